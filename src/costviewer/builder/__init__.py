@@ -1,0 +1,1 @@
+"""Typed, checked, reversible edits of any message, driven by its descriptor."""

@@ -1,0 +1,19 @@
+"""The errors that users see. Each message names the cause and stands without a traceback."""
+
+from collections.abc import Sequence
+
+
+class Error(Exception):
+    """A file, a value or an edit that can't be used."""
+
+
+class AmbiguousKindError(Error):
+    """The content fits several kinds equally well."""
+
+    def __init__(self, kinds: Sequence[str]) -> None:
+        self.kinds = tuple(kinds)
+        super().__init__(f"it fits {' and '.join(kinds)} equally; choose one with --kind")
+
+
+class CycleError(Error):
+    """An edge that would close a cycle."""

@@ -1,0 +1,1 @@
+"""The neutral graph that every kind of file becomes."""

@@ -1,0 +1,48 @@
+"""Array types, and the few array idioms that graph code needs everywhere."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def ints(values: Iterable[int] = ()) -> Ints:
+    return np.fromiter(values, np.int64)
+
+
+def starts_of(counts: Ints) -> Ints:
+    """Where each run begins when runs of these lengths are laid end to end, and the last's end."""
+    return np.concatenate(([0], np.cumsum(counts))).astype(np.int64)
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`range(start, start + count)` for each pair, concatenated."""
+    offsets = starts_of(counts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+
+
+def grouped(keys: Ints, values: NDArray[Any], size: int) -> list[list[int]]:
+    """The values under each key from 0 to `size`, as lists for loops that can't be vectorised."""
+    flat = values[np.argsort(keys, kind="stable")].tolist()
+    bounds = starts_of(np.bincount(keys, minlength=size)).tolist()
+    return [flat[bounds[key] : bounds[key + 1]] for key in range(size)]
+
+
+def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct pairs in sorted order, and which of them each given pair is."""
+    span = int(second.max(initial=0)) + 1
+    keys, which = np.unique(first * span + second, return_inverse=True)
+    return keys // span, keys % span, which
+
+
+def exact_sums(keys: Ints, values: Ints, size: int) -> list[int]:
+    """Sums by key that neither overflow nor round, whatever 64-bit values a file holds."""
+    high, low = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    np.add.at(high, keys, values >> 32)
+    np.add.at(low, keys, values & 0xFFFFFFFF)
+    return [(h << 32) + rest for h, rest in zip(high.tolist(), low.tolist(), strict=True)]

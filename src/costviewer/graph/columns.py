@@ -1,0 +1,81 @@
+"""What is known of every node, one array for each fact."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
+
+INT64_MAX = 2**63 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """An integer for each node that has one. Where `known` is false, the value is 0."""
+
+    values: Ints
+    known: Mask
+
+    @classmethod
+    def of(cls, values: Iterable[int | None]) -> Self:
+        given = list(values)
+        known = np.fromiter((value is not None for value in given), bool, len(given))
+        return cls(ints(max(-INT64_MAX, min(value or 0, INT64_MAX)) for value in given), known)
+
+    def __getitem__(self, node: int) -> int | None:
+        return int(self.values[node]) if self.known[node] else None
+
+    def only(self, keep: Mask) -> "Column":
+        return Column(np.where(keep, self.values, 0), self.known & keep)
+
+    def taken(self, nodes: Ints) -> "Column":
+        """The values of these nodes; -1 stands for a node that has none."""
+        return Column(np.append(self.values, 0)[nodes], np.append(self.known, False)[nodes])
+
+    def replaced(self, nodes: Ints, part: "Column") -> "Column":
+        values, known = self.values.copy(), self.known.copy()
+        values[nodes], known[nodes] = part.values, part.known
+        return Column(values, known)
+
+    @cached_property
+    def floats(self) -> Floats:
+        """With NaN for no value."""
+        return np.where(self.known, self.values, np.nan)
+
+    @cached_property
+    def total(self) -> int:
+        return (int((self.values >> 32).sum()) << 32) + int((self.values & 0xFFFFFFFF).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A string for each node, where few strings serve many nodes."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, labels: Iterable[str]) -> Self:
+        seen: dict[str, int] = {}
+        return cls(ints(seen.setdefault(label, len(seen)) for label in labels), tuple(seen))
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(np.zeros(size, np.int64), ("",))
+
+    def __getitem__(self, node: int) -> str:
+        return self.names[int(self.codes[node])]
+
+    def tolist(self) -> list[str]:
+        return [self.names[code] for code in self.codes.tolist()]
+
+    def replaced(self, changed: Mapping[int, str]) -> "Labels":
+        if all(self[node] == label for node, label in changed.items()):
+            return self
+        labels = self.tolist()
+        for node, label in changed.items():
+            labels[node] = label
+        return Labels.of(labels)

@@ -1,0 +1,68 @@
+"""Devices, their names and their links."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+_DEVICE = re.compile(
+    r"(?:/?job:(?P<job>[^/]+))?(?:/replica:(?P<replica>\d{1,9}))?(?:/task:(?P<task>\d{1,9}))?"
+    r"/?(?:device:)?(?P<type>[A-Za-z_]+):(?P<number>\d{1,9})"
+)
+
+
+class DeviceName(NamedTuple):
+    """Equal for all spellings of one device. The local task is the empty one."""
+
+    task: str
+    type: str
+    number: int
+
+    def __str__(self) -> str:
+        local = f"{self.type}:{self.number}" if self.number >= 0 else self.type
+        return f"{self.task}/{local}" if self.task else local
+
+
+@lru_cache(maxsize=4096)
+def device_name(spelling: str) -> DeviceName:
+    """A spelling that names no single device, such as "/job:ps", stands for itself."""
+    parts = _DEVICE.fullmatch(spelling.strip())
+    if not parts or parts["type"] in ("job", "replica", "task"):
+        return DeviceName("", spelling, -1)
+    job = parts["job"] or "localhost"
+    replica, task = int(parts["replica"] or 0), int(parts["task"] or 0)
+    where = f"/job:{job}{f'/replica:{replica}' if replica else ''}/task:{task}"
+    where = "" if where == "/job:localhost/task:0" else where
+    return DeviceName(where, parts["type"].upper(), int(parts["number"]))
+
+
+def short_device(spelling: str) -> str:
+    return str(device_name(spelling))
+
+
+@dataclass(frozen=True)
+class Device:
+    name: DeviceName
+    memory_limit: int = 0
+    numa_node: int | None = None
+    description: str = ""
+    # Its place in the device file, or None if only the graph names it.
+    position: int | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    source: DeviceName
+    target: DeviceName
+    type: str
+    strength: int
+    # The place of its device in the file, and its own among that device's links.
+    position: tuple[int, int] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Topology:
+    devices: tuple[Device, ...] = ()
+    links: tuple[Link, ...] = ()
+    # Whether the strengths are our ranking of link types, and not TensorFlow's figures.
+    derived: bool = False

@@ -1,0 +1,190 @@
+"""A graph as columns of nodes and edges. It is never changed, so threads can share it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.columns import Column, Labels
+from costviewer.graph.flow import Flow
+from costviewer.graph.metrics import OUTPUT
+from costviewer.graph.tensors import UNKNOWN, Outputs
+
+TERMINALS = frozenset({"_SOURCE", "_SINK"})
+
+# Field names, list indices and map keys, from a file's message down to something in it.
+Path = tuple[Any, ...]
+
+
+class EdgeKind(IntEnum):
+    DATA = 0
+    CONTROL = 1
+    # From a send to its receive. No file has these: they are inferred.
+    TRANSFER = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    source: Ints
+    target: Ints
+    # The source's output, and the place in the target's list of inputs.
+    port: Ints
+    slot: Ints
+    kind: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[int] | Ints = ()) -> "Edges":
+        """From the five numbers of each edge, one edge after the other."""
+        return cls(*np.asarray(rows, np.int64).reshape(-1, 5).T.copy())
+
+    def rows(self) -> Ints:
+        return np.stack([self.source, self.target, self.port, self.slot, self.kind], axis=1)
+
+    def with_transfers(self, pairs: Sequence[tuple[int, int]]) -> "Edges":
+        if not pairs:
+            return self
+        joins = [(send, receive, 0, 0, EdgeKind.TRANSFER) for send, receive in pairs]
+        return Edges.of(np.concatenate([self.rows(), np.array(joins, np.int64)]))
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+class Dangling(NamedTuple):
+    """An input that names no node."""
+
+    node: int
+    slot: int
+    kind: EdgeKind
+    reference: str
+
+
+class Home(NamedTuple):
+    """A run of nodes that are the entries of one list in the message."""
+
+    path: Path
+    first: int
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """What an edit of a value leaves alone."""
+
+    names: Sequence[str]
+    edges: Edges
+    homes: Sequence[Home] = ()
+    dangling: Sequence[Dangling] = ()
+    ids: Ints | None = None
+    # Ids and names need only be unique within a partition.
+    partitions: Ints | None = None
+    # A word on a node's role, such as "graph input".
+    roles: Mapping[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def operations(self) -> Mask:
+        """All but `_SOURCE` and `_SINK`."""
+        return np.fromiter((name not in TERMINALS for name in self.names), bool, len(self.names))
+
+    @cached_property
+    def real_edges(self) -> Ints:
+        """The edges between operations."""
+        keep = self.operations
+        return np.flatnonzero(keep[self.edges.source] & keep[self.edges.target])
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """The first node of each name."""
+        last = len(self.names) - 1
+        return dict(zip(reversed(self.names), range(last, -1, -1), strict=True))
+
+    @cached_property
+    def flow(self) -> Flow:
+        real = self.real_edges
+        return Flow.of(len(self.names), self.edges.source[real], self.edges.target[real])
+
+    def path_of(self, node: int) -> Path | None:
+        for home in self.homes:
+            if home.first <= node < home.first + home.size:
+                return (*home.path, node - home.first)
+        return None
+
+    def node_at(self, path: Path) -> tuple[int, Path] | None:
+        """The node that a path leads into, and the rest of the path."""
+        for home in self.homes:
+            depth = len(home.path)
+            if len(path) > depth and path[:depth] == home.path:
+                return home.first + path[depth], path[depth + 1 :]
+        return None
+
+    def inputs(self, node: int) -> Ints:
+        return np.flatnonzero(self.edges.target == node)
+
+    def uses(self, node: int) -> Ints:
+        return np.flatnonzero(self.edges.source == node)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    structure: Structure
+    ops: Labels
+    devices: Labels
+    outputs: Outputs
+    # By metric key. `_SOURCE` and `_SINK` have no value in any of them.
+    costs: Mapping[str, Column] = field(default_factory=dict)
+    inaccurate: frozenset[int] = frozenset()
+    # When each node first ran, where there is a trace.
+    started: Column | None = None
+    # Where the times come from, in words.
+    time_source: str = ""
+
+    def __len__(self) -> int:
+        return len(self.structure.names)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.structure.names
+
+    @property
+    def edges(self) -> Edges:
+        return self.structure.edges
+
+    def column(self, metric: str) -> Column | None:
+        """The metric's values, or None if the graph has none. All zeros is none on the wire."""
+        column = self._output_column if metric == OUTPUT.key else self.costs.get(metric)
+        return column if column is not None and column.values.any() else None
+
+    @cached_property
+    def _output_column(self) -> Column:
+        return self.outputs.column.only(self.structure.operations)
+
+    def count_edges(self, kind: EdgeKind) -> int:
+        """The entries in the file, those that name no node included."""
+        dangling = sum(entry.kind == kind for entry in self.structure.dangling)
+        return int((self.edges.kind == kind).sum()) + dangling
+
+    @cached_property
+    def edge_tensors(self) -> Ints:
+        """What each edge carries, as a place in the outputs' flat arrays, or -1."""
+        edges = self.edges
+        data = edges.kind == EdgeKind.DATA
+        tensors = np.where(data, self.outputs.index(edges.source, edges.port), -1)
+        joins = edges.kind == EdgeKind.TRANSFER
+        if joins.any():
+            # A receive does not know its size: what crosses, and what it passes on, is what was sent.
+            carried = np.full(len(self), -1)
+            carried[edges.target[data]] = tensors[data]
+            tensors[joins] = carried[edges.source[joins]]
+            received = np.full(len(self), -1)
+            received[edges.target[joins]] = tensors[joins]
+            onward = data & (received[edges.source] >= 0)
+            tensors[onward] = received[edges.source[onward]]
+        return tensors
+
+    @cached_property
+    def edge_bytes(self) -> Ints:
+        return np.append(self.outputs.sizes, UNKNOWN)[self.edge_tensors]

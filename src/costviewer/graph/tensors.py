@@ -1,0 +1,118 @@
+"""The tensors that nodes make."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, ints, starts_of
+from costviewer.graph.columns import INT64_MAX, Column
+from costviewer.graph.units import Unit, readable
+from costviewer.schema.tensor_pb2 import DataType, TensorShapeProto
+
+UNKNOWN = -1
+OWN_BUFFER = -1
+_REFERENCE_OFFSET = 100
+_ELEMENT_BYTES = {
+    DataType.Value(f"DT_{name}"): size
+    for size, names in {
+        1: "BOOL INT8 UINT8 QINT8 QUINT8 FLOAT8_E5M2 FLOAT8_E4M3FN",
+        2: "HALF BFLOAT16 INT16 UINT16 QINT16 QUINT16",
+        4: "FLOAT INT32 UINT32 QINT32",
+        8: "DOUBLE INT64 UINT64 COMPLEX64",
+        16: "COMPLEX128",
+    }.items()
+    for name in names.split()
+}
+_TYPE_NAMES = {number: name.removeprefix("DT_").lower() for name, number in DataType.items()} | {
+    DataType.Value("DT_HALF"): "float16",
+    DataType.Value("DT_FLOAT"): "float32",
+    DataType.Value("DT_DOUBLE"): "float64",
+}
+
+Shape = tuple[int, ...] | None
+
+
+def shape_of(shape: TensorShapeProto) -> Shape:
+    return None if shape.unknown_rank else tuple(dim.size for dim in shape.dim)
+
+
+def shape_text(shape: Shape) -> str:
+    if shape is None:
+        return "unknown"
+    return f"[{', '.join('?' if size < 0 else str(size) for size in shape)}]"
+
+
+def type_text(dtype: int) -> str:
+    return _TYPE_NAMES.get(dtype, f"type {dtype}")
+
+
+def dense_bytes(dtype: int, shape: Shape) -> int:
+    """Shape × element size, or UNKNOWN."""
+    element = _ELEMENT_BYTES.get(dtype % _REFERENCE_OFFSET)
+    if element is None or shape is None or any(size < 0 for size in shape):
+        return UNKNOWN
+    return min(element * math.prod(shape), INT64_MAX)
+
+
+class Tensor(NamedTuple):
+    size: int = UNKNOWN
+    alias: int = OWN_BUFFER
+    dtype: int = 0
+    shape: Shape = None
+
+    @property
+    def layout(self) -> str:
+        """As in "float32 [32, 10]"."""
+        dtype = type_text(self.dtype) if self.dtype else ""
+        return f"{dtype} {'' if self.shape is None else shape_text(self.shape)}".strip()
+
+    def __str__(self) -> str:
+        size = readable(self.size, Unit.BYTES) if self.size >= 0 else "size unknown"
+        return f"{self.layout} · {size}" if self.layout else size
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """Each node's tensors by port. The flat arrays number all tensors in node order."""
+
+    by_node: Sequence[tuple[Tensor, ...]]
+
+    def at(self, node: int, port: int) -> Tensor:
+        tensors = self.by_node[node]
+        return tensors[port] if 0 <= port < len(tensors) else Tensor()
+
+    @cached_property
+    def counts(self) -> Ints:
+        return ints(map(len, self.by_node))
+
+    @cached_property
+    def flat(self) -> list[Tensor]:
+        return list(chain.from_iterable(self.by_node))
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return ints(tensor.size for tensor in self.flat)
+
+    @cached_property
+    def owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.by_node)), self.counts)
+
+    def index(self, nodes: Ints, ports: Ints) -> Ints:
+        """Each tensor's place in the flat arrays, or -1 where there is no such port."""
+        exists = (ports >= 0) & (ports < self.counts[nodes])
+        return np.where(exists, starts_of(self.counts)[nodes] + ports, -1)
+
+    @cached_property
+    def column(self) -> Column:
+        """The bytes of each node's outputs, of those whose size is known."""
+        sized = self.sizes >= 0
+        owners, sizes = self.owners[sized], self.sizes[sized]
+        totals = np.zeros(len(self.by_node), np.int64)
+        np.add.at(totals, owners, sizes)
+        totals[np.bincount(owners, sizes, len(totals)) > INT64_MAX] = INT64_MAX
+        return Column(totals, np.bincount(owners, minlength=len(totals)) > 0)

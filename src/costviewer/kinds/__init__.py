@@ -1,0 +1,1 @@
+"""The kinds of message that open. `table` lists them; nothing else asks which kind it has."""

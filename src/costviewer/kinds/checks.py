@@ -1,0 +1,79 @@
+"""What is a problem in a graph of any kind."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints
+from costviewer.graph.flow import cycles
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.problems import Problem
+from costviewer.graph.text import quoted
+from costviewer.kinds.editor import LOOP_BACK_OPS
+
+
+def error(node: int | None, message: str) -> Problem:
+    return Problem("error", message, node)
+
+
+def warning(node: int | None, message: str) -> Problem:
+    return Problem("warning", message, node)
+
+
+def dangling_inputs(graph: Graph) -> Iterator[Problem]:
+    for entry in graph.structure.dangling:
+        what = "A control input" if entry.kind == EdgeKind.CONTROL else f"Input {entry.slot}"
+        yield error(entry.node, f"{what} refers to {entry.reference}, which does not exist.")
+
+
+def missing_ports(graph: Graph, counts: Ints) -> Iterator[Problem]:
+    """`counts` has each node's number of outputs, or -1 where the file does not tell."""
+    edges = graph.edges
+    known = counts[edges.source]
+    wrong = (edges.kind == EdgeKind.DATA) & (
+        (edges.port < 0) | ((known >= 0) & (edges.port >= known))
+    )
+    for edge in np.flatnonzero(wrong).tolist():
+        yield error(
+            int(edges.target[edge]),
+            f"Input {edges.slot[edge]} reads port {edges.port[edge]} of "
+            f"{quoted(graph.names[edges.source[edge]])}, which does not exist.",
+        )
+
+
+def repeats(keys: Sequence[Hashable], partitions: Ints | None = None) -> Iterator[tuple[int, int]]:
+    """Each node whose key an earlier node of its partition has, with that earlier node."""
+    if partitions is not None:
+        keys = list(zip(partitions.tolist(), keys, strict=True))
+    first: dict[Hashable, int] = {}
+    for node, key in enumerate(keys):
+        if first.setdefault(key, node) != node:
+            yield node, first[key]
+
+
+def duplicate_names(graph: Graph) -> Iterator[Problem]:
+    for node, _ in repeats(graph.names, graph.structure.partitions):
+        yield error(node, "Duplicate name: an earlier node has it too.")
+
+
+def duplicate_ids(graph: Graph, partitions: Ints | None = None) -> Iterator[Problem]:
+    ids = graph.structure.ids
+    assert ids is not None
+    for node, first in repeats(ids.tolist(), partitions):
+        yield error(node, f"Duplicate id {ids[node]}: {quoted(graph.names[first])} has it too.")
+
+
+def stray_cycles(graph: Graph) -> Iterator[Problem]:
+    """A while loop closes through NextIteration. A node whose op is unknown may be one."""
+    edges = graph.edges
+    suspect = np.zeros(len(graph), bool)
+    for members in graph.structure.flow.cycles:
+        suspect[members] = True
+    suspect[edges.source[edges.source == edges.target]] = True
+    closes_loop = np.array([op in LOOP_BACK_OPS or not op for op in graph.ops.names], bool)
+    kept = (suspect & ~closes_loop[graph.ops.codes])[edges.source] & suspect[edges.target]
+    source, target = edges.source[kept], edges.target[kept]
+    for node in np.unique(source[source == target]).tolist():
+        yield error(node, "It is its own input, a cycle outside a while loop.")
+    for members in cycles(source, target):
+        yield error(members[0], f"It is in a cycle of {len(members)} nodes outside a while loop.")

@@ -1,0 +1,126 @@
+"""What must follow an edit in a cost graph: ids, ports and aliases."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from costviewer.builder.changes import Shift
+from costviewer.builder.values import as_message
+from costviewer.errors import Error
+from costviewer.graph.devices import device_name
+from costviewer.graph.model import TERMINALS, EdgeKind, Path, Structure
+from costviewer.graph.tensors import OWN_BUFFER
+from costviewer.graph.text import quoted
+from costviewer.kinds.cost_graph.reading import Node, ids_are_local
+from costviewer.kinds.editor import Editor, Source
+
+_INPUT_LISTS = {EdgeKind.DATA: "input_info", EdgeKind.CONTROL: "control_input"}
+
+
+class CostEditor(Editor):
+    id_field = "id"
+
+    def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
+        return (*self.path_of(before, node), _INPUT_LISTS[kind])
+
+    def add_input(self, before: Structure, node: int, source: Source) -> None:
+        producer = self._id_for(before, node, source)
+        entry = {"preceding_node": producer, "preceding_port": source.port}
+        self.plain(self.path_of(before, node)).add(
+            _INPUT_LISTS[source.kind], entry if source.kind == EdgeKind.DATA else producer
+        )
+
+    def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
+        self._point(before, node, slot, source, self._id_for(before, node, source))
+
+    def _point(self, before: Structure, node: int, slot: int, source: Source, to_id: int) -> None:
+        path = self.path_of(before, node)
+        if source.kind == EdgeKind.CONTROL:
+            self.plain(path).put("control_input", slot, to_id)
+        else:
+            entry = self.plain((*path, "input_info", slot))
+            entry.set("preceding_node", to_id).set("preceding_port", source.port)
+
+    def _id_for(self, before: Structure, node: int, source: Source) -> int:
+        producer, name = self.read(self.path_of(before, source.node)), before.names[source.node]
+        parts = before.partitions
+        if parts is not None and parts[node] != parts[source.node] and ids_are_local(before):
+            raise Error(f"{quoted(name)} is in another partition, and this file's ids are local")
+        if source.kind == EdgeKind.DATA and source.port >= len(producer.output_info):
+            raise Error(f"{quoted(name)} has no output {source.port}; add one to it first")
+        return int(producer.id)
+
+    def renumber(self, node: int, new_id: int) -> None:
+        before = self.structure
+        assert before.ids is not None
+        if new_id == before.ids[node]:
+            return
+        self._keep_partitions(before, node)
+        rivals = before.ids == new_id
+        if before.partitions is not None and ids_are_local(before):
+            rivals &= before.partitions == before.partitions[node]
+        if rivals.any():
+            raise Error(f"{quoted(before.names[int(rivals.argmax())])} already has id {new_id}")
+        self.plain(self.path_of(before, node)).set("id", new_id)
+        edges = before.edges
+        for edge in before.uses(node).tolist():
+            if edges.kind[edge] != EdgeKind.TRANSFER:
+                consumer, slot = int(edges.target[edge]), int(edges.slot[edge])
+                self._point(before, consumer, slot, self.source_of(before, edge), new_id)
+
+    def check_name(self, name: Any) -> None:
+        super().check_name(name)
+        if name in TERMINALS:
+            raise Error(f"{name} marks an end of a partition; choose another name")
+
+    def renamed(self, before: Structure, node: int, name: str) -> None:
+        self._keep_partitions(before, node)
+
+    def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
+        for node in heirs:
+            self._keep_partitions(before, node)
+
+    def _keep_partitions(self, before: Structure, node: int) -> None:
+        if before.names[node] == "_SOURCE" and before.partitions is not None:
+            raise Error("_SOURCE marks where a partition starts, so it must stay as it is")
+
+    def append(self, name: str, fields: Mapping[str, Any]) -> Path:
+        graph = self.graph
+        spellings = graph.devices.names
+        usual = spellings[np.bincount(graph.devices.codes).argmax()] if len(graph) else ""
+        defaults = {"device": usual, "output_info": [{}]}
+        node: Any = as_message(Node.DESCRIPTOR, {**defaults, **fields, "name": name})
+        same = [
+            c for c, text in enumerate(spellings) if device_name(text) == device_name(node.device)
+        ]
+        neighbours = np.flatnonzero(np.isin(graph.devices.codes, same))
+        return self._insert(node, int(neighbours[-1]) if len(neighbours) else len(graph) - 1)
+
+    def copy(self, node: int, name: str) -> Path:
+        twin = self.plain(self.path_of(self.structure, node)).build()
+        twin.name = name
+        return self._insert(twin, node)
+
+    def _insert(self, node: Any, neighbour: int) -> Path:
+        """At the end of the neighbour's partition."""
+        before = self.structure
+        node.id = self.free_id()
+        path, end = before.homes[0].path, len(before.names)
+        place = end
+        if before.partitions is not None:
+            place = int(np.searchsorted(before.partitions, before.partitions[neighbour], "right"))
+        self.plain(path[:-1]).add("node", node).move_item("node", end, place)
+        return (*path, place)
+
+    def entries_shifted(self, shift: Shift) -> None:
+        node_path, field = shift.path[:-1], shift.path[-1]
+        if field == "output_info":
+            self.ports_shifted(node_path[-1], shift)
+        elif field == "input_info" and shift.origin is not None:
+            for port, output in enumerate(self.read(node_path).output_info):
+                if output.alias_input_port >= 0:
+                    alias = shift.moved(output.alias_input_port)
+                    self.plain((*node_path, "output_info", port)).set(
+                        "alias_input_port", OWN_BUFFER if alias is None else alias
+                    )

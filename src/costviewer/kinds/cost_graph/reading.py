@@ -1,0 +1,146 @@
+"""From the nodes of a `CostGraphDef` to columns."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, Mask, ints, ranges
+from costviewer.graph.columns import Column, Labels
+from costviewer.graph.metrics import METRICS
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.tensors import Outputs, Tensor, shape_of
+from costviewer.graph.units import Unit
+from costviewer.schema.cost_graph_pb2 import CostGraphDef
+
+Node = CostGraphDef.Node
+COST_FIELDS = tuple(key for key, metric in METRICS.items() if metric.is_field)
+_SEND_NAME = re.compile(r"(.*/_)(\d{1,18})")
+
+
+class _Tensors(dict[bytes, Tensor]):
+    """Few distinct outputs serve many nodes, and their bytes are the quickest key."""
+
+    def __missing__(self, key: bytes) -> Tensor:
+        info = Node.OutputInfo.FromString(key)
+        shape = shape_of(info.shape) if info.HasField("shape") else None
+        self[key] = Tensor(info.size, info.alias_input_port, info.dtype, shape)
+        return self[key]
+
+    def of(self, node: Node) -> tuple[Tensor, ...]:
+        return tuple([self[info.SerializeToString()] for info in node.output_info[:]])
+
+
+def _column(key: str, values: Ints, operations: Mask) -> Column:
+    known = operations & (values >= 0) if METRICS[key].unit is Unit.BYTES else operations
+    return Column(values, known).only(known)
+
+
+def ids_are_local(structure: Structure) -> bool:
+    """TensorFlow 1.x counts from 0 in each partition. Its `_SOURCE` nodes then share an id."""
+    ids, partitions = structure.ids, structure.partitions
+    if ids is None or partitions is None:
+        return False
+    sources = [i for i in np.flatnonzero(~structure.operations) if structure.names[i] == "_SOURCE"]
+    return len(np.unique(ids[sources])) < len(sources)
+
+
+def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None = None) -> Graph:
+    """`transfers` maps a send's name to its receive's, where partition graphs tell."""
+    names, devices, numbers, outputs = [], [], list[int](), []
+    producers, ports, controls, counts = [], [], list[int](), list[int]()
+    numbers_of, tensors = attrgetter("id", "is_final", "inaccurate", *COST_FIELDS), _Tensors()
+    for node in nodes:
+        names.append(node.name)
+        devices.append(node.device)
+        numbers += numbers_of(node)
+        outputs.append(tensors.of(node))
+        # A slice is quicker to walk than the container.
+        inputs, waits = node.input_info[:], node.control_input[:]
+        counts += len(inputs), len(waits)
+        controls += waits
+        for entry in inputs:
+            producers.append(entry.preceding_node)
+            ports.append(entry.preceding_port)
+    ids, is_final, inaccurate, *costs = ints(numbers).reshape(-1, 3 + len(COST_FIELDS)).T.copy()
+    starts = np.cumsum(ints(name == "_SOURCE" for name in names))
+    bare = Structure(
+        names,
+        Edges.of(),
+        homes=[Home(path, 0, len(names))],
+        ids=ids,
+        partitions=np.maximum(starts, 1) if len(names) and starts[-1] > 1 else None,
+    )
+    fan_in = ints(counts).reshape(-1, 2).T
+    edges, dangling = _edges(bare, ints(producers + controls), ints(ports), fan_in)
+    pairs = _transfers(bare, np.flatnonzero(is_final), fan_in[0], transfers)
+    return Graph(
+        replace(bare, edges=edges.with_transfers(pairs), dangling=dangling),
+        Labels.blank(len(names)),
+        Labels.of(devices),
+        Outputs(outputs),
+        {key: _column(key, v, bare.operations) for key, v in zip(COST_FIELDS, costs, strict=True)},
+        frozenset(np.flatnonzero(inaccurate).tolist()),
+        time_source="the cost graph (for a node in a loop, its slowest turn)",
+    )
+
+
+def _edges(
+    bare: Structure, wanted: Ints, ports: Ints, fan_in: Ints
+) -> tuple[Edges, list[Dangling]]:
+    """`wanted` has the ids of all data inputs, then those of all control inputs."""
+    assert bare.ids is not None
+    counts = fan_in.ravel()
+    target = np.repeat(np.tile(np.arange(len(bare.names)), 2), counts)
+    slot = ranges(np.zeros_like(counts), counts)
+    kind = (np.arange(len(wanted)) >= len(ports)).astype(np.int64)
+    port = np.concatenate([ports, np.zeros(len(wanted) - len(ports), np.int64)])
+    keys, sought = bare.ids, wanted
+    if bare.partitions is not None and ids_are_local(bare):
+        keys, sought = keys + (bare.partitions << 33), wanted + (bare.partitions[target] << 33)
+    order = np.argsort(keys, kind="stable")
+    source = order[np.minimum(np.searchsorted(keys[order], sought), len(keys) - 1)]
+    found = keys[source] == sought
+    dangling = [
+        Dangling(int(target[i]), int(slot[i]), EdgeKind(kind[i]), f"id {wanted[i]}")
+        for i in np.flatnonzero(~found).tolist()
+    ]
+    return Edges(source[found], target[found], port[found], slot[found], kind[found]), dangling
+
+
+def _transfers(
+    bare: Structure, finals: Ints, data_inputs: Ints, told: Mapping[str, str] | None
+) -> list[tuple[int, int]]:
+    """Untold, a final node `X/_N` sends to the `X/_N+1` that has no data input."""
+    if told is None:
+        sends = (_SEND_NAME.fullmatch(bare.names[node]) for node in finals.tolist())
+        told = {send[0]: f"{send[1]}{int(send[2]) + 1}" for send in sends if send}
+    return sorted(
+        (bare.index[send], bare.index[receive])
+        for send, receive in told.items()
+        if send in bare.index and receive in bare.index and not data_inputs[bare.index[receive]]
+    )
+
+
+def reread(nodes: Sequence[Node], graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
+    """The graph with the touched values read again."""
+    for field, changed in touched.items():
+        if field == "device":
+            devices = graph.devices.replaced({i: nodes[i].device for i in changed})
+            graph = replace(graph, devices=devices)
+        elif field == "inaccurate":
+            marked = {i for i in changed if nodes[i].inaccurate}
+            graph = replace(graph, inaccurate=(graph.inaccurate - changed) | marked)
+        elif field == "output_info":
+            by_node, tensors = list(graph.outputs.by_node), _Tensors()
+            for i in changed:
+                by_node[i] = tensors.of(nodes[i])
+            graph = replace(graph, outputs=Outputs(by_node))
+        else:
+            which, values = ints(changed), ints(getattr(nodes[i], field) for i in changed)
+            part = _column(field, values, graph.structure.operations[which])
+            column = graph.costs[field].replaced(which, part)
+            graph = replace(graph, costs={**graph.costs, field: column})
+    return graph

@@ -1,0 +1,63 @@
+"""A cost graph's place in a message, and what is a problem in it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from costviewer.builder.changes import Transaction, follow
+from costviewer.graph.arrays import ints
+from costviewer.graph.model import EdgeKind, Graph, Path
+from costviewer.graph.problems import Problem
+from costviewer.kinds import checks
+from costviewer.kinds.cost_graph import reading
+from costviewer.kinds.cost_graph.editing import CostEditor
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.kind import Site, overlap
+
+
+class CostSite(Site):
+    value_fields = frozenset({"device", "inaccurate", "output_info", *reading.COST_FIELDS})
+    input_fields = frozenset({"input_info", "control_input"})
+
+    def __init__(self, path: Path) -> None:
+        self.totals_path = path
+        self.nodes_path = (*path, "node")
+
+    def read(self, root: Any) -> Graph:
+        return reading.read(follow(root, self.nodes_path), self.nodes_path)
+
+    def reads(self, path: Path) -> bool:
+        return overlap(path, self.nodes_path)
+
+    def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
+        return reading.reread(follow(root, self.nodes_path), graph, touched)
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return CostEditor(self, transaction, graph)
+
+    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+        structure = graph.structure
+        yield from checks.dangling_inputs(graph)
+        yield from checks.missing_ports(graph, graph.outputs.counts)
+        local = reading.ids_are_local(structure)
+        yield from checks.duplicate_ids(graph, structure.partitions if local else None)
+        yield from checks.duplicate_names(graph)
+        yield from _missing_aliases(graph)
+        yield from checks.stray_cycles(graph)
+
+
+def _missing_aliases(graph: Graph) -> Iterator[Problem]:
+    edges, outputs = graph.edges, graph.outputs
+    inputs = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
+    for entry in graph.structure.dangling:
+        inputs[entry.node] += entry.kind == EdgeKind.DATA
+    aliases = ints(tensor.alias for tensor in outputs.flat)
+    for tensor in np.flatnonzero(aliases >= inputs[outputs.owners]).tolist():
+        alias = int(aliases[tensor])
+        # Zero is also what a writer leaves who never thought about aliases.
+        severity = checks.error if alias else checks.warning
+        yield severity(
+            int(outputs.owners[tensor]),
+            f"An output aliases input {alias}, which does not exist. Use -1 for an own buffer.",
+        )

@@ -1,0 +1,165 @@
+"""`DeviceAttributes`, one or many: devices and their links. Each device is a node."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
+
+from costviewer.builder.changes import Transaction
+from costviewer.errors import Error
+from costviewer.graph.columns import Labels
+from costviewer.graph.devices import Device, DeviceName, Link, Topology, device_name
+from costviewer.graph.model import Edges, Graph, Home, Path, Structure
+from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import Outputs
+from costviewer.graph.text import quoted
+from costviewer.kinds import checks
+from costviewer.kinds.editor import Editor, Source
+from costviewer.kinds.kind import Kind, Site
+from costviewer.schema.devices_pb2 import DeviceList
+
+# Ends the description of a device whose links' strengths are ours, so that a saved copy says so too.
+DERIVED = "strengths derived from nvidia-smi link types"
+_LINKS = ("locality", "links")
+
+
+def topology(devices: DeviceList) -> Topology:
+    found, links = [], []
+    for position, entry in enumerate(devices.device):
+        name, locality = device_name(entry.name), entry.locality
+        numa = locality.numa_node if locality.ByteSize() else None
+        found.append(Device(name, entry.memory_limit, numa, entry.physical_device_desc, position))
+        for index, link in enumerate(locality.links.link):
+            target = DeviceName(name.task, "GPU", link.device_id)
+            links.append(Link(name, target, link.type, link.strength, (position, index)))
+    derived = any(device.description.endswith(DERIVED) for device in found)
+    return Topology(tuple(found), tuple(links), derived)
+
+
+def link_path(link: Link) -> Path:
+    return ("device", link.position[0], *_LINKS, "link", link.position[1])
+
+
+class DeviceEditor(Editor):
+    def _refuse(self, *arguments: Any) -> NoReturn:
+        raise Error("devices have links, not inputs")
+
+    add_input = put_input = input_list = _refuse
+
+    def _links(self) -> tuple[Link, ...]:
+        return topology(self.read(())).links
+
+    def _position(self, name: str) -> int | None:
+        names = [device_name(known) for known in self.structure.names]
+        return names.index(device_name(name)) if device_name(name) in names else None
+
+    def find(self, name: str) -> int:
+        """By any spelling."""
+        position = self._position(name)
+        if position is None:
+            raise Error(f"there is no device {quoted(name)}")
+        return position
+
+    def check_name(self, name: Any) -> None:
+        super().check_name(name)
+        if self._position(name) is not None:
+            raise Error(f"there is already a device {quoted(name)}")
+
+    def free_name(self, wanted: str) -> str:
+        numbers = [
+            name.number for name in map(device_name, self.structure.names) if name.type == "GPU"
+        ]
+        return f"/device:GPU:{max(numbers, default=-1) + 1}"
+
+    def append(self, name: str, fields: Mapping[str, Any]) -> Path:
+        self.plain(()).add(
+            "device", {"device_type": device_name(name).type, **fields, "name": name}
+        )
+        return ("device", len(self.read(("device",))) - 1)
+
+    def copy(self, node: int, name: str) -> Path:
+        path = self.append(name, {})
+        self.plain(path).merge_from(self.read(("device", node))).set("name", name)
+        return path
+
+    def renamed(self, before: Structure, node: int, name: str) -> None:
+        old, new = device_name(before.names[node]), device_name(name)
+        for link in reversed(self._links()):
+            if link.target == old and new[:2] == old[:2]:
+                self.plain(link_path(link)).set("device_id", new.number)
+            elif link.target == old:
+                self._drop(link)
+
+    def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
+        gone = {device_name(before.names[node]) for node in heirs}
+        for link in reversed(self._links()):
+            if link.target in gone:
+                self._drop(link)
+
+    def _drop(self, link: Link) -> None:
+        path = link_path(link)
+        self.plain(path[:-2]).remove_item(*path[-2:])
+
+    def link(self, source: str, target: str, fields: Mapping[str, Any]) -> None:
+        """Set the link from one device to another, adding it if there is none."""
+        start, end = device_name(source), device_name(target)
+        position, _ = self.find(source), self.find(target)
+        if start == end:
+            raise Error("a device can't be linked to itself")
+        if end.type != "GPU" or end.task != start.task:
+            raise Error(f"a link can only lead to a GPU of the same task, and {end} is none")
+        existing = [link for link in self._links() if (link.source, link.target) == (start, end)]
+        if not existing:
+            self.plain(("device", position, *_LINKS)).add(
+                "link", {"device_id": end.number, **fields}
+            )
+        for link in existing[:1]:
+            for field, value in fields.items():
+                self.plain(link_path(link)).set(field, value)
+
+    def unlink(self, source: str, target: str) -> int:
+        """Remove the links from one device to another, and say how many there were."""
+        ends = (device_name(source), device_name(target))
+        found = [link for link in self._links() if (link.source, link.target) == ends]
+        for link in reversed(found):
+            self._drop(link)
+        return len(found)
+
+
+class _Site(Site):
+    def read(self, root: DeviceList) -> Graph:
+        names = [device.name for device in root.device]
+        return Graph(
+            Structure(names, Edges.of(), [Home(("device",), 0, len(names))]),
+            Labels.of(device.device_type for device in root.device),
+            Labels.of(names),
+            Outputs([()] * len(names)),
+        )
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return DeviceEditor(self, transaction, graph)
+
+    def problems(self, root: DeviceList, graph: Graph) -> Iterator[Problem]:
+        found = topology(root)
+        names = [device.name for device in found.devices]
+        for node, _ in checks.repeats(names):
+            yield checks.error(node, "Duplicate device: an earlier one has this name too.")
+        known = set(names)
+        # A single DeviceAttributes, as TensorFlow writes it, can't hold the devices it links to.
+        missing = checks.error if len(names) > 1 else checks.warning
+        for link in found.links:
+            if link.target == link.source:
+                yield checks.error(link.position[0], "It has a link to itself.")
+            elif link.target not in known:
+                yield missing(
+                    link.position[0], f"It has a link to {link.target}, which is missing."
+                )
+
+
+KIND = Kind(
+    name="devices",
+    title="Devices",
+    message_type=DeviceList,
+    site=lambda message: _Site(),
+    no_costs="A device file holds no costs. Open a graph and attach it there (--devices).",
+    topology=topology,
+    list_field="device",
+)

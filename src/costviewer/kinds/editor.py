@@ -1,0 +1,305 @@
+"""Structural edits, in terms of the few steps that each kind spells its own way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costviewer.builder.changes import Shift, Transaction, follow
+from costviewer.errors import CycleError, Error
+from costviewer.graph.arrays import grouped
+from costviewer.graph.model import EdgeKind, Graph, Path, Structure
+from costviewer.graph.text import quoted
+from costviewer.kinds.builders import GraphBuilder, NodeBuilder
+from costviewer.kinds.kind import Site
+
+LOOP_BACK_OPS = frozenset({"NextIteration", "RefNextIteration"})
+
+
+class Source(NamedTuple):
+    """Where an input comes from."""
+
+    node: int
+    port: int = 0
+    kind: EdgeKind = EdgeKind.DATA
+    # Inside a library function, an output has a name too.
+    output_name: str = ""
+
+
+class Editor(ABC):
+    """Edits the graph at one site within one transaction. Nodes are numbered as in `graph`."""
+
+    # The field of a node by which others refer to it, if that is not its name.
+    id_field: str | None = None
+
+    def __init__(self, site: Site, transaction: Transaction, graph: Graph) -> None:
+        self.site, self.transaction = site, transaction
+        self._graph = graph
+        self._applied = self._checked = len(transaction.changes)
+
+    # What each kind spells its own way. These take the structure from before the edit began,
+    # so that one edit can make many of them without deriving the graph again in between.
+
+    @abstractmethod
+    def add_input(self, before: Structure, node: int, source: Source) -> None: ...
+
+    @abstractmethod
+    def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None: ...
+
+    @abstractmethod
+    def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
+        """The list in which the node's inputs of this kind are."""
+
+    @abstractmethod
+    def append(self, name: str, fields: Mapping[str, Any]) -> Path:
+        """Add a node, and return its path."""
+
+    @abstractmethod
+    def copy(self, node: int, name: str) -> Path:
+        """Add a node like this one, with the same inputs, and return its path."""
+
+    def renamed(self, before: Structure, node: int, name: str) -> None:
+        """Make references follow a node that has just been given this name."""
+        return
+
+    def renumber(self, node: int, new_id: int) -> None:
+        raise NotImplementedError
+
+    def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
+        """Settle what refers to these nodes, other than inputs. An heir takes a node's place."""
+        return
+
+    def entries_shifted(self, shift: Shift) -> None:
+        """Make what counts or indexes a list's entries follow them."""
+        return
+
+    def source_of(self, before: Structure, edge: int) -> Source:
+        edges = before.edges
+        return Source(int(edges.source[edge]), int(edges.port[edge]), EdgeKind(edges.kind[edge]))
+
+    # The same for every kind.
+
+    @property
+    def graph(self) -> Graph:
+        changes = self.transaction.changes
+        if self._applied < len(changes):
+            pending = changes[self._applied :]
+            self._graph = self.site.refreshed(self.transaction.root, self._graph, pending)
+            self._applied = self._checked = len(changes)
+        return self._graph
+
+    @property
+    def structure(self) -> Structure:
+        """Up to date, at no cost while only values change."""
+        changes = self.transaction.changes
+        if self.site.touched(self._graph.structure, changes[self._checked :]) is None:
+            return self.graph.structure
+        self._checked = len(changes)
+        return self._graph.structure
+
+    def at(self, path: Path) -> GraphBuilder:
+        inside = self.structure.node_at(path)
+        return (NodeBuilder if inside and not inside[1] else GraphBuilder)(self, path)
+
+    def plain(self, path: Path) -> GraphBuilder:
+        """A builder that takes names and ids as they come, and never derives the graph."""
+        return GraphBuilder(self, path)
+
+    def read(self, path: Path) -> Any:
+        return follow(self.transaction.root, path)
+
+    def path_of(self, before: Structure, node: int) -> Path:
+        path = before.path_of(node)
+        if path is None:
+            name = quoted(before.names[node])
+            raise Error(f"{name} is derived from a trace or another file, so it can't be edited")
+        return path
+
+    def find(self, name: str) -> int:
+        node = self.structure.index.get(name)
+        if node is None:
+            raise Error(f"there is no node named {quoted(name)}")
+        return node
+
+    def source(self, text: str) -> Source:
+        """From `name`, `name:1`, `name:output:1` or `^name`."""
+        index = self.structure.index
+        if text in index:
+            return Source(index[text])
+        if text.startswith("^"):
+            return Source(self.find(text[1:]), kind=EdgeKind.CONTROL)
+        name, _, port = text.rpartition(":")
+        if not (port.isascii() and port.isdigit() and len(port) < 10):
+            return Source(self.find(text))
+        if name in index or ":" not in name:
+            return Source(self.find(name), int(port))
+        name, _, output_name = name.rpartition(":")
+        return Source(self.find(name), int(port), output_name=output_name)
+
+    def check_name(self, name: Any) -> None:
+        if not isinstance(name, str) or not name:
+            raise Error("a node needs a name")
+        if name in self.structure.index:
+            raise Error(f"there is already a node named {quoted(name)}")
+
+    def free_name(self, wanted: str) -> str:
+        name, number = wanted, 1
+        while name in self.structure.index:
+            number += 1
+            name = f"{wanted}_{number}"
+        return name
+
+    def free_id(self) -> int:
+        """Free in every partition."""
+        ids = self.structure.ids
+        assert ids is not None
+        above = max(int(ids.max(initial=-1)) + 1, 0)
+        return above if above < 2**31 else int(np.setdiff1d(np.arange(len(ids) + 1), ids)[0])
+
+    def rename(self, node: int, name: str) -> None:
+        before = self.structure
+        if name != before.names[node]:
+            self.check_name(name)
+            self.plain(self.path_of(before, node)).set("name", name)
+            self.renamed(before, node, name)
+
+    def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
+        """Add an input, or replace the one in `slot`."""
+        before = self.structure
+        if not allow_cycle and self._closes_cycle(source.node, node):
+            producer, consumer = quoted(before.names[source.node]), quoted(before.names[node])
+            raise CycleError(f"an edge from {producer} to {consumer} would make a cycle")
+        if slot is not None:
+            self.put_input(before, node, slot, source)
+        elif source.kind == EdgeKind.DATA or source not in self._sources(before, node):
+            self.add_input(before, node, source)
+
+    def disconnect(self, node: int, source: Source, any_edge: bool) -> None:
+        """Remove the inputs from this source, or with `any_edge` all that come from its node."""
+        before = self.structure
+        inputs = [e for e in before.inputs(node) if before.edges.kind[e] != EdgeKind.TRANSFER]
+        width = 1 if any_edge else 3
+        found = [e for e in inputs if self.source_of(before, e)[:width] == source[:width]]
+        if not found:
+            producer, consumer = quoted(before.names[source.node]), quoted(before.names[node])
+            raise Error(f"{consumer} has no such input from {producer}")
+        self.drop_edges(before, found)
+
+    def drop_input(self, before: Structure, node: int, kind: EdgeKind, slot: int) -> None:
+        path = self.input_list(before, node, kind)
+        self.plain(path[:-1]).remove_item(path[-1], slot)
+
+    def drop_edges(self, before: Structure, dropped: Collection[int]) -> None:
+        edges = before.edges
+        for edge in sorted(dropped, key=lambda edge: -edges.slot[edge]):
+            node, slot = int(edges.target[edge]), int(edges.slot[edge])
+            self.drop_input(before, node, EdgeKind(edges.kind[edge]), slot)
+
+    def ports_shifted(self, node: int, shift: Shift) -> None:
+        """Make the node's consumers follow its outputs. One that was appended moves no other."""
+        if shift.origin is None:
+            return
+        before = self.structure
+        edges, lost = before.edges, []
+        for edge in before.uses(node).tolist():
+            if edges.kind[edge] == EdgeKind.DATA:
+                port = shift.moved(int(edges.port[edge]))
+                if port is None:
+                    lost.append(edge)
+                elif port != edges.port[edge]:
+                    consumer, slot = int(edges.target[edge]), int(edges.slot[edge])
+                    self.put_input(before, consumer, slot, Source(node, port))
+        self.drop_edges(before, lost)
+
+    def remove(self, nodes: Collection[int], join: bool) -> None:
+        """With `join`, what read a node reads its first input, and waits for what it waited for."""
+        before = self.structure
+        edges, doomed = before.edges, set(nodes)
+        paths = [self.path_of(before, node) for node in sorted(doomed, reverse=True)]
+        is_doomed = np.zeros(len(before.names), bool)
+        is_doomed[list(doomed)] = True
+        in_file = edges.kind != EdgeKind.TRANSFER
+        cut = np.flatnonzero(is_doomed[edges.source] & ~is_doomed[edges.target] & in_file).tolist()
+        heirs: dict[int, Source | None] = dict.fromkeys(doomed)
+        waits: set[tuple[int, int]] = set()
+        if join:
+            into: dict[int, list[Source]] = {node: [] for node in doomed}
+            for edge in np.flatnonzero(is_doomed[edges.target] & in_file).tolist():
+                into[int(edges.target[edge])].append(self.source_of(before, edge))
+            heirs = {node: _heir(node, into) for node in doomed}
+            waits = self._rejoin(before, cut, into, heirs)
+            cut = [edge for edge in cut if edges.kind[edge] == EdgeKind.CONTROL]
+        self.removing(before, heirs)
+        self.drop_edges(before, cut)
+        for consumer, producer in sorted(waits):
+            if all(source.node != producer for source in self._sources(before, consumer)):
+                self.add_input(before, consumer, Source(producer, kind=EdgeKind.CONTROL))
+        for path in paths:
+            self.plain(path[:-2]).remove_item(*path[-2:])
+
+    def _rejoin(
+        self,
+        before: Structure,
+        cut: list[int],
+        into: Mapping[int, list[Source]],
+        heirs: Mapping[int, Source | None],
+    ) -> set[tuple[int, int]]:
+        """Point data edges at the heirs. Returns the control edges that keep the order."""
+        waits = set()
+        for edge in cut:
+            lost, consumer = self.source_of(before, edge), int(before.edges.target[edge])
+            if lost.kind == EdgeKind.DATA:
+                heir = heirs[lost.node]
+                if heir is None:
+                    name = quoted(before.names[lost.node])
+                    raise Error(f"{name} has no input that its consumers could read instead")
+                self.put_input(before, consumer, int(before.edges.slot[edge]), heir)
+            awaited = _awaited(lost, into) - {consumer}
+            waits |= {(consumer, node) for node in awaited if before.operations[node]}
+        return waits
+
+    def _sources(self, before: Structure, node: int) -> list[Source]:
+        return [self.source_of(before, edge) for edge in before.inputs(node).tolist()]
+
+    def _closes_cycle(self, producer: int, consumer: int) -> bool:
+        graph = self.graph
+        loops_back = np.array([op in LOOP_BACK_OPS for op in graph.ops.names], bool)[
+            graph.ops.codes
+        ]
+        if loops_back[producer]:
+            return False
+        forward = ~loops_back[graph.edges.source]
+        consumers = grouped(graph.edges.source[forward], graph.edges.target[forward], len(graph))
+        reached, pending = {consumer}, [consumer]
+        while pending:
+            fresh = set(consumers[pending.pop()]) - reached
+            reached |= fresh
+            pending += fresh
+        return producer in reached
+
+
+def _heir(node: int, into: Mapping[int, list[Source]]) -> Source | None:
+    """The first data input that stays, looking through the nodes that go."""
+    for _ in into:
+        first = next((source for source in into[node] if source.kind == EdgeKind.DATA), None)
+        if first is None or first.node not in into:
+            return first
+        node = first.node
+    return None
+
+
+def _awaited(lost: Source, into: Mapping[int, list[Source]]) -> set[int]:
+    """The nodes that stay and that a consumer waited for, through control edges, behind `lost`."""
+    found, start = set(), (lost.node, lost.kind == EdgeKind.CONTROL)
+    seen, pending = {start}, [start]
+    while pending:
+        node, by_control = pending.pop()
+        for source in into[node]:
+            step = (source.node, by_control or source.kind == EdgeKind.CONTROL)
+            if source.node not in into:
+                found |= {source.node} if step[1] else set()
+            elif step not in seen:
+                seen.add(step)
+                pending.append(step)
+    return found

@@ -1,0 +1,93 @@
+"""From lists of `NodeDef` to columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from costviewer.graph.arrays import ints
+from costviewer.graph.columns import Labels
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.tensors import Outputs, Tensor, shape_of
+from costviewer.graph.text import quoted
+from costviewer.schema.graph_pb2 import NodeDef
+
+_SENDS = frozenset({"_Send", "_HostSend"})
+_RECEIVES = frozenset({"_Recv", "_HostRecv"})
+_ROLES = {"_Arg": "argument", "_Retval": "result", "Placeholder": "graph input"}
+
+
+def split_input(text: str) -> tuple[str, str, str]:
+    """The `^` if any, the producer's name, and what follows it: `:1` or `:output:1`."""
+    mark = "^" if text.startswith("^") else ""
+    name, colon, rest = text[len(mark) :].partition(":")
+    return mark, name, colon + rest
+
+
+def resolve_inputs(
+    inputs: Iterable[Sequence[str]], indexes: Iterable[Mapping[str, int]]
+) -> tuple[Edges, list[Dangling]]:
+    """From each node's inputs, and for each node the names that it can see."""
+    rows: list[int] = []
+    dangling = []
+    for node, (texts, index) in enumerate(zip(inputs, indexes, strict=True)):
+        for slot, text in enumerate(texts):
+            source, port, kind = index.get(text), 0, EdgeKind.DATA
+            if source is None:
+                mark, name, rest = split_input(text)
+                source, kind = index.get(name), EdgeKind.CONTROL if mark else EdgeKind.DATA
+                digits = rest.rpartition(":")[2]
+                port = int(digits) if digits.isdecimal() and len(digits) < 10 else 0
+            if source is None:
+                dangling.append(Dangling(node, slot, kind, quoted(text)))
+            else:
+                rows += source, node, port, slot, kind
+    return Edges.of(rows), dangling
+
+
+def transfers(nodes: Iterable[NodeDef]) -> dict[str, str]:
+    """The name of each send's receive. They share a `tensor_name`."""
+    sends, receives = {}, {}
+    for node in nodes:
+        if (node.op in _SENDS or node.op in _RECEIVES) and "tensor_name" in node.attr:
+            (sends if node.op in _SENDS else receives)[node.attr["tensor_name"].s] = node.name
+    return {send: receives[tensor] for tensor, send in sends.items() if tensor in receives}
+
+
+def outputs_of(node: NodeDef) -> tuple[Tensor, ...]:
+    shapes = node.attr.get("_output_shapes")
+    if shapes is None:
+        return ()
+    return tuple(Tensor(shape=shape_of(shape)) for shape in shapes.list.shape)
+
+
+def _as_node(entry: Any) -> NodeDef:
+    """A function's argument is drawn as the node that TensorFlow makes of it."""
+    return entry if isinstance(entry, NodeDef) else NodeDef(name=entry.name, op="_Arg")
+
+
+def read(lists: Sequence[tuple[Path, Sequence[Any]]], partitioned: bool) -> Graph:
+    """With `partitioned`, each list has names of its own."""
+    homes, first = [], 0
+    for path, entries in lists:
+        homes.append(Home(path, first, len(entries)))
+        first += len(entries)
+    nodes = [_as_node(entry) for _, entries in lists for entry in entries]
+    names = [node.name for node in nodes]
+    everywhere = {names[node]: node for node in reversed(range(len(names)))}
+    indexes, partitions = [everywhere] * len(names), None
+    if partitioned and len(homes) > 1:
+        partitions = np.repeat(np.arange(len(homes)), ints(home.size for home in homes))
+        for _, first, size in homes:
+            own = {names[node]: node for node in reversed(range(first, first + size))}
+            indexes[first : first + size] = [own] * size
+    edges, dangling = resolve_inputs((node.input[:] for node in nodes), indexes)
+    pairs = sorted((everywhere[send], everywhere[to]) for send, to in transfers(nodes).items())
+    ops = [node.op for node in nodes]
+    roles = {node: _ROLES[op] for node, op in enumerate(ops) if op in _ROLES}
+    return Graph(
+        Structure(names, edges.with_transfers(pairs), homes, dangling, None, partitions, roles),
+        Labels.of(ops),
+        Labels.of(node.device for node in nodes),
+        Outputs([outputs_of(node) for node in nodes]),
+    )

@@ -1,0 +1,54 @@
+"""Every place in a `GraphDef` that holds a node's name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from costviewer.graph.model import Path
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.graph_def.reading import split_input
+
+# Old names and their new ones. None is a node that is removed.
+Renames = Mapping[str, str | None]
+_COLOCATED = b"loc:@"
+
+
+def renamed_input(text: str, renames: Renames) -> str:
+    mark, name, rest = split_input(text)
+    return f"{mark}{renames.get(name) or name}{rest}"
+
+
+def follow_in_nodes(editor: Editor, nodes_path: Path, renames: Renames) -> None:
+    """Inputs and colocations. The inputs from a removed node are its editor's business."""
+    places = {
+        _COLOCATED + old.encode(): new and _COLOCATED + new.encode() for old, new in renames.items()
+    }
+    for index, node in enumerate(editor.read(nodes_path)):
+        path = (*nodes_path, index)
+        for slot, text in enumerate(node.input[:]):
+            if renames.get(split_input(text)[1]):
+                editor.plain(path).put("input", slot, renamed_input(text, renames))
+        colocated = node.attr["_class"].list.s[:] if "_class" in node.attr else []
+        if any(place in places for place in colocated):
+            kept = [new for place in colocated if (new := places.get(place, place))]
+            if kept:
+                editor.plain((*path, "attr", "_class", "list")).set("s", kept)
+            else:
+                editor.plain(path).remove_item("attr", "_class")
+
+
+def follow_in_keys(editor: Editor, path: Path, field: str, renames: Renames) -> None:
+    """A map whose keys are names."""
+    entries: Any = getattr(editor.read(path), field)
+    for old, new in renames.items():
+        if old in entries and (new is None or new in entries):
+            editor.plain(path).remove_item(field, new or old)
+        if old in entries and new is not None:
+            editor.plain(path).rename_key(field, old, new)
+
+
+def follow_in_debug_info(editor: Editor, graph_path: Path, function: str, renames: Renames) -> None:
+    """Its keys are `node@function`, and outside a function also a bare name."""
+    for suffix in (f"@{function}",) if function else ("@", ""):
+        keys = {old + suffix: new and new + suffix for old, new in renames.items()}
+        for field in ("traces", "name_to_trace_id"):
+            follow_in_keys(editor, (*graph_path, "debug_info"), field, keys)

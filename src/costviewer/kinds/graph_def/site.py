@@ -1,0 +1,125 @@
+"""The place of a `GraphDef` or of a library function in a message, and what is a problem in it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from costviewer.builder.changes import Transaction, follow
+from costviewer.graph.model import Graph, Path
+from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import Outputs
+from costviewer.graph.text import quoted
+from costviewer.kinds import checks
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.graph_def import reading
+from costviewer.kinds.graph_def.editing import FunctionEditor, GraphEditor
+from costviewer.kinds.kind import Site, overlap
+from costviewer.schema.graph_pb2 import GraphDef, NodeDef
+
+# The file does not say how many outputs an op has. These are common and certain.
+_OUTPUT_COUNTS = {"NoOp": 0, "_Retval": 0, "Switch": 2, "Merge": 2} | dict.fromkeys(
+    (
+        *("Const", "Placeholder", "_Arg", "Identity", "VarHandleOp", "ReadVariableOp"),
+        *("VariableV2", "MatMul", "Conv2D", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Relu"),
+        *("Reshape", "Sum", "Mean", "Softmax", "Cast", "Neg", "Greater"),
+    ),
+    1,
+)
+
+
+class _NodeDefSite(Site):
+    value_fields = frozenset({"device", "attr", "experimental_debug_info", "experimental_type"})
+    input_fields = frozenset({"input"})
+
+    def __init__(self, lists: Sequence[Path]) -> None:
+        self.lists = lists
+
+    def reads(self, path: Path) -> bool:
+        return any(overlap(path, nodes) for nodes in self.lists)
+
+    def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
+        def node_def(node: int) -> Any:
+            return follow(root, graph.structure.path_of(node) or ())
+
+        attributed = touched.get("attr", ())
+        if any(graph.ops[node].endswith(("Send", "Recv")) for node in attributed):
+            return self.read(root)
+        by_node = list(graph.outputs.by_node)
+        for node in attributed:
+            by_node[node] = reading.outputs_of(node_def(node))
+        moved = {node: node_def(node).device for node in touched.get("device", ())}
+        return replace(graph, devices=graph.devices.replaced(moved), outputs=Outputs(by_node))
+
+    def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
+        entry = follow(root, graph.structure.path_of(node) or ())
+        if not isinstance(entry, NodeDef):
+            return []
+        values = [entry.attr[key] for key in sorted(entry.attr)]
+        return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
+
+    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+        counts = np.array([_OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
+        listed = graph.outputs.counts
+        yield from checks.dangling_inputs(graph)
+        yield from checks.missing_ports(graph, np.where(listed, listed, counts[graph.ops.codes]))
+        yield from checks.duplicate_names(graph)
+        yield from checks.stray_cycles(graph)
+
+
+class GraphSite(_NodeDefSite):
+    """One `GraphDef`, or several that are the partitions of one graph."""
+
+    def __init__(self, graphs: Sequence[Path]) -> None:
+        super().__init__([(*path, "node") for path in graphs])
+
+    def read(self, root: Any) -> Graph:
+        return reading.read([(path, follow(root, path)) for path in self.lists], partitioned=True)
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return GraphEditor(self, transaction, graph)
+
+
+class FunctionSite(_NodeDefSite):
+    def __init__(self, path: Path) -> None:
+        super().__init__([(*path, "signature", "input_arg"), (*path, "node_def")])
+        self.path = path
+
+    def reads(self, path: Path) -> bool:
+        return overlap(path, self.path)
+
+    def read(self, root: Any) -> Graph:
+        graph = reading.read([(path, follow(root, path)) for path in self.lists], partitioned=False)
+        structure = graph.structure
+        returned = (reading.split_input(text)[1] for text in follow(root, self.path).ret.values())
+        results = {structure.index[name]: "result" for name in returned if name in structure.index}
+        return replace(graph, structure=replace(structure, roles={**results, **structure.roles}))
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return FunctionEditor(self, transaction, graph)
+
+    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+        yield from super().problems(root, graph)
+        function = follow(root, self.path)
+        for what, entries in (("result", function.ret), ("control return", function.control_ret)):
+            for key, text in sorted(entries.items()):
+                if reading.split_input(text)[1] not in graph.structure.index:
+                    yield checks.error(
+                        None, f"The {what} {quoted(key)} names no node: {quoted(text)}."
+                    )
+        for result in function.signature.output_arg:
+            if result.name not in function.ret:
+                yield checks.error(None, f"The result {quoted(result.name)} has no entry in ret.")
+
+
+def library_sites(graph: GraphDef, path: Path) -> dict[str, Site]:
+    return {
+        function.signature.name: FunctionSite((*path, "library", "function", index))
+        for index, function in enumerate(graph.library.function)
+    }
+
+
+def library_facts(graph: GraphDef) -> list[tuple[str, str]]:
+    count = len(graph.library.function)
+    return [("Library functions", f"{count:,}")] if count else []

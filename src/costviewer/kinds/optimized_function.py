@@ -1,0 +1,80 @@
+"""`OptimizedFunctionGraph`: a function's graph as TensorFlow caches it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from costviewer.builder.changes import Transaction
+from costviewer.graph.model import Graph, Path
+from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import type_text
+from costviewer.graph.text import quoted, shortened
+from costviewer.graph.units import Unit, readable
+from costviewer.kinds import checks
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.graph_def.editing import GraphEditor
+from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
+from costviewer.kinds.graph_def.site import GraphSite, library_facts, library_sites
+from costviewer.kinds.kind import Kind
+from costviewer.schema.graph_pb2 import OptimizedFunctionGraph
+
+_GRAPH = ("function_graph",)
+
+
+class _Editor(GraphEditor):
+    def _follow(self, nodes_path: Path, renames: Renames) -> None:
+        super()._follow(nodes_path, renames)
+        follow_in_keys(self, (), "node_name_to_control_ret", renames)
+        if name := self.read(()).name:
+            follow_in_debug_info(self, _GRAPH, name, renames)
+
+
+class _Site(GraphSite):
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return _Editor(self, transaction, graph)
+
+    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+        yield from super().problems(root, graph)
+        for node, device in enumerate(graph.devices.tolist()):
+            if not device:
+                yield checks.error(node, "It has no device, so TensorFlow ignores the file.")
+        for name in sorted(root.node_name_to_control_ret):
+            if name not in graph.structure.index:
+                yield checks.error(None, f"The control return {quoted(name)} names no node.")
+        types, declared = len(root.ret_types), root.num_return_nodes
+        results = graph.ops.tolist().count("_Retval")
+        # Only a warning, as they disagree in one of TensorFlow's own tests.
+        if not types == declared == results:
+            yield checks.warning(
+                None,
+                f"Return counts disagree: ret_types has {types}, num_return_nodes is {declared}, "
+                f"and the graph has {results} _Retval nodes.",
+            )
+
+
+def _facts(function: OptimizedFunctionGraph) -> list[tuple[str, str]]:
+    sources = {number: name for name, number in function.OptimizationSource.items()}
+    source = sources.get(function.source, str(function.source))
+    time = readable(function.optimization_time_usecs, Unit.MICROSECONDS)
+    returns = sorted(function.node_name_to_control_ret)
+    count = f"{len(returns):,}: " if len(returns) > 3 else ""
+    return [
+        ("Function", function.name),
+        ("Source", source if function.HasField("source") else "not set"),
+        ("Optimisation time", time if function.HasField("optimization_time_usecs") else "not set"),
+        ("Return types", shortened(", ".join(map(type_text, function.ret_types)), 200) or "none"),
+        ("Control returns", shortened(count + ", ".join(returns), 200) or "none"),
+        *library_facts(function.function_graph),
+    ]
+
+
+KIND = Kind(
+    name="optimized_function",
+    title="Optimized function",
+    message_type=OptimizedFunctionGraph,
+    site=lambda message: _Site([_GRAPH]),
+    functions=lambda message: library_sites(message.function_graph, _GRAPH),
+    facts=_facts,
+    no_costs="An optimized function holds no costs. Attach a cost graph or a run of it (--costs).",
+    takes_costs=True,
+    is_loaded=True,
+)

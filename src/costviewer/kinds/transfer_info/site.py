@@ -1,0 +1,120 @@
+"""Reads a `GraphTransferInfo`, and holds it to its invariants."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from costviewer.builder.changes import Transaction
+from costviewer.graph.arrays import ints
+from costviewer.graph.columns import Labels
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import Outputs, Tensor
+from costviewer.graph.text import quoted
+from costviewer.kinds import checks
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.kind import Site
+from costviewer.kinds.transfer_info.editing import ENDS, MOST_PORTS, TransferEditor, entries_of
+from costviewer.schema.transfer_info_pb2 import GraphTransferInfo
+
+
+class TransferSite(Site):
+    value_fields = frozenset(
+        {"type_name", "soc_op_id", "padding_id", "input_count", "output_count"}
+    )
+
+    def read(self, root: GraphTransferInfo) -> Graph:
+        operations, constants = root.node_info, root.const_node_info
+        nodes: list[Any] = [*operations, *constants]
+        by_id = {nodes[node].node_id: node for node in reversed(range(len(nodes)))}
+        rows: list[int] = []
+        dangling = []
+        for listed in root.node_input_info:
+            if (target := by_id.get(listed.node_id)) is not None:
+                for slot, entry in enumerate(listed.node_input):
+                    if entry.node_id in by_id:
+                        rows += by_id[entry.node_id], target, entry.output_port, slot, EdgeKind.DATA
+                    else:
+                        dangling.append(
+                            Dangling(target, slot, EdgeKind.DATA, f"id {entry.node_id}")
+                        )
+        sizes = {listed.node_id: listed.max_byte_size for listed in root.node_output_info}
+        outputs = [tuple(map(Tensor, sizes.get(node.node_id, ()))) for node in operations]
+        outputs += [(Tensor(len(c.data), dtype=c.dtype, shape=tuple(c.shape)),) for c in constants]
+        names = [node.name for node in nodes]
+        ends = {e.name.split(":")[0]: role for at, role in ENDS.items() for e in getattr(root, at)}
+        homes = [
+            Home(("node_info",), 0, len(operations)),
+            Home(("const_node_info",), len(operations), len(constants)),
+        ]
+        roles = {node: ends[name] for node, name in enumerate(names) if name in ends}
+        ids = ints(node.node_id for node in nodes)
+        return Graph(
+            Structure(names, Edges.of(rows), homes, dangling, ids, roles=roles),
+            Labels.of([node.type_name for node in operations] + ["Const"] * len(constants)),
+            Labels.blank(len(nodes)),
+            Outputs(outputs),
+        )
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return TransferEditor(self, transaction, graph)
+
+    def related(self, root: Any, graph: Graph, node: int) -> list[tuple[str, Path]]:
+        assert graph.structure.ids is not None
+        paths = entries_of(root, "node_output_info", int(graph.structure.ids[node]))
+        return [("outputs", path) for path in paths]
+
+    def problems(self, root: GraphTransferInfo, graph: Graph) -> Iterator[Problem]:
+        yield from checks.dangling_inputs(graph)
+        yield from checks.missing_ports(graph, graph.outputs.counts)
+        yield from checks.duplicate_ids(graph)
+        yield from checks.duplicate_names(graph)
+        yield from checks.stray_cycles(graph)
+        yield from _list_problems(root)
+        yield from _end_problems(root, graph)
+        edges, operations = graph.edges, len(root.node_info)
+        for edge in np.flatnonzero((edges.source > edges.target) & (edges.source < operations)):
+            producer = quoted(graph.names[edges.source[edge]])
+            yield checks.error(
+                int(edges.target[edge]), f"It is listed before its input {producer}."
+            )
+        for index, constant in enumerate(root.const_node_info):
+            if len(constant.shape) != 4:
+                yield checks.error(operations + index, "A constant's shape must have 4 dimensions.")
+
+
+def _list_problems(root: GraphTransferInfo) -> Iterator[Problem]:
+    input_lists = Counter(listed.node_id for listed in root.node_input_info)
+    output_lists = Counter(listed.node_id for listed in root.node_output_info)
+    inputs = {listed.node_id: len(listed.node_input) for listed in root.node_input_info}
+    outputs = {listed.node_id: len(listed.max_byte_size) for listed in root.node_output_info}
+    for node, info in enumerate(root.node_info):
+        if (count := input_lists[info.node_id]) != 1:
+            yield checks.error(node, f"It must have one node_input_info, and has {count}.")
+        if (count := output_lists[info.node_id]) > 1:
+            yield checks.error(node, f"It may have one node_output_info, and has {count}.")
+        for field, lengths in (("input_count", inputs), ("output_count", outputs)):
+            declared, listed = getattr(info, field), lengths.get(info.node_id, 0)
+            if declared != listed:
+                yield checks.error(node, f"{field} is {declared}, but {listed} are listed.")
+            if listed > MOST_PORTS:
+                yield checks.error(node, f"{field} may be at most {MOST_PORTS}.")
+        if info.padding_id not in (0, 1, 2):
+            yield checks.error(node, f"padding_id {info.padding_id} is not none, VALID or SAME.")
+    for orphan in sorted({*inputs, *outputs} - {info.node_id for info in root.node_info}):
+        yield checks.error(
+            None, f"Inputs or outputs are listed for id {orphan}, which is no operation."
+        )
+
+
+def _end_problems(root: GraphTransferInfo, graph: Graph) -> Iterator[Problem]:
+    for field, role in ENDS.items():
+        for end in getattr(root, field):
+            name, _, port = end.name.partition(":")
+            node = graph.structure.index.get(name)
+            if node is None:
+                yield checks.error(None, f"The {role} {quoted(end.name)} names no node.")
+            elif port and port not in map(str, range(graph.outputs.counts[node])):
+                yield checks.error(node, f"The {role} {quoted(end.name)} names no port of it.")

@@ -1,0 +1,14 @@
+"""How long work reports how far it is, and learns that it should stop."""
+
+from collections.abc import Callable
+
+# Takes the name of a stage and the fraction of it that is done. Raises to cancel the work.
+Progress = Callable[[str, float], None]
+
+
+class CancelledError(Exception):
+    """The user no longer wants the result."""
+
+
+def quietly(stage: str, done: float) -> None:
+    """The progress of work that nobody watches."""
