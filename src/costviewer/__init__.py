@@ -1,3 +1,27 @@
 """See where time and memory go in a TensorFlow graph, edit it, and save it."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from costviewer.errors import Error
+
+if TYPE_CHECKING:
+    from costviewer.api import Document, open
+    from costviewer.capturing import capture
+    from costviewer.gui.launch import show
+
+__all__ = ["Document", "Error", "capture", "open", "show"]
 __version__ = "0.1.0"
+
+# Loaded on first use, so that `--help` is instant and Qt loads only to draw.
+_HOMES = {"Document": "api", "open": "api", "capture": "capturing", "show": "gui.launch"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'costviewer' has no attribute {name!r}")
+    return getattr(import_module(f"costviewer.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from costviewer.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The answers that are computed from a graph."""

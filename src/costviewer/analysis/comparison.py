@@ -1,0 +1,119 @@
+"""What changed between two graphs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from costviewer.analysis.matching import counterparts
+from costviewer.graph.arrays import Ints
+from costviewer.graph.columns import Column, Labels
+from costviewer.graph.model import Edges, Graph
+from costviewer.graph.tensors import Outputs
+from costviewer.graph.units import percent
+
+_LITTLE_MATCHED = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """A metric over the nodes of a comparison."""
+
+    old: Column
+    new: Column
+    change: Column
+
+    def largest(self) -> Ints:
+        """The nodes that changed, by the size of the change."""
+        changed = np.flatnonzero(self.change.values)
+        return changed[np.argsort(-np.abs(self.change.values[changed]), kind="stable")]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Its nodes are those of the new graph, and after them those that were removed."""
+
+    old: Graph
+    new: Graph
+    # Each node's place in the old graph, or -1.
+    in_old: Ints
+
+    @classmethod
+    def of(cls, old: Graph, new: Graph) -> "Comparison":
+        matched = counterparts(new.names, old.names)
+        removed = old.structure.operations.copy()
+        removed[matched[matched >= 0]] = False
+        return cls(old, new, np.concatenate([matched, np.flatnonzero(removed)]))
+
+    @cached_property
+    def added(self) -> Ints:
+        return np.flatnonzero((self.in_old[: len(self.new)] < 0) & self.new.structure.operations)
+
+    @property
+    def removed(self) -> Ints:
+        return np.arange(len(self.new), len(self.in_old))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.new.names, *(self.old.names[node] for node in self.in_old[self.removed])]
+
+    @property
+    def note(self) -> str | None:
+        sizes = [int(graph.structure.operations.sum()) for graph in (self.old, self.new)]
+        share = (sizes[1] - len(self.added)) / max(*sizes, 1)
+        if share >= _LITTLE_MATCHED or not any(sizes):
+            return None
+        return (
+            f"Little matched: {percent(share)} of the nodes, by name. The graphs may be unrelated."
+        )
+
+    def _padded(self, column: Column) -> Column:
+        places = np.arange(len(self.in_old))
+        return column.taken(np.where(places < len(self.new), places, -1))
+
+    def changes(self, old: Column | None, new: Column | None) -> Changes:
+        """From a metric's values in each graph. A node that one lacks counts as zero there."""
+        nothing = Column.of([None] * len(self.in_old)) if not (old and new) else None
+        before = old.taken(self.in_old) if old else nothing
+        after = self._padded(new) if new else nothing
+        assert before and after
+        return Changes(
+            before, after, Column(after.values - before.values, before.known | after.known)
+        )
+
+    def with_values(self, new: Graph) -> "Comparison":
+        """For a new graph whose structure is the same. That of the union is then kept too."""
+        updated = replace(self, new=new)
+        updated.__dict__["union"] = updated._union(self.union)
+        return updated
+
+    @cached_property
+    def union(self) -> Graph:
+        """The new graph with the removed nodes where they were, so that they can be drawn."""
+        return self._union(None)
+
+    def _union(self, earlier: Graph | None) -> Graph:
+        old, new, gone = self.old, self.new, self.in_old[self.removed].tolist()
+        if not gone:
+            return new
+        if earlier:
+            structure = earlier.structure
+        else:
+            place = np.full(len(old), -1)
+            place[self.in_old[self.in_old >= 0]] = np.flatnonzero(self.in_old >= 0)
+            rows = old.edges.rows()
+            rows[:, :2] = place[rows[:, :2]]
+            ghostly = (rows[:, :2].max(axis=1) >= len(new)) & (rows[:, :2].min(axis=1) >= 0)
+            edges = Edges.of(np.concatenate([new.edges.rows(), rows[ghostly]]))
+            structure = replace(
+                new.structure, names=self.names, edges=edges, ids=None, partitions=None
+            )
+        return replace(
+            new,
+            structure=structure,
+            ops=Labels.of(new.ops.tolist() + [old.ops[node] for node in gone]),
+            devices=Labels.of(new.devices.tolist() + [old.devices[node] for node in gone]),
+            outputs=Outputs([*new.outputs.by_node, *[()] * len(gone)]),
+            costs={key: self._padded(column) for key, column in new.costs.items()},
+            started=None,
+        )

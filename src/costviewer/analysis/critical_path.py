@@ -1,0 +1,52 @@
+"""The chain of operations that bounds the step, however many others run beside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, exact_sums
+from costviewer.graph.columns import Column
+from costviewer.graph.metrics import SLACK, TIME
+from costviewer.graph.model import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class CriticalPath:
+    length: int
+    # In the order in which they run. A cycle is on the path whole, or not at all.
+    nodes: Ints
+    slack: Column
+
+
+def critical_path(graph: Graph) -> CriticalPath | None:
+    times = graph.column(TIME.key)
+    if times is None:
+        return None
+    flow, operations = graph.structure.flow, graph.structure.operations
+    cost = exact_sums(flow.stage, times.values, flow.size)
+    source, target = flow.source.tolist(), flow.target.tolist()
+    # Edges are sorted by their source, and stages are in topological order.
+    before, after, previous = [0] * flow.size, [0] * flow.size, [-1] * flow.size
+    for producer, consumer in zip(source, target, strict=True):
+        finish = before[producer] + cost[producer]
+        if finish > before[consumer]:
+            before[consumer], previous[consumer] = finish, producer
+    for producer, consumer in zip(reversed(source), reversed(target), strict=True):
+        after[producer] = max(after[producer], after[consumer] + cost[consumer])
+    finishes = [start + own for start, own in zip(before, cost, strict=True)]
+    length = max(finishes)
+    on_path, stage = np.zeros(flow.size, bool), finishes.index(length)
+    while stage >= 0:
+        on_path[stage], stage = True, previous[stage]
+    nodes = np.flatnonzero(on_path[flow.stage] & operations)
+    slack = Column.of(length - finish - rest for finish, rest in zip(finishes, after, strict=True))
+    in_order = nodes[np.argsort(flow.stage[nodes], kind="stable")]
+    return CriticalPath(length, in_order, slack.taken(flow.stage).only(operations))
+
+
+def values_of(graph: Graph, metric: str) -> Column | None:
+    """Any metric's values, slack included."""
+    if metric != SLACK.key:
+        return graph.column(metric)
+    path = critical_path(graph)
+    return path.slack if path else None

@@ -1,0 +1,86 @@
+"""Finds the nodes of one graph in another, by name."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.columns import Column, Labels
+from costviewer.graph.metrics import TIME
+from costviewer.graph.model import Graph
+from costviewer.graph.tensors import Outputs
+from costviewer.graph.text import quoted
+from costviewer.graph.units import percent
+
+
+def counterparts(names: Sequence[str], others: Sequence[str]) -> Ints:
+    """Each name's place among the others, or -1. Repeats of a name pair off in order."""
+    places: dict[str, list[int]] = {}
+    for place in reversed(range(len(others))):
+        places.setdefault(others[place], []).append(place)
+    return ints(found.pop() if (found := places.get(name)) else -1 for name in names)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Where a graph's nodes are in a measurement of it."""
+
+    measured: Ints
+    prefix: str
+
+    def describe(self, costs: Graph) -> str:
+        matched = int((self.measured >= 0).sum())
+        prefix = f", under the prefix {quoted(self.prefix)}" if self.prefix else ""
+        share = self.share(costs)
+        shown = f"{share:.1%}" if share > 0.1 else percent(share)
+        return (
+            f"{matched:,} of {len(self.measured):,} nodes and {shown} of the cost matched{prefix}"
+        )
+
+    def share(self, costs: Graph) -> float:
+        times = costs.column(TIME.key)
+        return times.taken(self.measured).total / times.total if times and times.total else 0
+
+
+def match(graph: Graph, costs: Graph, former_names: Mapping[str, str]) -> Match:
+    """A call puts its own name before those of its function's nodes; the commonest is taken."""
+    index = costs.structure.index
+    names = [former_names.get(name, name) for name in graph.names]
+    own, votes = set(names), Counter[str]()
+    for name in costs.names:
+        cut = 0
+        while name[cut:] not in own and (cut := name.find("/", cut) + 1):
+            pass
+        if name[cut:] in own:
+            votes[name[:cut]] += 1
+    prefix = votes.most_common(1)[0][0] if votes else ""
+    return Match(ints(index.get(prefix + name, index.get(name, -1)) for name in names), prefix)
+
+
+def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
+    """The graph with the measurement's costs and tensors, and its devices where it has none."""
+    places, operations = found.measured.tolist(), graph.structure.operations
+
+    def taken(column: Column) -> Column:
+        return column.taken(found.measured).only(operations)
+
+    outputs = [
+        costs.outputs.by_node[place] if place >= 0 else own
+        for place, own in zip(places, graph.outputs.by_node, strict=True)
+    ]
+    devices = (
+        own or (costs.devices[place] if place >= 0 else "")
+        for place, own in zip(places, graph.devices.tolist(), strict=True)
+    )
+    guessed = np.isin(found.measured, list(costs.inaccurate))
+    return replace(
+        graph,
+        costs={key: taken(column) for key, column in costs.costs.items()},
+        outputs=Outputs(outputs),
+        devices=Labels.of(devices),
+        inaccurate=frozenset(np.flatnonzero(guessed).tolist()),
+        started=costs.started and taken(costs.started),
+        time_source=f"{source}: {costs.time_source}",
+    )

@@ -1,0 +1,78 @@
+"""A metric by node, scope, op or device."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, exact_sums, ints
+from costviewer.graph.columns import Column, Labels
+from costviewer.graph.devices import DeviceName, device_name
+from costviewer.graph.model import Graph
+
+ROLLUPS = ("node", "scope", "op", "device")
+
+
+def merged_devices(graph: Graph) -> Labels:
+    """Each node's device, with all spellings of one device under the first of them."""
+    first: dict[DeviceName, str] = {}
+    merged = Labels.of(first.setdefault(device_name(name), name) for name in graph.devices.names)
+    return Labels(merged.codes[graph.devices.codes], merged.names)
+
+
+def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:
+    if by == "scope":
+        return Labels.of("/".join(name.split("/", depth)[:depth]) for name in graph.names)
+    return graph.ops if by == "op" else merged_devices(graph)
+
+
+def combined(column: Column, keys: Ints, size: int, additive: bool = True) -> list[int | None]:
+    """The value of each set of nodes: their sum, or else their least. Key -1 is in no set."""
+    counted = column.known & (keys >= 0)
+    keys, values = keys[counted], column.values[counted]
+    if additive:
+        results = exact_sums(keys, values, size)
+    else:
+        least = np.full(size, np.iinfo(np.int64).max)
+        np.minimum.at(least, keys, values)
+        results = least.tolist()
+    has_value = np.bincount(keys, minlength=size).tolist()
+    return [value if known else None for value, known in zip(results, has_value, strict=True)]
+
+
+def ranking(column: Column, among: Ints, additive: bool = True) -> Ints:
+    """Hottest first, ties in file order, and nodes with no value last."""
+    values = column.values[among]
+    return among[np.lexsort((~values if additive else values, ~column.known[among]))]
+
+
+@dataclass(frozen=True, eq=False)
+class Rollup:
+    """Rows, hottest first. `keys` has the row of each node, or -1."""
+
+    names: list[str]
+    values: list[int | None]
+    counts: list[int]
+    keys: Ints
+
+
+def rollup(graph: Graph, column: Column | None, labels: Labels, additive: bool = True) -> Rollup:
+    size, operations = len(labels.names), graph.structure.operations
+    keys = np.where(operations, labels.codes, -1)
+    counts = np.bincount(keys[operations], minlength=size).tolist()
+    values = combined(column, keys, size, additive) if column else [None] * size
+    sign = -1 if additive else 1
+    order = sorted(
+        (code for code in range(size) if counts[code]),
+        key=lambda code: (
+            values[code] is None,
+            sign * (values[code] or 0) if column else -counts[code],
+        ),
+    )
+    row = np.full(size + 1, -1)
+    row[ints(order)] = np.arange(len(order))
+    return Rollup(
+        [labels.names[code] for code in order],
+        [values[code] for code in order],
+        [counts[code] for code in order],
+        row[keys],
+    )

@@ -1,0 +1,62 @@
+"""Finds nodes by name, op, device or id."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.columns import Labels
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import Graph, Structure
+
+
+def _labelled(labels: Labels, texts: Sequence[str], word: str) -> Mask:
+    return np.array([word in text.casefold() for text in texts], bool)[labels.codes]
+
+
+class Search:
+    """Every word must match. `op:`, `device:`, `name:` or `id:` before a word says where."""
+
+    def __init__(self, structure: Structure) -> None:
+        self.structure = structure
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name.casefold() for name in self.structure.names]
+
+    def matches(self, graph: Graph, query: str) -> Mask:
+        found = np.ones(len(graph), bool)
+        for term in query.casefold().split():
+            field, _, word = term.partition(":")
+            if field not in ("name", "op", "device", "id") or not word:
+                field, word = "", term
+            found &= self._matches_word(graph, field, word)
+        return found
+
+    def _matches_word(self, graph: Graph, field: str, word: str) -> Mask:
+        found = np.zeros(len(graph), bool)
+        if field in ("", "name"):
+            found |= np.array([word in name for name in self._names], bool)
+        if field in ("", "op"):
+            found |= _labelled(graph.ops, graph.ops.names, word)
+        if field in ("", "device"):
+            # "a" or "0" is in every long spelling, so that is searched only when it is typed.
+            is_long = word.startswith("/") or "device:" in word
+            devices = [d if is_long else short_device(d) for d in graph.devices.names]
+            if field or not word.isdecimal():
+                found |= _labelled(graph.devices, devices, word)
+        if field in ("", "id") and self.structure.ids is not None and word.isdecimal():
+            found |= self.structure.ids == int(word[:18])
+        return found
+
+    def ranked(self, graph: Graph, query: str, hottest_first: Ints) -> Ints:
+        """The matches: an exact name first, then an exact id, then by heat."""
+        found = hottest_first[self.matches(graph, query)[hottest_first]]
+        typed, ids = query.strip(), self.structure.ids
+        exact = self.structure.index.get(typed)
+        if exact is None and typed.casefold() in self._names:
+            exact = self._names.index(typed.casefold())
+        if exact is None and ids is not None and typed.isdecimal() and int(typed[:18]) in ids:
+            exact = int((ids == int(typed[:18])).argmax())
+        return found if exact is None else np.concatenate([[exact], found[found != exact]])

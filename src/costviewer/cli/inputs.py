@@ -1,0 +1,81 @@
+"""The options that say what to open, and the opening."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from costviewer.graph.text import printable
+from costviewer.progress import Progress, quietly
+
+if TYPE_CHECKING:
+    from costviewer.document.open_file import OpenFile
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_MOST_PARTS_LISTED = 20
+_KINDS = "cost_graph, optimized_function, run_metadata, graph, devices or transfer_info"
+
+
+def choosing_options(command: Command) -> Command:
+    part_help = "Which message of a file with several, from 1. Default: the first with costs."
+    kind = click.option("--kind", metavar="KIND", help=f"When the content can't tell: {_KINDS}.")
+    return kind(click.option("--part", type=int, metavar="N", help=part_help)(command))
+
+
+def attaching_options(command: Command) -> Command:
+    costs = click.option("--costs", metavar="FILE", help="Join the costs of a cost graph or a run.")
+    devices_help = "Add links from a device list, a TensorFlow log or `nvidia-smi topo -m`."
+    return costs(click.option("--devices", metavar="FILE", help=devices_help)(command))
+
+
+def note(text: str) -> None:
+    click.echo(f"costviewer: {printable(text)}", err=True)
+
+
+@contextmanager
+def terminal_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and nothing in a pipe."""
+    if not sys.stderr.isatty():
+        yield quietly
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False)
+    with bars.Progress(
+        *columns, bars.BarColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task("", total=1.0001)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)
+
+
+def open_input(
+    name: str,
+    kind: str | None = None,
+    part: int | None = None,
+    costs: str | None = None,
+    devices: str | None = None,
+) -> "OpenFile":
+    """`-` is standard input."""
+    from costviewer.document.opening import open_path, open_stream
+
+    with terminal_progress() as progress:
+        if name == "-":
+            file = open_stream(sys.stdin.buffer, "standard input", kind, part, progress)
+        else:
+            file = open_path(Path(name), kind, part, progress)
+    storage = file.storage
+    if part is None and len(storage.parts) > 1:
+        listed = enumerate(storage.parts[:_MOST_PARTS_LISTED], 1)
+        titles = "; ".join(f"{number}: {each.title}" for number, each in listed)
+        note(
+            f"{name}: using part {storage.part + 1} of {len(storage.parts)}. --part chooses: {titles}"
+        )
+    if costs is not None:
+        file.attach_costs(open_input(costs))
+    if devices is not None:
+        file.attach_devices(open_input(devices))
+    return file

@@ -1,0 +1,123 @@
+"""What one undo step can do."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from costviewer.analysis.traffic import traffic
+from costviewer.builder.builder import Builder
+from costviewer.errors import Error
+from costviewer.graph import metrics
+from costviewer.graph.text import quoted
+from costviewer.kinds.builders import NodeBuilder
+from costviewer.kinds.devices import DeviceEditor
+from costviewer.kinds.editor import Editor
+
+
+class Nodes:
+    """Edits several nodes at once."""
+
+    def __init__(self, editor: Editor, nodes: Sequence[int]) -> None:
+        before = editor.structure
+        self._editor = editor
+        self._builders = [NodeBuilder(editor, editor.path_of(before, node)) for node in nodes]
+
+    def set(self, field: str, value: Any) -> Self:
+        """Give every node this value."""
+        for builder in self._builders:
+            builder.set(field, value)
+        return self
+
+    def scale(self, field: str, factor: float) -> Self:
+        """Multiply a time or a size by a factor, rounding to whole microseconds or bytes."""
+        if not isinstance(factor, int | float) or not math.isfinite(factor) or factor < 0:
+            raise Error("the factor must be a number, and not negative")
+        if field not in metrics.METRICS:
+            raise Error(f"{quoted(str(field))} is not a time or a size of a node")
+        top, bottom = factor.as_integer_ratio()
+        for node in self._builders:
+            if field == metrics.OUTPUT.key:
+                ports = range(len(node.get("output_info")))
+                targets = [(node.child("output_info", port), "size") for port in ports]
+            else:
+                targets = [(node, field)]
+            for builder, name in targets:
+                if (value := builder.get(name)) > 0:
+                    builder.set(name, (2 * value * top + bottom) // (2 * bottom))
+        return self
+
+    def remove(self, *, join: bool = False) -> None:
+        """Remove the nodes and references to them. With `join`, their consumers are rewired."""
+        self._editor.remove([builder._node for builder in self._builders], join)
+
+
+class Edit:
+    """The builders of one undo step."""
+
+    def __init__(
+        self, editors: Callable[[str | None], Editor], function: str | None = None
+    ) -> None:
+        self._editors = editors
+        self._editor = editors(function)
+
+    @property
+    def root(self) -> Builder:
+        """A builder for the file's whole message."""
+        return self._editor.at(())
+
+    def node(self, name: str) -> NodeBuilder:
+        """A builder for the node, or in a device file the device, of this name."""
+        editor = self._editor
+        return NodeBuilder(editor, editor.path_of(editor.structure, editor.find(name)))
+
+    def nodes(self, names: Iterable[str]) -> Nodes:
+        """One builder for several nodes."""
+        if isinstance(names, str):
+            raise Error("nodes() takes a list of names; for one, use node()")
+        return Nodes(self._editor, list(dict.fromkeys(map(self._editor.find, names))))
+
+    def add_node(self, name: str, **fields: Any) -> NodeBuilder:
+        """Add a node with no edges. It gets a free id, and the device that most nodes have."""
+        self._editor.check_name(name)
+        return NodeBuilder(self._editor, self._editor.append(name, fields))
+
+    def function(self, name: str) -> "Edit":
+        """The same verbs, for the nodes of a library function."""
+        return Edit(self._editors, name)
+
+    def recompute_totals(self) -> None:
+        """Fill the `AggregatedCost` entries compute, memory and network from the nodes."""
+        path, graph = self._editor.site.totals_path, self._editor.graph
+        if path is None:
+            raise Error("only a cost graph has AggregatedCost entries")
+        times, sizes = graph.column(metrics.TIME.key), graph.column(metrics.OUTPUT.key)
+        totals = {
+            "compute": times.total if times else 0,
+            "memory": sizes.total if sizes else 0,
+            "network": traffic(graph).total_bytes,
+        }
+        holder = self._editor.at(path)
+        dimensions = [entry.dimension for entry in holder.get("cost")]
+        for index, dimension in enumerate(dimensions):
+            if dimension in totals:
+                holder.child("cost", index).set("cost", totals[dimension])
+        missing = [name for name in totals if name not in dimensions]
+        holder.add_all("cost", [{"dimension": name, "cost": totals[name]} for name in missing])
+
+    def link(self, source: str, target: str, *, both: bool = False, **fields: Any) -> None:
+        """In a device file, set the `type` or `strength` of a link, adding it if need be."""
+        self._devices.link(source, target, fields)
+        if both:
+            self._devices.link(target, source, fields)
+
+    def unlink(self, source: str, target: str, *, both: bool = False) -> None:
+        """In a device file, remove a link."""
+        removed = self._devices.unlink(source, target)
+        if not removed + (self._devices.unlink(target, source) if both else 0):
+            raise Error(f"there is no link from {quoted(source)} to {quoted(target)}")
+
+    @property
+    def _devices(self) -> DeviceEditor:
+        if not isinstance(self._editor, DeviceEditor):
+            raise Error("only a device file has links")
+        return self._editor

@@ -1,0 +1,215 @@
+"""A message with its history, and the graphs that are derived from it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from costviewer.analysis import matching
+from costviewer.builder.changes import Change, Transaction
+from costviewer.builder.history import History, Step
+from costviewer.document.storage import Storage
+from costviewer.errors import Error
+from costviewer.files.reading import Loaded
+from costviewer.graph.devices import Topology
+from costviewer.graph.metrics import TIME
+from costviewer.graph.model import Graph, Structure
+from costviewer.graph.problems import Problem
+from costviewer.graph.text import quoted
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.kind import Site
+
+# Gives the editor of the main graph (None) or of a library function.
+Editors = Callable[[str | None], Editor]
+
+
+@dataclass(frozen=True)
+class Update:
+    """Tells listeners that the file, or one attached to it, has changed."""
+
+    # New names, each with the one that it had before.
+    renamed: Mapping[str, str]
+
+
+class OpenFile:
+    def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
+        self.kind, self.message = loaded.kind, loaded.message
+        self.storage = Storage(loaded, path, name)
+        self.history = History(self.message)
+        self.costs: OpenFile | None = None
+        self.devices: OpenFile | None = None
+        self.listeners: list[Callable[[Update], None]] = []
+        # Each new name with the one that the node was opened with, so that joined costs stay.
+        self._former_names: dict[str, str] = {}
+        self._derived: dict[str | None, tuple[Site, Graph]] = {}
+        self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
+        self._editing = False
+        self._saved = self.own_graph()
+
+    @property
+    def name(self) -> str:
+        return self.storage.name
+
+    @property
+    def modified(self) -> bool:
+        return self.history.modified
+
+    @property
+    def attached(self) -> list["OpenFile"]:
+        return [file for file in (self.costs, self.devices) if file]
+
+    def functions(self) -> Mapping[str, Site]:
+        return self.kind.functions(self.message)
+
+    def site(self, function: str | None = None) -> Site:
+        return self._derive(function)[0]
+
+    def own_graph(self, function: str | None = None) -> Graph:
+        """As the message has it, without attached costs."""
+        return self._derive(function)[1]
+
+    def _current_site(self, function: str | None) -> Site | None:
+        return self.kind.site(self.message) if function is None else self.functions().get(function)
+
+    def _derive(self, function: str | None) -> tuple[Site, Graph]:
+        if function not in self._derived:
+            site = self._current_site(function)
+            if site is None:
+                raise Error(f"there is no function named {quoted(str(function))}")
+            self._derived[function] = site, site.read(self.message)
+        return self._derived[function]
+
+    def graph(self, function: str | None = None) -> Graph:
+        return self._join(function)[1] if self.costs else self.own_graph(function)
+
+    def match(self, function: str | None = None) -> matching.Match | None:
+        """Which nodes the attached costs were found for."""
+        return self._join(function)[0] if self.costs else None
+
+    def _join(self, function: str | None) -> tuple[matching.Match, Graph]:
+        assert self.costs
+        own, costs = self.own_graph(function), self.costs.own_graph()
+        cached = self._joined.get(function)
+        if cached is None or cached[0] is not own or cached[1] is not costs:
+            same: tuple[Structure, Structure] = own.structure, costs.structure
+            if cached and same == (cached[0].structure, cached[1].structure):
+                found = cached[2]
+            else:
+                found = matching.match(own, costs, self._former_names)
+            cached = own, costs, found, matching.joined(own, costs, found, self.costs.name)
+            self._joined[function] = cached
+        return cached[2:]
+
+    def saved_graph(self) -> Graph:
+        """The main graph as it was when last opened or saved."""
+        if self._saved is self.own_graph() or not self.costs:
+            return self.graph() if self.costs else self._saved
+        costs = self.costs.own_graph()
+        found = matching.match(self._saved, costs, self._former_names)
+        return matching.joined(self._saved, costs, found, self.costs.name)
+
+    @property
+    def topology(self) -> Topology | None:
+        holder = self.devices or self
+        return holder.kind.topology(holder.message) if holder.kind.topology else None
+
+    def attach_costs(self, costs: "OpenFile") -> None:
+        if not self.kind.takes_costs or (self.own_graph().column(TIME.key)):
+            raise Error(f"{self.name}: costs attach only to a graph or a function that has none")
+        if not costs.own_graph().column(TIME.key):
+            raise Error(f"{costs.name}: it has no costs to attach")
+        self.costs = self._adopt(self.costs, costs)
+        self._announce(Update({}))
+
+    def attach_devices(self, devices: "OpenFile") -> None:
+        if devices.kind.topology is None:
+            raise Error(
+                f"{devices.name}: it is a {devices.kind.title.lower()}, not a list of devices"
+            )
+        if self.kind.topology is not None:
+            raise Error(f"{self.name}: devices attach to a graph, and this is a list of devices")
+        self.devices = self._adopt(self.devices, devices)
+        self._announce(Update({}))
+
+    def _adopt(self, old: "OpenFile | None", new: "OpenFile") -> "OpenFile":
+        if old:
+            old.listeners.remove(self._attachment_changed)
+        new.listeners.append(self._attachment_changed)
+        return new
+
+    def _attachment_changed(self, update: Update) -> None:
+        self._announce(Update({}))
+
+    def problems(self) -> list[Problem]:
+        """Errors first."""
+        found = []
+        for function, site in [(None, self.site()), *self.functions().items()]:
+            derived = self._derived.get(function)
+            graph = derived[1] if derived else site.read(self.message)
+            for problem in site.problems(self.message, graph):
+                name = None if problem.node is None else graph.names[problem.node]
+                found.append(replace(problem, node_name=name, function=function))
+        return sorted(found, key=lambda problem: problem.severity != "error")
+
+    @contextmanager
+    def edit(self, title: str) -> Iterator[Editors]:
+        """One undo step; all or nothing."""
+        self._check_idle()
+        transaction, editors = Transaction(self.message), dict[str | None, Editor]()
+        derived_before = dict(self._derived)
+
+        def editor(function: str | None) -> Editor:
+            if function not in editors:
+                site, graph = self._derive(function)
+                graph = site.read(self.message) if transaction.changes else graph
+                editors[function] = site.editor(transaction, graph)
+            return editors[function]
+
+        self._editing = True
+        try:
+            yield editor
+        except BaseException:
+            transaction.roll_back()
+            raise
+        finally:
+            self._editing = transaction.is_open = False
+            # What was derived during the edit is from neither before it nor after.
+            self._derived = derived_before
+        if transaction.changes:
+            self.history.record(Step(title, transaction.changes))
+            self._changed(transaction.changes)
+
+    def go_to(self, position: int) -> None:
+        """Undo or redo until so many steps are in effect."""
+        self._check_idle()
+        if changes := self.history.go_to(position):
+            self._changed(changes)
+
+    def mark_saved(self) -> None:
+        self.history.mark_saved()
+        self._saved = self.own_graph()
+        self._announce(Update({}))
+
+    def _check_idle(self) -> None:
+        if self._editing:
+            raise Error("finish the edit that is under way first")
+
+    def _changed(self, changes: Sequence[Change]) -> None:
+        for function, (old_site, graph) in list(self._derived.items()):
+            site = self._current_site(function)
+            if site is None:
+                del self._derived[function]
+            elif (type(site), vars(site)) == (type(old_site), vars(old_site)):
+                self._derived[function] = site, site.refreshed(self.message, graph, changes)
+            else:
+                self._derived[function] = site, site.read(self.message)
+        renamed: dict[str, str] = {}
+        for path, old, new in changes:
+            if path[-1:] == ("name",) and isinstance(old, str) and isinstance(new, str):
+                renamed[new] = renamed.pop(old, old)
+                self._former_names[new] = self._former_names.get(old, old)
+        self._announce(Update(renamed))
+
+    def _announce(self, update: Update) -> None:
+        for listener in list(self.listeners):
+            listener(update)

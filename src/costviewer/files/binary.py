@@ -1,0 +1,135 @@
+"""Binary messages: which kind one is, and parsing it without holding up other threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from google.protobuf.message import DecodeError, Message
+
+from costviewer.builder.fields import is_map, new_message
+from costviewer.errors import AmbiguousKindError, Error
+from costviewer.files import limits, wire
+from costviewer.kinds.kind import Kind
+from costviewer.progress import Progress
+
+_SAMPLE_BYTES = 2**16
+_PIECE_BYTES = 2**21
+# A newer TensorFlow adds a few fields. A wrong kind leaves a large share unexplained.
+_MOST_UNEXPLAINED = 0.5
+
+
+class NoFitError(Error):
+    def __init__(self) -> None:
+        super().__init__("it is protobuf data, but damaged or not of a kind that costviewer opens")
+
+
+def _decode_error(error: DecodeError) -> Error:
+    return limits.too_deep() if "depth" in str(error).lower() else NoFitError()
+
+
+def _unexplained(kind: Kind, data: wire.Bytes) -> float:
+    """The share of the bytes that this kind has no use for. Parsing alone proves nothing."""
+    message = new_message(kind.file_type)
+    message.ParseFromString(bytes(data))
+    # Any message's first field parses as a name, though seldom as a readable one.
+    if not getattr(message, "name", "").isprintable():
+        return 1
+    whole = message.ByteSize()
+    message.DiscardUnknownFields()
+    # Repeats of a single field overwrite each other. A little shrinking is only a wordy writer.
+    kept_share = whole / len(data)
+    return 1 - message.ByteSize() / (whole if kept_share > 0.6 else len(data))
+
+
+def _fits(kinds: Sequence[Kind], data: wire.Bytes) -> list[Kind]:
+    """The kinds that no other fits clearly better."""
+    scores, failure = {}, Error()
+    for kind in kinds:
+        try:
+            scores[kind.name] = _unexplained(kind, data) if len(data) else 0
+        except DecodeError as error:
+            if "depth" in str(error).lower():
+                failure = limits.too_deep()
+    best = min(scores.values(), default=1)
+    if best > _MOST_UNEXPLAINED or (best and failure.args):
+        raise failure if failure.args else NoFitError()
+    return [kind for kind in kinds if scores.get(kind.name, 2) <= best * 1.5]
+
+
+def detect(data: wire.Bytes, kinds: Sequence[Kind]) -> Kind:
+    for budget in (_SAMPLE_BYTES, 64 * _SAMPLE_BYTES):
+        kinds = _fits(kinds, wire.sample(data, budget))
+        if len(kinds) == 1:
+            return kinds[0]
+        if len(data) <= budget:
+            break
+    _check_counts(data, kinds[0])
+    raise AmbiguousKindError([kind.name for kind in kinds])
+
+
+def _check_counts(data: wire.Bytes, kind: Kind) -> None:
+    for _ in _Pieces().of(memoryview(data), kind.file_type, lambda: None):
+        pass
+
+
+class _Pieces:
+    """Splits a message into runs of fields that can be merged one after the other."""
+
+    def __init__(self) -> None:
+        self._nodes = 0
+
+    def of(
+        self, data: memoryview, message_type: Any, target: Callable[[], Any], depth: int = 0
+    ) -> Iterator[tuple[Callable[[], Any], memoryview]]:
+        by_number = message_type.fields_by_number
+        counted = {number for number, f in by_number.items() if f.name in limits.NODE_LISTS}
+        start = 0
+        for record in wire.records(data):
+            if record.number in counted:
+                self._nodes += 1
+                limits.check_nodes(self._nodes)
+            if record.end - start <= _PIECE_BYTES:
+                continue
+            field = by_number.get(record.number)
+            is_large = record.end - record.start > _PIECE_BYTES and depth < 3
+            if is_large and field and field.message_type and not is_map(field):
+                yield target, data[start : record.start]
+                body, child = data[record.body : record.end], _Child(target, field)
+                yield from self.of(body, field.message_type, child, depth + 1)
+            else:
+                yield target, data[start : record.end]
+            start = record.end
+        yield target, data[start:]
+
+
+class _Child:
+    """A nested message that is made only once all of the file has been counted."""
+
+    def __init__(self, parent: Callable[[], Any], field: Any) -> None:
+        self._parent, self._field = parent, field
+        self._message: Any = None
+
+    def __call__(self) -> Any:
+        if self._message is None:
+            held = getattr(self._parent(), self._field.name)
+            self._message = held.add() if self._field.is_repeated else held
+        return self._message
+
+
+def parse(data: wire.Bytes, kind: Kind, progress: Progress) -> Message:
+    message = new_message(kind.file_type)
+    report = partial(progress, "Parsing")
+    try:
+        if len(data) <= _PIECE_BYTES:
+            message.ParseFromString(bytes(data))
+            return message
+        pieces = []
+        for piece in _Pieces().of(memoryview(data), kind.file_type, lambda: message):
+            pieces.append(piece)
+            report(0)
+        for done, (target, run) in enumerate(pieces):
+            target().MergeFromString(bytes(run))
+            report(done / len(pieces))
+    except DecodeError as error:
+        raise _decode_error(error) from None
+    return message

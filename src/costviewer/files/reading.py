@@ -1,0 +1,156 @@
+"""From a file of any encoding to a message of the right kind."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from google.protobuf.message import Message
+
+from costviewer.errors import AmbiguousKindError, Error
+from costviewer.files import binary, device_printouts, envelopes, json_text, text, unpacking, wire
+from costviewer.files.envelopes import Part
+from costviewer.files.form import Form, Parsed, Syntax
+from costviewer.files.strangers import refuse_strangers
+from costviewer.graph.metrics import TIME
+from costviewer.graph.units import counted
+from costviewer.kinds.kind import Kind
+from costviewer.kinds.table import KINDS, kind_named
+from costviewer.progress import Progress, quietly
+
+_JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\]])')
+
+
+@dataclass(frozen=True)
+class Loaded:
+    kind: Kind
+    message: Message
+    form: Form
+    # The file, byte for byte.
+    raw: bytes
+    dropped: tuple[str, ...] = ()
+    # The messages of a file that has several, and which of them this is, from 0.
+    parts: Sequence[Part] = ()
+    part: int = 0
+
+
+def resolved(path: Path) -> Path:
+    """The file that stands for a SavedModel's folder."""
+    if not path.is_dir():
+        return path
+    if (path / "saved_model.pb").is_file():
+        return path / "saved_model.pb"
+    raise Error("it is a folder with no saved_model.pb in it; choose a file")
+
+
+def os_cause(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def read_file(path: Path, progress: Progress = quietly) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return unpacking.read_all(stream, path.stat().st_size, progress)
+    except OSError as error:
+        raise Error(os_cause(error)) from None
+
+
+def load(
+    raw: bytes, kind: str | None = None, part: int | None = None, progress: Progress = quietly
+) -> Loaded:
+    """`part` counts from 1. The default is the first with costs, else the first."""
+    kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
+    gzipped = raw.startswith(unpacking.GZIP_MAGIC)
+    data = unpacking.gunzipped(raw, progress) if gzipped else raw
+    if not data:
+        raise Error("it is empty")
+    refuse_strangers(data)
+    if unpacking.is_text(data):
+        loaded = _load_text(data, kinds, progress)
+        _check_part(part, 1)
+    else:
+        loaded = _load_binary(data, kinds, part, progress)
+    return replace(loaded, raw=raw, form=replace(loaded.form, gzipped=gzipped))
+
+
+def _check_part(part: int | None, count: int) -> None:
+    if part is not None and not 1 <= part <= count:
+        raise Error(f"it has {counted(count, 'part')}, so there is no part {part}")
+
+
+def _gathered(kind: Kind, messages: Sequence[Message]) -> Message:
+    if kind.list_field is None or isinstance(messages[0], kind.message_type):
+        return messages[0]
+    return kind.message_type(**{kind.list_field: messages})
+
+
+def _load_text(data: bytes, kinds: Sequence[Kind], progress: Progress) -> Loaded:
+    content, codec = unpacking.decoded(data)
+    if not content.strip():
+        raise Error("it is empty")
+    parsed = _parse_text(content, kinds, progress)
+    form = Form(parsed.syntax, codec=codec, newline="\r\n" if "\r\n" in content[:4096] else "\n")
+    return Loaded(parsed.kind, _gathered(parsed.kind, [parsed.message]), form, data, parsed.dropped)
+
+
+def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
+    parse = json_text.parse if _JSON_START.match(content) else text.parse
+    try:
+        return parse(content, kinds, progress)
+    except AmbiguousKindError:
+        raise
+    except Error:
+        # Only now, as a node's name may quote a log, and a log is never a valid message.
+        for reader in device_printouts.READERS:
+            if device_printouts.KIND in kinds and (parsed := reader(content)):
+                return parsed
+        raise
+
+
+def _load_binary(
+    data: bytes, kinds: Sequence[Kind], part: int | None, progress: Progress
+) -> Loaded:
+    syntax, parts = _split(data, kinds)
+    first = parts[0].kind
+    if first and first.list_field:
+        _check_part(part, 1)
+        messages = [binary.parse(each.data, first, progress) for each in parts]
+        return Loaded(first, _gathered(first, messages), Form(syntax), data)
+    _check_part(part, len(parts))
+
+    def loaded(index: int) -> Loaded:
+        kind = parts[index].kind or binary.detect(parts[index].data, kinds)
+        message = _gathered(kind, [binary.parse(parts[index].data, kind, progress)])
+        return Loaded(kind, message, Form(syntax), data, (), parts, index)
+
+    if part is not None or len(parts) == 1:
+        return loaded((part or 1) - 1)
+    wanted = [index for index, each in enumerate(parts) if each.kind in (None, *kinds)] or [0]
+    for candidate in map(loaded, wanted):
+        if candidate.kind.site(candidate.message).read(candidate.message).column(TIME.key):
+            return candidate
+    return loaded(wanted[0])
+
+
+def _split(data: bytes, kinds: Sequence[Kind]) -> tuple[Syntax, list[Part]]:
+    if envelopes.is_event_file(data):
+        return Syntax.EVENTS, envelopes.event_parts(data)
+    if envelopes.is_saved_model(data):
+        return Syntax.SAVED_MODEL, envelopes.saved_model_parts(data)
+    try:
+        return Syntax.BINARY, [Part("", data, binary.detect(data, kinds))]
+    except (wire.FramingError, binary.NoFitError) as error:
+        failure = error
+    with suppress(wire.FramingError, binary.NoFitError):
+        stream = wire.stream_parts(data)
+        first = next(stream)
+        if len(first):
+            kind = binary.detect(first, kinds)
+            # From here on it is a stream, and a stream's own faults are the ones to report.
+            failure = wire.CutOffError()
+            rest = [Part(f"message of {len(body):,} bytes", body) for body in stream]
+            return Syntax.STREAM, [Part(f"message of {len(first):,} bytes", first, kind), *rest]
+    if isinstance(failure, wire.CutOffError) and data[0] & 7 != 2 and data[0] < 0x80:
+        failure = wire.FramingError("it is not protobuf data, or it is cut off")
+    raise failure

@@ -1,0 +1,111 @@
+"""Protobuf's framing, walked without parsing: to count, to sample and to split."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from costviewer.errors import Error
+from costviewer.files import limits
+
+Bytes = bytes | memoryview
+_FIXED_BYTES = {1: 8, 5: 4}
+
+
+class FramingError(Error):
+    """The bytes are not a run of fields."""
+
+
+class CutOffError(FramingError):
+    def __init__(self) -> None:
+        super().__init__("it ends in the middle of a field: the file is cut off")
+
+
+class Record(NamedTuple):
+    number: int
+    start: int
+    # Where the content of a length-delimited field starts, else -1.
+    body: int
+    end: int
+
+
+def varint(data: Bytes, at: int) -> tuple[int, int]:
+    """The number at `at`, and where it ends."""
+    value = 0
+    for shift in range(0, 70, 7):
+        if at >= len(data):
+            raise CutOffError
+        byte = data[at]
+        value |= (byte & 0x7F) << shift
+        at += 1
+        if byte < 0x80:
+            return value, at
+    raise FramingError("it is not protobuf data")
+
+
+def framed(body: Bytes) -> bytes:
+    """With its length before it."""
+    size, prefix = len(body), bytearray()
+    while size >= 0x80:
+        prefix.append(size & 0x7F | 0x80)
+        size >>= 7
+    return b"".join((prefix, bytes([size]), body))
+
+
+def records(data: Bytes) -> Iterator[Record]:
+    at, size = 0, len(data)
+    while at < size:
+        start, body, tag = at, -1, data[at]
+        tag, at = (tag, at + 1) if tag < 0x80 else varint(data, at)
+        if tag < 8 or tag & 7 not in (0, 1, 2, 5):
+            raise FramingError("it is not protobuf data")
+        if tag & 7 in _FIXED_BYTES:
+            at += _FIXED_BYTES[tag & 7]
+        else:
+            value, at = varint(data, at)
+            if tag & 7 == 2:
+                body, at = at, at + value
+        if at > size:
+            raise CutOffError
+        yield Record(tag >> 3, start, body, at)
+
+
+def fields(data: Bytes, number: int) -> Iterator[memoryview]:
+    """The content of each length-delimited field with this number."""
+    view = memoryview(data)
+    return (view[r.body : r.end] for r in records(view) if r.number == number and r.body >= 0)
+
+
+def sample(data: Bytes, budget: int, depth: int = 0) -> bytes:
+    """The message's first fields, with large ones cut down, so that it parses as the whole does."""
+    view, kept, size = memoryview(data), [], 0
+    for record in islice(records(view), budget):
+        piece: Bytes = view[record.start : record.end]
+        if len(piece) > budget:
+            # Below a node, large fields are tensors, which may only look like messages.
+            try:
+                inner = (
+                    sample(view[record.body : record.end], budget, depth + 1) if depth < 2 else b""
+                )
+            except FramingError:
+                inner = b""
+            tag = view[record.start : varint(view, record.start)[1]]
+            piece = bytes(tag) + framed(inner) if inner else b""
+        kept.append(piece)
+        size += len(piece)
+        if size > budget:
+            break
+    return b"".join(kept)
+
+
+def stream_parts(data: Bytes) -> Iterator[memoryview]:
+    """The messages of a length-prefixed stream."""
+    view, at = memoryview(data), 0
+    for _ in range(limits.PARTS):
+        size, at = varint(view, at)
+        if at + size > len(view):
+            raise CutOffError
+        yield view[at : at + size]
+        at += size
+        if at == len(view):
+            return
+    raise Error(f"it is over the limit of {limits.PARTS:,} messages in a stream")

@@ -1,0 +1,23 @@
+"""Rows for a spreadsheet, in which a name stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from costviewer.graph.text import printable
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run a cell that starts like a formula.
+    return ("'" if value.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(value)
+
+
+def delimited(header: Sequence[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
