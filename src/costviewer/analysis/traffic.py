@@ -76,7 +76,8 @@ def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     by_strength = sorted(topology.links, key=lambda link: link.strength)
     links = {(place[link.source], place[link.target]): link for link in by_strength}
     times = graph.column(TIME.key)
-    loads = combined(times, placement, len(devices)) if times else [None] * len(devices)
+    unknown: list[int | None] = [None] * len(devices)
+    loads = combined(times, placement, len(devices)) if times else unknown
     edges = graph.edges
     source, target = placement[edges.source], placement[edges.target]
     crossing = (source != target) & (source >= 0) & (target >= 0)

@@ -48,7 +48,7 @@ class Builder:
     def has(self, field: str) -> bool:
         """Whether the field would be written: it is set, not zero or not empty."""
         if self._field(field).has_presence:
-            return self._message.HasField(field)
+            return bool(self._message.HasField(field))
         return bool(getattr(self._message, field))
 
     def set(self, field: str, value: Any) -> Self:

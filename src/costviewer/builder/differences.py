@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from costviewer.builder.changes import Change, stored
-from costviewer.builder.fields import is_map
+from costviewer.builder.fields import Field, is_map
 from costviewer.graph.model import Path
 
 # Aligning two lists takes up to the product of their lengths.
@@ -20,7 +20,7 @@ def differences(old: Message, new: Message, path: Path = ()) -> Iterator[Change]
 
     Unknown fields are not compared, so they stay wherever their message does.
     """
-    fields = old.DESCRIPTOR.fields
+    fields: Sequence[Field] = old.DESCRIPTOR.fields
     # One member of a oneof must go before another comes.
     for field in sorted(fields, key=lambda f: not f.has_presence or new.HasField(f.name)):
         name, at = field.name, (*path, field.name)

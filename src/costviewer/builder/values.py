@@ -69,7 +69,7 @@ def _integer(field: Field, value: Any) -> int:
         raise Error(f"{field.name} must be between {allowed[0]:,} and {allowed[-1]:,}")
     if value < 0 and unit_of(field) is not Unit.COUNT and (value, field.name) != (-1, "size"):
         raise Error(f"{field.name} can't be negative")
-    return value
+    return int(value)
 
 
 def _typed_integer(field: Field, text: str) -> int:

@@ -71,9 +71,8 @@ def open_input(
     if part is None and len(storage.parts) > 1:
         listed = enumerate(storage.parts[:_MOST_PARTS_LISTED], 1)
         titles = "; ".join(f"{number}: {each.title}" for number, each in listed)
-        note(
-            f"{name}: using part {storage.part + 1} of {len(storage.parts)}. --part chooses: {titles}"
-        )
+        chosen = f"part {storage.part + 1} of {len(storage.parts)}"
+        note(f"{name}: using {chosen}. --part chooses: {titles}")
     if costs is not None:
         file.attach_costs(open_input(costs))
     if devices is not None:

@@ -73,7 +73,7 @@ def about(path: Path) -> dict[str, Any]:
 
 
 def restore(path: Path) -> OpenFile:
-    """The edits as one step on top of their file; or, if that has changed, as a file of their own."""
+    """The edits as one step on top of their file or, if that has changed, as a new file."""
     facts = about(path)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -15,6 +15,7 @@ from costviewer.files.form import Form, Parsed, Syntax
 from costviewer.files.strangers import refuse_strangers
 from costviewer.graph.metrics import TIME
 from costviewer.graph.units import counted
+from costviewer.kinds import devices
 from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import KINDS, kind_named
 from costviewer.progress import Progress, quietly
@@ -103,7 +104,7 @@ def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Pars
     except Error:
         # Only now, as a node's name may quote a log, and a log is never a valid message.
         for reader in device_printouts.READERS:
-            if device_printouts.KIND in kinds and (parsed := reader(content)):
+            if devices.KIND in kinds and (parsed := reader(content)):
                 return parsed
         raise
 

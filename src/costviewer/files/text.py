@@ -89,7 +89,7 @@ def parse_as(
 
     message = new_message(message_type)
     try:
-        text_format.ParseLines(lines(), message, allow_unknown_field=lenient)
+        text_format.ParseLines(lines(), message, allow_unknown_field=lenient)  # type: ignore[attr-defined]
         # Text parses deeper nesting than binary, which is what history and TensorFlow use.
         return type(message).FromString(message.SerializeToString())
     except text_format.ParseError as error:

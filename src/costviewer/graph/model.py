@@ -175,7 +175,7 @@ class Graph:
         tensors = np.where(data, self.outputs.index(edges.source, edges.port), -1)
         joins = edges.kind == EdgeKind.TRANSFER
         if joins.any():
-            # A receive does not know its size: what crosses, and what it passes on, is what was sent.
+            # A receive does not know its size: what crosses, and goes on, is what was sent.
             carried = np.full(len(self), -1)
             carried[edges.target[data]] = tensors[data]
             tensors[joins] = carried[edges.source[joins]]

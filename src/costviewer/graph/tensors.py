@@ -17,7 +17,7 @@ from costviewer.schema.tensor_pb2 import DataType, TensorShapeProto
 UNKNOWN = -1
 OWN_BUFFER = -1
 _REFERENCE_OFFSET = 100
-_ELEMENT_BYTES = {
+_ELEMENT_BYTES: dict[int, int] = {
     DataType.Value(f"DT_{name}"): size
     for size, names in {
         1: "BOOL INT8 UINT8 QINT8 QUINT8 FLOAT8_E5M2 FLOAT8_E4M3FN",
@@ -28,7 +28,8 @@ _ELEMENT_BYTES = {
     }.items()
     for name in names.split()
 }
-_TYPE_NAMES = {number: name.removeprefix("DT_").lower() for name, number in DataType.items()} | {
+_TYPE_NAMES: dict[int, str] = {
+    **{number: name.removeprefix("DT_").lower() for name, number in DataType.items()},
     DataType.Value("DT_HALF"): "float16",
     DataType.Value("DT_FLOAT"): "float32",
     DataType.Value("DT_DOUBLE"): "float64",

@@ -16,7 +16,7 @@ from costviewer.kinds.editor import Editor, Source
 from costviewer.kinds.kind import Kind, Site
 from costviewer.schema.devices_pb2 import DeviceList
 
-# Ends the description of a device whose links' strengths are ours, so that a saved copy says so too.
+# Ends the description of a device whose link strengths are ours, so that a saved copy says so too.
 DERIVED = "strengths derived from nvidia-smi link types"
 _LINKS = ("locality", "links")
 
@@ -39,7 +39,7 @@ def link_path(link: Link) -> Path:
 
 
 class DeviceEditor(Editor):
-    def _refuse(self, *arguments: Any) -> NoReturn:
+    def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
         raise Error("devices have links, not inputs")
 
     add_input = put_input = input_list = _refuse

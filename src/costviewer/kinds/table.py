@@ -11,7 +11,7 @@ from costviewer.kinds import (
 )
 from costviewer.kinds.kind import Kind
 
-KINDS = {
+KINDS: dict[str, Kind] = {
     module.KIND.name: module.KIND
     for module in (cost_graph, optimized_function, run_metadata, graph_def, devices, transfer_info)
 }

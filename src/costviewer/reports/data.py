@@ -93,8 +93,10 @@ def _rows(
         }
 
     if by == "node":
-        nodes = ranking(column, np.flatnonzero(column.known), metric.additive) if column else ()
-        return [row(graph.names[node], column and column[node]) for node in nodes[:top]]
+        if column is None:
+            return []
+        nodes = ranking(column, np.flatnonzero(column.known), metric.additive)
+        return [row(graph.names[node], column[node]) for node in nodes[:top].tolist()]
     rolled = rollup(graph, column, labels_by(graph, by, depth), metric.additive)
     rows = zip(rolled.names[:top], rolled.values, rolled.counts, strict=False)
     return [{**row(name, value), "nodes": count} for name, value, count in rows]

@@ -9,5 +9,5 @@ KIND = Kind(
     title="Cost graph",
     message_type=CostGraphDef,
     site=lambda message: CostSite(()),
-    no_costs="Every cost in this file is zero. TensorFlow fills them only with build_cost_model set.",
+    no_costs="Every cost in this file is zero. TensorFlow fills them only with build_cost_model.",
 )

@@ -43,7 +43,8 @@ def ids_are_local(structure: Structure) -> bool:
     ids, partitions = structure.ids, structure.partitions
     if ids is None or partitions is None:
         return False
-    sources = [i for i in np.flatnonzero(~structure.operations) if structure.names[i] == "_SOURCE"]
+    terminals = np.flatnonzero(~structure.operations).tolist()
+    sources = [node for node in terminals if structure.names[node] == "_SOURCE"]
     return len(np.unique(ids[sources])) < len(sources)
 
 

@@ -47,7 +47,7 @@ def resolve_inputs(
 
 def transfers(nodes: Iterable[NodeDef]) -> dict[str, str]:
     """The name of each send's receive. They share a `tensor_name`."""
-    sends, receives = {}, {}
+    sends, receives = dict[bytes, str](), dict[bytes, str]()
     for node in nodes:
         if (node.op in _SENDS or node.op in _RECEIVES) and "tensor_name" in node.attr:
             (sends if node.op in _SENDS else receives)[node.attr["tensor_name"].s] = node.name

@@ -96,7 +96,7 @@ class TracedGraphSite(GraphSite):
 
 
 class _TraceEditor(Editor):
-    def _refuse(self, *arguments: Any) -> NoReturn:
+    def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
         raise Error("this graph is rebuilt from a trace, so it can't be edited")
 
     add_input = put_input = input_list = append = copy = _refuse

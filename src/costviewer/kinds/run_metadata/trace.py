@@ -34,6 +34,10 @@ class Traced:
         """The plain GPU device records only the launch; the kernels are on its streams."""
         return self.time if self.kernel_time is None else self.kernel_time
 
+    @property
+    def start_nanos(self) -> int:
+        return self.first.all_start_nanos or self.first.all_start_micros * 1000
+
 
 def read(stats: StepStats) -> dict[str, Traced]:
     nodes: dict[str, Traced] = {}
@@ -79,11 +83,9 @@ def graph_of(trace: Mapping[str, Traced]) -> Graph:
 def with_times(graph: Graph, trace: Mapping[str, Traced], key: str) -> Graph:
     """With each node's start, and its time as the metric `key`."""
     nodes = [trace.get(name) for name in graph.names]
-    times = Column.of(node and node.cost for node in nodes).only(graph.structure.operations)
-    started = Column.of(
-        node and (node.first.all_start_nanos or node.first.all_start_micros * 1000)
-        for node in nodes
-    )
+    times = Column.of(node.cost if node else None for node in nodes)
+    started = Column.of(node.start_nanos if node else None for node in nodes)
+    times = times.only(graph.structure.operations)
     return replace(graph, costs={**graph.costs, key: times}, started=started)
 
 
