@@ -1,0 +1,78 @@
+"""Orders of the vertices that come from walking the graph. An order lists them layer by layer."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, grouped, ints
+from costviewer.layout.layered.grid import Grid, inverse
+from costviewer.layout.layered.links import Pulse
+
+
+class Sweeper:
+    def __init__(self, grid: Grid, pulse: Pulse) -> None:
+        self._grid, self._pulse = grid, pulse
+        steps = grid.steps
+        self._above = grouped(steps.lower, steps.upper, len(grid))
+        pulse()
+        self._below = grouped(steps.upper, steps.lower, len(grid))
+        self._rows = list(pairwise(grid.layer_starts.tolist()))
+
+    def depth_first(self, downward: bool) -> Ints:
+        """The order in which a search meets the vertices, which leaves a tree uncrossed."""
+        layer = self._grid.layer
+        ahead, behind = (self._below, self._above) if downward else (self._above, self._below)
+        met, count = [-1] * len(layer), 0
+        for root in np.argsort(layer if downward else -layer, kind="stable").tolist():
+            stack = [root]
+            while stack:
+                vertex = stack.pop()
+                if met[vertex] < 0:
+                    met[vertex], count = count, count + 1
+                    stack += behind[vertex]
+                    stack += ahead[vertex][::-1]
+                    if not count % 16384:
+                        self._pulse()
+        return np.lexsort((ints(met), layer))
+
+    def swept(self, order: Ints, downward: bool) -> Ints:
+        """Sorts each layer in turn by the mean place of its neighbours in the layer before."""
+        behind = self._above if downward else self._below
+        vertices, place = order.tolist(), inverse(order).tolist()
+        place_of = place.__getitem__
+        for count, (start, end) in enumerate(self._rows if downward else self._rows[::-1]):
+            if not count % 1024:
+                self._pulse()
+            if end - start < 2:
+                continue
+            keyed, slots = [], []
+            for slot in range(start, end):
+                vertex = vertices[slot]
+                if others := behind[vertex]:
+                    if len(others) == 1:
+                        keyed.append((place[others[0]], slot, vertex))
+                    else:
+                        keyed.append((sum(map(place_of, others)) / len(others), slot, vertex))
+                    slots.append(slot)
+            keyed.sort()
+            for slot, (_, _, vertex) in zip(slots, keyed, strict=True):
+                vertices[slot], place[vertex] = vertex, slot
+        return ints(vertices)
+
+
+def with_parallel_lanes(grid: Grid, order: Ints) -> Ints:
+    """Moves each crossing of two lanes down to where one of them ends, so both can be straight."""
+    lanes = grid.steps.only(grid.in_lane)
+    if len(lanes) < 2:
+        return order
+    bounds = np.flatnonzero(np.diff(grid.gap[grid.in_lane], prepend=-1, append=-1)).tolist()
+    uppers, lowers = lanes.upper.tolist(), lanes.lower.tolist()
+    place = inverse(order).tolist()
+    for start, end in pairwise(bounds):
+        if end - start > 1:
+            slots = sorted([place[vertex] for vertex in lowers[start:end]])
+            # A lane's vertices are numbered from the top.
+            from_left = sorted(uppers[start:end], key=place.__getitem__)
+            for slot, vertex in zip(slots, from_left, strict=True):
+                place[vertex + 1] = slot
+    return inverse(ints(place))

@@ -1,0 +1,153 @@
+"""Cuts a deep drawing into columns that stand side by side, so that it fills a window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from costviewer.graph.arrays import Floats, Ints, ranges, starts_of
+from costviewer.layout.placement import Diagram, Placement
+
+# More columns must make the drawing this much larger in the window to be worth their detours.
+_WORTHWHILE = 1.15
+# How far a cut may stray from an even split, as a share of a column's height.
+_LEEWAY = 0.08
+_GUTTER = 60.0
+_LANE_GAP = 8.0
+_WIDEST_BUNDLE = 400.0
+
+
+def wrapped(diagram: Diagram, placement: Placement, aspect: float) -> Placement:
+    """The drawing in as many columns as suit a window whose width over height is `aspect`."""
+    if not len(placement.cuts) or placement.height * aspect <= placement.width:
+        return placement
+    cuts = _best_cuts(_Slices.of(diagram, placement, placement.cuts), aspect)
+    return _in_columns(diagram, placement, cuts) if len(cuts) else placement
+
+
+@dataclass(frozen=True, eq=False)
+class _Slices:
+    """A drawing as the horizontal slices between some cuts."""
+
+    # The top of each slice, and the bottom of the last.
+    borders: Floats
+    left: Floats
+    right: Floats
+    of_box: Ints
+    of_point: Ints
+    # The segments that cross a cut, each as the index of its first point.
+    crossers: Ints
+    # How many cross each cut.
+    traffic: Ints
+
+    @classmethod
+    def of(cls, diagram: Diagram, placement: Placement, cuts: Floats) -> "_Slices":
+        size = len(cuts) + 1
+        of_box = np.searchsorted(cuts, placement.y + diagram.heights / 2)
+        of_point = np.searchsorted(cuts, placement.points[:, 1])
+        left, right = np.full(size, np.inf), np.full(size, -np.inf)
+        np.minimum.at(left, of_box, placement.x)
+        np.maximum.at(right, of_box, placement.x + diagram.widths)
+        np.minimum.at(left, of_point, placement.points[:, 0])
+        np.maximum.at(right, of_point, placement.points[:, 0])
+
+        begins_edge = np.zeros(len(of_point) + 1, bool)
+        begins_edge[placement.starts] = True
+        crossers = np.flatnonzero((of_point[:-1] != of_point[1:]) & ~begins_edge[1:-1])
+        ends = of_point[crossers], of_point[crossers + 1]
+        opened = np.bincount(np.minimum(*ends), minlength=size)
+        closed = np.bincount(np.maximum(*ends), minlength=size)
+        borders = np.concatenate([[0], cuts, [placement.height]])
+        return cls(
+            borders, left, right, of_box, of_point, crossers, np.cumsum(opened - closed)[:-1]
+        )
+
+
+def _bundle_widths(traffic: Ints) -> Floats:
+    return np.minimum(traffic * _LANE_GAP, _WIDEST_BUNDLE)
+
+
+def _best_cuts(slices: _Slices, aspect: float) -> Floats:
+    height = slices.borders[-1]
+    options: list[tuple[float, Ints]] = []
+    columns = 1
+    while columns <= len(slices.left):
+        chosen = _quiet_cuts(slices, columns)
+        firsts = np.concatenate([[0], chosen + 1])
+        widths = np.maximum.reduceat(slices.right, firsts) - np.minimum.reduceat(
+            slices.left, firsts
+        )
+        bundles = _bundle_widths(slices.traffic[chosen])
+        wide = np.maximum(widths, 0).sum() + (bundles + _GUTTER).sum()
+        tall = np.diff(slices.borders[firsts], append=height).max() + 2 * bundles.max(initial=0)
+        options.append((max(wide / aspect, tall), chosen))
+        if wide / aspect > tall:
+            break
+        columns += 1 + columns // 16
+    least = min(extent for extent, _ in options)
+    chosen = next(chosen for extent, chosen in options if extent <= least * _WORTHWHILE)
+    return slices.borders[chosen + 1]
+
+
+def _quiet_cuts(slices: _Slices, columns: int) -> Ints:
+    """Cuts near an even split that few edges cross."""
+    cuts, share = slices.borders[1:-1], slices.borders[-1] / columns
+    evens = share * np.arange(1, columns)
+    lows = np.maximum(np.searchsorted(cuts, evens - _LEEWAY * share) - 1, 0)
+    highs = np.searchsorted(cuts, evens + _LEEWAY * share) + 1
+    chosen = []
+    for even, low, high in zip(evens, lows, highs, strict=True):
+        astray = np.abs(cuts[low:high] - even) / (_LEEWAY * share)
+        chosen.append(low + np.argmin(slices.traffic[low:high] + astray**2))
+    return np.unique(np.array(chosen, np.int64))
+
+
+def _in_columns(diagram: Diagram, placement: Placement, cuts: Floats) -> Placement:
+    columns = _Slices.of(diagram, placement, cuts)
+    points = placement.points
+
+    # One detour for each cut that a segment crosses, in the order that the edge takes them.
+    before, after = columns.of_point[columns.crossers], columns.of_point[columns.crossers + 1]
+    counts = np.abs(after - before)
+    segment = np.repeat(columns.crossers, counts)
+    backward = np.repeat(after < before, counts)
+    nth = ranges(np.zeros_like(counts), counts)
+    cut = np.repeat(before, counts) + np.where(backward, -1 - nth, nth)
+    upper, lower = segment + backward, segment + ~backward
+    leaves = points[upper, 0]
+    enters = np.where(columns.of_point[lower] == cut + 1, points[lower, 0], leaves)
+
+    left, right = columns.left.copy(), columns.right.copy()
+    np.minimum.at(left, cut + 1, enters)
+    np.maximum.at(right, cut + 1, enters)
+    empty = left > right
+    left[empty] = right[empty] = 0
+    bundles = _bundle_widths(columns.traffic)
+    pitches = np.append(bundles + _GUTTER, 0) + right - left
+    across = np.cumsum(pitches) - pitches - left
+    headroom = bundles.max()
+    down = headroom - columns.borders[:-1]
+    # The first column has no half gap above its first layer, as the others do.
+    down[0] += max(placement.y[columns.of_box > 0].min() - cuts[0], 0)
+
+    # The rightmost edge takes the innermost lane below its column, and the outermost above the next.
+    lane = np.empty_like(cut)
+    lane[np.lexsort((-enters, -leaves, cut))] = ranges(
+        np.zeros_like(columns.traffic), columns.traffic
+    )
+    inset = (lane + 0.5) * bundles[cut] / columns.traffic[cut]
+    floor = cuts[cut] + down[cut] + inset
+    gutter = right[cut] + across[cut] + _GUTTER / 2 + inset
+    ceiling = headroom - bundles[cut] + inset
+    out, back = leaves + across[cut], enters + across[cut + 1]
+    corners = [out, floor, gutter, floor, gutter, ceiling, back, ceiling]
+    detours = np.stack(corners, axis=1).reshape(-1, 4, 2)
+    detours[backward] = detours[backward, ::-1]
+
+    moved = points + np.stack([across, down], axis=1)[columns.of_point]
+    routed = np.insert(moved, np.repeat(segment + 1, 4), detours.reshape(-1, 2), axis=0)
+    added = starts_of(4 * np.bincount(segment, minlength=len(points)))
+    x, y = placement.x + across[columns.of_box], placement.y + down[columns.of_box]
+    width = max((x + diagram.widths).max(), routed[:, 0].max(initial=0))
+    height = max((y + diagram.heights).max(), routed[:, 1].max(initial=0))
+    starts = placement.starts + added[placement.starts]
+    return Placement(x, y, routed, starts, float(width), float(height), np.zeros(0))
