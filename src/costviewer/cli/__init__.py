@@ -1,10 +1,11 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The command line. A command imports what it needs when it runs, so that `--help` is instant."""
 
 from typing import Any
 
 import click
 
 from costviewer import __version__
+from costviewer.cli.capture import capture
 from costviewer.cli.commands import check, convert, diff, export, report, window
 from costviewer.errors import Error
 from costviewer.graph.text import printable
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 @click.group(
     "costviewer",
     cls=_Commands,
-    commands=[window, report, check, convert, export, diff],
+    commands=[window, report, check, convert, export, diff, capture],
     subcommand_metavar="[FILE ...] | COMMAND [ARGS]...",
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,0 +1,91 @@
+"""The command that measures a model."""
+
+import re
+from pathlib import Path
+
+import click
+
+from costviewer.cli.inputs import terminal_progress
+from costviewer.errors import Error
+
+_SHAPE = re.compile(r"(?:(.+)=)?([1-9]\d{0,9}(?:[,x][1-9]\d{0,9})*|(?<==))")
+_EXAMPLES = """\b
+Examples:
+  costviewer capture model.keras -o run.pb --batch 32
+  costviewer capture saved_model/ -o run.pb --shape tokens=128 --save-devices devices.txt"""
+
+
+def _shapes(
+    ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, tuple[int, ...]]:
+    shapes = {}
+    for text in texts:
+        if not (match := _SHAPE.fullmatch(text.replace(" ", ""))):
+            raise click.BadParameter(f"{text!r} is not like image=224,224,3")
+        shapes[match[1] or ""] = tuple(map(int, re.findall(r"\d+", match[2])))
+    return shapes
+
+
+def _check_targets(model: Path, targets: list[Path]) -> None:
+    """Before the measurement, which may take minutes."""
+    taken = {path.resolve(): "the model" for path in (model, model / "saved_model.pb")}
+    for target in targets:
+        if target.resolve() in taken:
+            raise Error(f"{target}: it would replace {taken[target.resolve()]}; give another name")
+        if target.is_dir():
+            raise Error(f"{target}: it is a folder; give the name of a file")
+        if not target.parent.is_dir():
+            raise Error(f"{target}: there is no folder {target.parent}")
+        taken[target.resolve()] = "the run"
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("model", type=Path)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    type=Path,
+    help="Where to write the run: .pb, .pbtxt or .json, each with .gz.",
+)
+@click.option("--batch", type=click.IntRange(1), metavar="N", help="The batch size (1).")
+@click.option(
+    "--steps",
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="How many steps to take the median of, after a warm-up (10).",
+)
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    callback=_shapes,
+    metavar="NAME=N,N,...",
+    help="The shape of an input that the model leaves open, with or without the batch size. "
+    "Once for each such input.",
+)
+@click.option(
+    "--save-devices", metavar="FILE", type=Path, help="Also write this machine's devices."
+)
+def capture(
+    model: Path,
+    output: Path,
+    batch: int | None,
+    steps: int,
+    shapes: dict[str, tuple[int, ...]],
+    save_devices: Path | None,
+) -> None:
+    """Measure a model with TensorFlow: a .keras file, a SavedModel or a frozen GraphDef."""
+    from costviewer.capturing import capture_file
+    from costviewer.document import saving
+    from costviewer.measure.inputs import Sizes
+
+    targets = [output] if save_devices is None else [output, save_devices]
+    _check_targets(model, targets)
+    with terminal_progress() as progress:
+        files = capture_file(model, Sizes(batch, shapes), steps, progress)
+        progress("Writing", 1)
+        for file, target in zip(files, targets, strict=False):
+            saving.save(file, file.storage.plan(target))

@@ -1,0 +1,1 @@
+"""Measures a model with TensorFlow. Only `exporting` and `session` import it."""

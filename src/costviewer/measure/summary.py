@@ -1,0 +1,80 @@
+"""Makes one run of several steps."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+from costviewer.kinds.graph_def.references import renamed_input
+from costviewer.kinds.run_metadata import trace
+from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.schema.run_metadata_pb2 import RunMetadata
+
+_LARGEST_KEPT_CONSTANT = 1024
+_WRAPPERS = re.compile(r"^(?:(?:Stateful)?PartitionedCall(?:_\d+)?/)+")
+_LABEL_WORD = re.compile(r"[\w./>-]+")
+
+
+def typical(runs: Sequence[RunMetadata]) -> RunMetadata:
+    """The last run's graphs, each node's median time, and the trace of the median step."""
+    steps = [_times(run) for run in runs]
+    result = RunMetadata()
+    result.CopyFrom(runs[-1])
+    for node in result.cost_graph.node:
+        if times := [step[node.name] for step in steps if node.name in step]:
+            node.compute_cost = round(median(times))
+    by_total = sorted(range(len(runs)), key=lambda step: sum(steps[step].values()))
+    result.step_stats.CopyFrom(runs[by_total[(len(runs) - 1) // 2]].step_stats)
+    for partition in result.partition_graphs:
+        _drop_weights(partition)
+    _drop_wrapper_scopes(result)
+    return result
+
+
+def _times(run: RunMetadata) -> dict[str, int]:
+    """As a cost graph counts them: a GPU's kernels, or else the slowest turn of a loop."""
+    traced = trace.read(run.step_stats)
+    slowest: dict[str, int] = defaultdict(int)
+    for device in run.step_stats.dev_stats:
+        for record in device.node_stats:
+            name = record.node_name
+            if name in traced and traced[name].device == device.device:
+                slowest[name] = max(slowest[name], record.op_end_rel_micros)
+    return {
+        name: slowest[name] if node.kernel_time is None else node.kernel_time
+        for name, node in traced.items()
+    }
+
+
+def _drop_weights(graph: GraphDef) -> None:
+    """They would make the file as large as the model; their types and shapes stay."""
+    for node in [*graph.node, *(n for each in graph.library.function for n in each.node_def)]:
+        if node.op == "Const" and "value" in node.attr:
+            tensor = node.attr["value"].tensor
+            if tensor.ByteSize() > _LARGEST_KEPT_CONSTANT:
+                for field, _ in tensor.ListFields():
+                    if field.name not in ("dtype", "tensor_shape"):
+                        tensor.ClearField(field.name)  # type: ignore[arg-type]
+
+
+def _drop_wrapper_scopes(run: RunMetadata) -> None:
+    """A SavedModel puts everything under `StatefulPartitionedCall/`, which hides its layers."""
+    definitions = [node for partition in run.partition_graphs for node in partition.node]
+    bare = {node.name: _WRAPPERS.sub("", node.name) for node in definitions}
+    uses = Counter(bare.values())
+    renames = {old: new for old, new in bare.items() if uses[new] == 1}
+    for node in run.cost_graph.node:
+        node.name = renames.get(node.name, node.name)
+    for definition in definitions:
+        definition.name = renames.get(definition.name, definition.name)
+        definition.input[:] = [renamed_input(text, renames) for text in definition.input]
+        if "_class" in definition.attr:
+            places = definition.attr["_class"].list.s
+            names = [place.decode().removeprefix("loc:@") for place in places]
+            places[:] = [f"loc:@{renames.get(name, name)}".encode() for name in names]
+    for device in run.step_stats.dev_stats:
+        for record in device.node_stats:
+            record.node_name = renamed_input(record.node_name, renames)
+            record.timeline_label = _LABEL_WORD.sub(
+                lambda word: renames.get(word[0], word[0]), record.timeline_label
+            )
