@@ -4,69 +4,78 @@ from bisect import bisect_left
 
 import numpy as np
 
-from costviewer.graph.arrays import Floats, Ints
+from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.layout.layered.grid import Grid, inverse
 from costviewer.layout.layered.links import Pulse, batches
+from costviewer.layout.layered.spacing import Spacing
+from costviewer.layout.layered.trunk import Trunk
 
 
-def blocks_of(grid: Grid, order: Ints, pulse: Pulse) -> Ints:
-    """Each vertex's block, numbered from 0. No two blocks cross."""
-    steps, place = grid.steps, inverse(order)
-    upper, lower = place[steps.upper], place[steps.lower]
-    off_centre = _off_centre(upper, lower, len(grid)) + _off_centre(lower, upper, len(grid))
-    between_boxes = (steps.upper < grid.boxes) & (steps.lower < grid.boxes)
-    urgency = np.lexsort(
-        (
-            off_centre,
-            -_trunk_lengths(grid, pulse),
-            ~between_boxes,
-            -steps.weights,
-            ~grid.in_chain,
-            ~(grid.in_chain & between_boxes),
-            ~grid.in_lane,
-            grid.gap,
-        )
-    )
-    top = list(range(len(grid)))
+def spaced_blocks(
+    grid: Grid, order: Ints, trunk: Trunk, left: Floats, right: Floats, pulse: Pulse
+) -> Spacing:
+    """Blocks that are as long as they can be without making the drawing drift.
+
+    Blocks that each begin beside the last one's end form a staircase, which grows wider with every
+    step. Those are cut at intervals, and the wider it is, the more important the steps that bend.
+    """
+    vertical = _vertical_steps(grid, order, trunk, pulse)
+    spacing = Spacing(grid, order, _blocks(grid, vertical), left, right)
+    widest_layer = np.bincount(grid.layer, left + right).max()
+    widths = spacing.row_widths()
+    for tolerance, interval, may_bend in (
+        (1.1, 4, ~trunk.rigid),
+        (1.5, 16, ~grid.in_lane & ~grid.in_chain),
+        (3.0, 48, np.ones(len(vertical), bool)),
+    ):
+        pulse()
+        too_wide = widths[spacing.block[grid.steps.upper]] > tolerance * widest_layer
+        if not too_wide.any():
+            break
+        bends = vertical & too_wide & may_bend & _at_weak_gaps(grid, interval)
+        if bends.any():
+            vertical &= ~bends
+            spacing = Spacing(grid, order, _blocks(grid, vertical), left, right)
+            widths = spacing.row_widths()
+    return spacing
+
+
+def _vertical_steps(grid: Grid, order: Ints, trunk: Trunk, pulse: Pulse) -> Mask:
+    """Takes the steps in order of importance, unless they touch or cross one that was taken."""
+    place = inverse(order)
+    upper, lower = place[grid.steps.upper], place[grid.steps.lower]
+    taken = []
     current = -1
     tops: list[int] = []
     bottoms: list[int] = []
-    for batch in batches(len(steps), pulse):
-        some = urgency[batch]
-        for gap, start, end in zip(
-            grid.gap[some].tolist(), upper[some].tolist(), lower[some].tolist(), strict=True
-        ):
+    for batch in batches(len(grid.steps), pulse):
+        steps = trunk.by_importance[batch]
+        columns = steps, grid.gap[steps], upper[steps], lower[steps]
+        for step, gap, start, end in zip(*(column.tolist() for column in columns), strict=True):
             if gap != current:
-                current, tops, bottoms = gap, [-1, len(top)], [-1, len(top)]
+                current, tops, bottoms = gap, [-1, len(place)], [-1, len(place)]
             at = bisect_left(tops, start)
             if tops[at] != start and bottoms[at - 1] < end < bottoms[at]:
                 tops.insert(at, start)
                 bottoms.insert(at, end)
-                top[end] = top[start]
-    return np.unique(np.array(top)[place], return_inverse=True)[1]
+                taken.append(step)
+    vertical = np.zeros(len(grid.steps), bool)
+    vertical[taken] = True
+    return vertical
 
 
-def _off_centre(own: Ints, other: Ints, size: int) -> Floats:
-    """How far each step's other end is from the middle of those that share its own end."""
-    distance: Floats = np.abs(
-        other - np.bincount(own, other, size)[own] / np.bincount(own, minlength=size)[own]
-    )
-    return distance
+def _blocks(grid: Grid, vertical: Mask) -> Ints:
+    """Each vertex's block, numbered from 0."""
+    first = grid.steps.only(vertical).components()
+    return (np.cumsum(first == np.arange(len(grid))) - 1)[first]
 
 
-def _trunk_lengths(grid: Grid, pulse: Pulse) -> Ints:
-    """How many boxes lie on the fullest path through each step."""
-    before = [1] * grid.boxes + [0] * (len(grid) - grid.boxes)
-    after, boxes = before.copy(), grid.boxes
-    steps = grid.steps
-    for count, starts, ends in (
-        (before, steps.upper, steps.lower),
-        (after, steps.lower[::-1], steps.upper[::-1]),
-    ):
-        for batch in batches(len(steps), pulse):
-            for start, end in zip(starts[batch].tolist(), ends[batch].tolist(), strict=True):
-                reach = count[start] + (end < boxes)
-                if reach > count[end]:
-                    count[end] = reach
-    lengths: Ints = np.array(before)[steps.upper] + np.array(after)[steps.lower]
-    return lengths
+def _at_weak_gaps(grid: Grid, interval: int) -> Mask:
+    """The steps in one gap of every `interval`: the one with the fewest lanes, then chains."""
+    stretches = -(-grid.depth // interval)
+    stiffness = np.full(stretches * interval, np.inf)
+    by_step = 100 * grid.in_lane + grid.in_chain
+    stiffness[: grid.depth - 1] = np.bincount(grid.gap, by_step, grid.depth - 1)
+    weakest = stiffness.reshape(stretches, interval).argmin(axis=1)
+    at_weakest: Mask = grid.gap % interval == weakest[grid.gap // interval]
+    return at_weakest

@@ -58,10 +58,10 @@ class Grid:
 
     @cached_property
     def in_chain(self) -> Mask:
-        """The steps that are the only way out of one vertex, and the only way into the next."""
+        """The steps that are the only way out of one box, and the only way into the next."""
         steps = self.steps
         alone: Mask = (steps.fan_out()[steps.upper] == 1) & (steps.fan_in()[steps.lower] == 1)
-        return alone
+        return alone & (steps.upper < self.boxes) & (steps.lower < self.boxes)
 
 
 def inverse(order: Ints) -> Ints:

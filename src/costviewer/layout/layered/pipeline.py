@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, Mask
+from costviewer.layout.layered.across import across
 from costviewer.layout.layered.acyclic import earliest_layers
-from costviewer.layout.layered.coordinates import centres
 from costviewer.layout.layered.crowding import narrowed, spread
+from costviewer.layout.layered.effort import effort_for
 from costviewer.layout.layered.grid import Grid
 from costviewer.layout.layered.links import Links, Pulse
-from costviewer.layout.layered.ordering import ordered
 from costviewer.layout.layered.routes import (
     LOOP_REACH,
     Sites,
@@ -53,7 +53,6 @@ def layered(
     shown = drawn[link]
     edges, link, links = edges[shown], (np.cumsum(drawn) - 1)[link[shown]], links.only(drawn)
     grid = Grid.of(layer, links)
-    order = ordered(grid, at(0.35))
 
     narrower_end = np.minimum(diagram.widths[links.upper], diagram.widths[links.lower])
     bundles = bundle_widths(np.bincount(link, minlength=len(links)), narrower_end)
@@ -61,7 +60,10 @@ def layered(
     left = np.concatenate([diagram.widths + style.box_gap, lanes + style.lane_gap]) / 2
     right = left.copy()
     right[diagram.source[loops]] += LOOP_REACH
-    sites = _sites(diagram, layer, centres(grid, order, left, right, at(0.7)), style.layer_gap)
+    # Narrow layers are for the many small diagrams of nested groups, which are laid out on a click.
+    effort = effort_for(grid, brisk=style.widest_layer is not None)
+    centres = across(grid, links, left, right, effort, at(0.4))
+    sites = _sites(diagram, layer, centres, style.layer_gap)
 
     at(0.9)
     routes = link_routes(diagram, grid, sites, edges, link, bundles)

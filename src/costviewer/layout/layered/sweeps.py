@@ -1,6 +1,7 @@
 """Orders of the vertices that come from walking the graph. An order lists them layer by layer."""
 
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 
@@ -17,6 +18,15 @@ class Sweeper:
         pulse()
         self._below = grouped(steps.upper, steps.lower, len(grid))
         self._rows = list(pairwise(grid.layer_starts.tolist()))
+        self._shuffles = 0
+
+    def shuffle(self) -> None:
+        """Makes the searches that follow take other turns."""
+        self._shuffles += 1
+        random = Random(self._shuffles)
+        for neighbours in (*self._above, *self._below):
+            if len(neighbours) > 1:
+                random.shuffle(neighbours)
 
     def depth_first(self, downward: bool) -> Ints:
         """The order in which a search meets the vertices, which leaves a tree uncrossed."""
@@ -60,7 +70,7 @@ class Sweeper:
         return ints(vertices)
 
 
-def with_parallel_lanes(grid: Grid, order: Ints) -> Ints:
+def with_parallel_lanes(grid: Grid, order: Ints, pulse: Pulse) -> Ints:
     """Moves each crossing of two lanes down to where one of them ends, so both can be straight."""
     lanes = grid.steps.only(grid.in_lane)
     if len(lanes) < 2:
@@ -68,7 +78,9 @@ def with_parallel_lanes(grid: Grid, order: Ints) -> Ints:
     bounds = np.flatnonzero(np.diff(grid.gap[grid.in_lane], prepend=-1, append=-1)).tolist()
     uppers, lowers = lanes.upper.tolist(), lanes.lower.tolist()
     place = inverse(order).tolist()
-    for start, end in pairwise(bounds):
+    for count, (start, end) in enumerate(pairwise(bounds)):
+        if not count % 4096:
+            pulse()
         if end - start > 1:
             slots = sorted([place[vertex] for vertex in lowers[start:end]])
             # A lane's vertices are numbered from the top.

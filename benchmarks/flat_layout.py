@@ -1,0 +1,112 @@
+"""Compares the flat view's layout with Graphviz's dot, on the same boxes and drawn edges.
+
+Usage: python benchmarks/flat_layout.py FILE...   (binary cost graphs)
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from costviewer.graph.arrays import Floats, Ints, Mask, ranges
+from costviewer.graph.model import EdgeKind
+from costviewer.kinds.table import KINDS
+from costviewer.layout.layered import layered
+from costviewer.layout.placement import Diagram, Placement
+from costviewer.schema.cost_graph_pb2 import CostGraphDef
+
+BOX_WIDTH, BOX_HEIGHT = 150.0, 40.0
+POINTS_PER_INCH = 72
+DOT_PATIENCE = 60
+RUNS = 3
+
+
+def read(file: Path) -> tuple[Diagram, Mask]:
+    """The file's diagram, and which of its edges carry data."""
+    message = CostGraphDef.FromString(file.read_bytes())
+    structure = KINDS["cost_graph"].site(message).read(message).structure
+    box, size = np.cumsum(structure.operations) - 1, int(structure.operations.sum())
+    edges, real = structure.edges, structure.real_edges
+    data = edges.kind[real] != EdgeKind.CONTROL
+    widths, heights = np.full(size, BOX_WIDTH), np.full(size, BOX_HEIGHT)
+    source, target = box[edges.source[real]], box[edges.target[real]]
+    return Diagram(widths, heights, source, target, np.where(data, 2.0, 1.0)), data
+
+
+def run_ours(diagram: Diagram) -> tuple[float, Placement]:
+    start = time.perf_counter()
+    placement = layered(diagram)
+    return time.perf_counter() - start, placement
+
+
+def run_dot(size: int, source: Ints, target: Ints) -> tuple[float, Floats] | None:
+    """The seconds that dot takes and the centres of its boxes, unless it takes too long."""
+    width, height = BOX_WIDTH / POINTS_PER_INCH, BOX_HEIGHT / POINTS_PER_INCH
+    lines = [
+        f'digraph {{ node [shape=box, fixedsize=true, label="", width={width}, height={height}]',
+        *map(str, range(size)),
+        *(f"{tail} -> {head}" for tail, head in zip(source, target, strict=True)),
+        "}",
+    ]
+    start = time.perf_counter()
+    try:
+        plain = subprocess.check_output(
+            ["dot", "-Tplain"], input="\n".join(lines), text=True, timeout=DOT_PATIENCE
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    seconds = time.perf_counter() - start
+    centres = np.zeros((size, 2))
+    for line in plain.splitlines():
+        if line.startswith("node "):
+            _, name, x, y, *_ = line.split()
+            centres[int(name)] = float(x), float(y)
+    return seconds, centres * POINTS_PER_INCH
+
+
+def crossings(centres: Floats, source: Ints, target: Ints) -> int:
+    """The pairs of straight lines between box centres that cross. Touching does not count."""
+    ends = np.stack([centres[source], centres[target]], axis=1).round(3)
+    ends = ends[np.argsort(ends[:, :, 1].min(axis=1))]
+    tops, bottoms = ends[:, :, 1].min(axis=1), ends[:, :, 1].max(axis=1)
+    following = np.arange(1, len(ends) + 1)
+    rivals = np.maximum(np.searchsorted(tops, bottoms) - following, 0)
+    one, other = np.repeat(ends, rivals, axis=0), ends[ranges(following, rivals)]
+    return int((_separates(one, other) & _separates(other, one)).sum())
+
+
+def _separates(line: Floats, ends: Floats) -> Mask:
+    along, toward = line[:, 1:] - line[:, :1], ends - line[:, :1]
+    sides = along[..., 0] * toward[..., 1] - along[..., 1] * toward[..., 0]
+    return (sides.min(axis=1) < -1e-3) & (sides.max(axis=1) > 1e-3)
+
+
+def row(file: Path) -> list[str]:
+    diagram, data = read(file)
+    size = len(diagram.widths)
+    seconds, placement = min((run_ours(diagram) for _ in range(RUNS)), key=lambda run: run[0])
+    drawn = np.diff(placement.starts) > 0
+    source, target = diagram.source[drawn], diagram.target[drawn]
+    ours = crossings(np.stack([placement.x, placement.y], axis=1), source, target)
+    dot_seconds, theirs = f"over {DOT_PATIENCE}", "–"
+    if first := run_dot(size, source, target):
+        others = (run_dot(size, source, target) or first for _ in range(RUNS - 1))
+        dot_seconds = f"{min(run[0] for run in (first, *others)):.3f}"
+        theirs = f"{crossings(first[1], source, target):,}"
+    share = f"{drawn[data].mean():.0%}" if data.any() else "–"
+    return [file.name, f"{size:,}", f"{seconds:.3f}", dot_seconds, f"{ours:,}", theirs, share]
+
+
+def main(files: list[Path]) -> None:
+    print(
+        f"| file | boxes | seconds (best of {RUNS}) | dot's seconds | crossings | dot's crossings "
+        "| data edges drawn |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
+    for file in files:
+        print(f"| {' | '.join(row(file))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main([Path(argument) for argument in sys.argv[1:]])

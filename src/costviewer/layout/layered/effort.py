@@ -1,0 +1,33 @@
+"""How hard to try for few crossings. It depends on size alone, so a layout is repeatable."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from costviewer.layout.layered.grid import Grid
+
+# Sifting keeps tables that grow with the square of a layer's width.
+_MOST_PAIRS = 600_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    # Whole layouts from different starts, of which the clearest is kept.
+    drafts: int
+    # In each draft, rounds of sweeps and sifts that are spliced together. With none, only sweeps.
+    rounds: int
+    sifts: int
+
+
+def effort_for(grid: Grid, brisk: bool) -> Effort:
+    pairs = int((np.bincount(grid.gap) ** 2).sum() + (np.diff(grid.layer_starts) ** 2).sum()) // 2
+    if pairs > _MOST_PAIRS or len(grid.steps) < 2:
+        return Effort(drafts=1, rounds=0, sifts=0)
+    if brisk:
+        return Effort(drafts=1, rounds=2, sifts=3)
+    work = len(grid) + pairs // 20
+    return Effort(
+        drafts=min(max(2400 // work, 1), 10),
+        rounds=4 if work < 4000 else 6 if work < 12_000 else 3,
+        sifts=8 if work > 1500 else 12,
+    )
