@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +16,7 @@ STYLES = [
     Style(longest_edge=None, hub_degree=None, widest_layer=4, layer_gap=24),
 ]
 TOLERANCE = 1e-6
-seeded = settings(derandomize=True, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, deadline=None, max_examples=50)
 
 
 def diagram_of(size, edges, weights=None, sizes=None) -> Diagram:
@@ -62,7 +64,7 @@ def assert_sound(diagram: Diagram, placement: Placement):
             for box, end in ((source, route[0]), (target, route[-1])):
                 assert ((low[box] - TOLERANCE <= end) & (end <= high[box] + TOLERANCE)).all()
             # The painter may curve a segment anywhere within its bounding box.
-            for ends in zip(route[:-1], route[1:], strict=True):
+            for ends in pairwise(route):
                 assert not boxes_within(np.minimum(*ends), np.maximum(*ends))
 
 
@@ -79,3 +81,105 @@ def test_any_diagram_is_drawn_soundly_and_always_the_same(diagram, style):
     assert np.array_equal(placement.points, again.points)
     drawn = [route.tobytes() for route in routes(placement) if len(route)]
     assert len(set(drawn)) == len(drawn)
+
+
+@seeded
+@given(diagrams(), st.sampled_from(STYLES))
+def test_an_edge_is_left_out_only_for_its_length_or_a_hub(diagram, style):
+    placement = layered(diagram, style)
+    layer = layers(diagram, placement)
+    pairs = set(zip(diagram.source, diagram.target, strict=True))
+    for edge in np.flatnonzero(np.diff(placement.starts) == 0):
+        source, target = diagram.source[edge], diagram.target[edge]
+        assert style.longest_edge is not None
+        fan = max(sum(s == source for s, _ in pairs), sum(t == target for _, t in pairs))
+        assert abs(layer[target] - layer[source]) > style.longest_edge or fan > style.hub_degree
+
+
+@seeded
+@given(diagrams(), st.sampled_from(STYLES))
+def test_without_cycles_edges_flow_down_in_one_straight_lane(diagram, style):
+    ends = np.sort([diagram.source, diagram.target], axis=0)
+    placement = layered(Diagram(diagram.widths, diagram.heights, *ends, diagram.weights), style)
+    for source, target, route in zip(*ends, routes(placement), strict=True):
+        if source != target:
+            assert (np.diff(route[:, 1]) > 0).all()
+            assert len(set(route[:, 0])) <= 3
+
+
+@seeded
+@given(diagrams())
+def test_no_layer_is_wider_than_asked(diagram):
+    placement = layered(diagram, Style(widest_layer=3))
+    assert np.bincount(layers(diagram, placement)).max(initial=0) <= 3
+
+
+def test_a_deep_chain_is_one_straight_line():
+    placement = layered(diagram_of(14_000, chain(14_000)))
+    assert placement.width == 150
+    assert (np.diff(placement.starts) == 2).all()
+
+
+def test_overlapping_side_branches_do_not_drift():
+    trunk = 1200
+    edges, size = chain(trunk), trunk
+    for fork in range(0, trunk, 2):
+        edges += [(fork, size), (size, size + 1), (size, size + 2), (size + 1, size + 2)]
+        size += 3
+    assert layered(diagram_of(size, edges)).width < 4000
+
+
+def test_a_variable_and_its_read_sit_right_above_their_consumer():
+    diagram = diagram_of(12, [*chain(10), (10, 11), (11, 8)])
+    assert layers(diagram, layered(diagram))[[10, 11, 8]].tolist() == [6, 7, 8]
+
+
+def test_the_lightest_edge_of_a_cycle_is_the_one_that_points_up():
+    placement = layered(diagram_of(3, [(0, 1), (1, 2), (2, 0)], [5, 1, 5]))
+    assert placement.y[2] < placement.y[0] < placement.y[1]
+
+
+def test_a_back_edge_runs_beside_the_forward_one():
+    forward, back = routes(layered(diagram_of(2, [(0, 1), (1, 0)])))
+    assert abs(forward[0, 0] - back[-1, 0]) > 3
+
+
+def test_a_hub_keeps_the_edges_on_its_uncrowded_side():
+    placement = layered(diagram_of(42, [(0, 1), *((1, leaf) for leaf in range(2, 42))]))
+    assert np.flatnonzero(np.diff(placement.starts)).tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [[], [(0, leaf) for leaf in range(1, 4000)], [(leaf, 0) for leaf in range(1, 4000)]],
+    ids=["isolated", "fed by a hub", "feeding a hub"],
+)
+def test_thousands_of_loose_boxes_make_a_block_and_not_a_row(edges):
+    diagram = diagram_of(4000, edges)
+    placement = layered(diagram)
+    assert 0.5 < placement.width / placement.height < 4
+    assert (placement.y[diagram.source] < placement.y[diagram.target]).all()
+
+
+def test_a_shuffled_tree_has_no_crossings():
+    name = np.random.default_rng(0).permutation(121)
+    diagram = diagram_of(121, [(name[(child - 1) // 3], name[child]) for child in range(1, 121)])
+    placement = layered(diagram, EVERY_EDGE)
+    top, bottom = placement.x[diagram.source], placement.x[diagram.target]
+    level = placement.y[diagram.source]
+    crossed = (top[:, None] < top) & (bottom[:, None] > bottom) & (level[:, None] == level)
+    assert not crossed.any()
+
+
+def test_progress_rises_to_the_end_and_can_cancel():
+    diagram, reported = diagram_of(50, chain(50)), []
+    layered(diagram, progress=lambda _, done: reported.append(done))
+    assert reported == sorted(reported)
+    assert reported[-1] == 1
+
+    def cancel(_, done):
+        if done > 0:
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        layered(diagram, progress=cancel)

@@ -63,7 +63,8 @@ class _Slices:
 
 
 def _bundle_widths(traffic: Ints) -> Floats:
-    return np.minimum(traffic * _LANE_GAP, _WIDEST_BUNDLE)
+    widths: Floats = np.minimum(traffic * _LANE_GAP, _WIDEST_BUNDLE)
+    return widths
 
 
 def _best_cuts(slices: _Slices, aspect: float) -> Floats:
@@ -129,7 +130,7 @@ def _in_columns(diagram: Diagram, placement: Placement, cuts: Floats) -> Placeme
     # The first column has no half gap above its first layer, as the others do.
     down[0] += max(placement.y[columns.of_box > 0].min() - cuts[0], 0)
 
-    # The rightmost edge takes the innermost lane below its column, and the outermost above the next.
+    # The rightmost edge has the inner lane below its column, and the outer one above the next.
     lane = np.empty_like(cut)
     lane[np.lexsort((-enters, -leaves, cut))] = ranges(
         np.zeros_like(columns.traffic), columns.traffic

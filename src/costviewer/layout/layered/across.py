@@ -13,16 +13,14 @@ from costviewer.layout.layered.ordering import orders
 from costviewer.layout.layered.trunk import Trunk
 
 
-def across(
-    grid: Grid, links: Links, left: Floats, right: Floats, effort: Effort, pulse: Pulse
-) -> Floats:
+def across(grid: Grid, left: Floats, right: Floats, effort: Effort, pulse: Pulse) -> Floats:
     """The centre of each vertex, given the room that it needs on its `left` and `right`."""
     trunk = Trunk.of(grid, pulse)
     best, fewest = np.zeros(0), np.inf
-    for order in orders(grid, trunk.rigid, effort, pulse):
+    for order in orders(grid, trunk, left + right, effort, pulse):
         spacing = spaced_blocks(grid, order, trunk, left, right, pulse)
         x = centres(grid, spacing, packed(grid, order, left, right), pulse)
-        tangles = _direct_crossings(links, x + 1j * grid.layer) if effort.drafts > 1 else 0
+        tangles = _direct_crossings(grid.links, x + 1j * grid.layer) if effort.drafts > 1 else 0
         if tangles < fewest:
             best, fewest = x, tangles
         if not fewest:

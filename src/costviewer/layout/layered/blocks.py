@@ -10,6 +10,10 @@ from costviewer.layout.layered.links import Pulse, batches
 from costviewer.layout.layered.spacing import Spacing
 from costviewer.layout.layered.trunk import Trunk
 
+# When a staircase is this many times as wide as the widest layer, it is cut every so many layers:
+# first its side branches, then the trunk too, and at last even lanes and chains.
+_CUTS = (1.5, 24), (2.0, 32), (3.0, 48)
+
 
 def spaced_blocks(
     grid: Grid, order: Ints, trunk: Trunk, left: Floats, right: Floats, pulse: Pulse
@@ -21,13 +25,11 @@ def spaced_blocks(
     """
     vertical = _vertical_steps(grid, order, trunk, pulse)
     spacing = Spacing(grid, order, _blocks(grid, vertical), left, right)
+    pulse()
     widest_layer = np.bincount(grid.layer, left + right).max()
     widths = spacing.row_widths()
-    for tolerance, interval, may_bend in (
-        (1.1, 4, ~trunk.rigid),
-        (1.5, 16, ~grid.in_lane & ~grid.in_chain),
-        (3.0, 48, np.ones(len(vertical), bool)),
-    ):
+    bendable = ~trunk.rigid, ~grid.in_lane & ~grid.in_chain, np.ones(len(vertical), bool)
+    for (tolerance, interval), may_bend in zip(_CUTS, bendable, strict=True):
         pulse()
         too_wide = widths[spacing.block[grid.steps.upper]] > tolerance * widest_layer
         if not too_wide.any():
@@ -36,6 +38,7 @@ def spaced_blocks(
         if bends.any():
             vertical &= ~bends
             spacing = Spacing(grid, order, _blocks(grid, vertical), left, right)
+            pulse()
             widths = spacing.row_widths()
     return spacing
 
@@ -67,7 +70,8 @@ def _vertical_steps(grid: Grid, order: Ints, trunk: Trunk, pulse: Pulse) -> Mask
 def _blocks(grid: Grid, vertical: Mask) -> Ints:
     """Each vertex's block, numbered from 0."""
     first = grid.steps.only(vertical).components()
-    return (np.cumsum(first == np.arange(len(grid))) - 1)[first]
+    numbers: Ints = np.cumsum(first == np.arange(len(grid))) - 1
+    return numbers[first]
 
 
 def _at_weak_gaps(grid: Grid, interval: int) -> Mask:

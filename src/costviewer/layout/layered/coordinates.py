@@ -34,4 +34,5 @@ def packed(grid: Grid, order: Ints, left: Floats, right: Floats) -> Floats:
     middles = (edges[grid.layer_starts[:-1]] + edges[grid.layer_starts[1:]]) / 2
     x = np.empty(len(grid))
     x[order] = edges[:-1] + left[order]
-    return x - middles[grid.layer]
+    x -= middles[grid.layer]
+    return x

@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, ranges, starts_of
+from costviewer.graph.arrays import Floats, Ints, Mask, ranges, starts_of
 from costviewer.layout.layered.grid import Grid, inverse
+from costviewer.layout.layered.trunk import Trunk
 
 # When two steps that should both be vertical cross, one has to bend.
-_BEND_COST = 3
+_BEND_COST = 2
+_DETOUR_COST = 1
 
 
 class Rivals:
     """The pairs of steps that can cross: those in the same gap that share no vertex."""
 
-    def __init__(self, grid: Grid, rigid: Mask) -> None:
+    def __init__(self, grid: Grid, trunk: Trunk, room: Floats) -> None:
+        self._grid, self._spine, self._room = grid, trunk.spine, room
         following = np.arange(1, len(grid.steps) + 1)
         counts = np.searchsorted(grid.gap, grid.gap, side="right") - following
         one, other = np.repeat(following - 1, counts), ranges(following, counts)
@@ -21,11 +24,11 @@ class Rivals:
         one, other = one[apart], other[apart]
         self.uppers, self.lowers = (upper[one], upper[other]), (lower[one], lower[other])
         self.gap = grid.gap[one]
-        self.costs = np.where(rigid[one] & rigid[other], _BEND_COST, 1)
+        self.costs = np.where(trunk.rigid[one] & trunk.rigid[other], _BEND_COST, 1)
         self._per_gap = np.bincount(self.gap, minlength=grid.depth - 1)
         self._busy = np.flatnonzero(self._per_gap)
         self._starts = starts_of(self._per_gap)[self._busy]
-        self._per_gap = self._by_gap(np.ones(len(one), bool))
+        self._per_gap = self._by_gap(self.costs)
         starts = grid.layer_starts
         self._layer_of_slot = np.repeat(np.arange(grid.depth), np.diff(starts))
         self._mirror = (starts[:-1] + starts[1:] - 1)[self._layer_of_slot] - np.arange(len(grid))
@@ -40,10 +43,15 @@ class Rivals:
         A deep graph has many independent tangles, and no one attempt solves them all.
         """
         sides = self._sides(order), self._sides(other)
-        straight = np.array([self._by_gap(a != b) for a, _ in sides for _, b in sides])
+        straight = np.array(
+            [self._by_gap((a != b) * self.costs) for a, _ in sides for _, b in sides]
+        )
         # Mirroring one layer crosses exactly the pairs that did not cross.
         twisted = self._per_gap - straight
-        costs, twists = np.minimum(straight, twisted).T.tolist(), (twisted < straight).T.tolist()
+        kept, new = self._detours(order), self._detours(other)
+        detours = np.array([kept, np.maximum(kept, new), np.maximum(kept, new), new])
+        costs = (np.minimum(straight, twisted) + detours).T.tolist()
+        twists = (twisted < straight).T.tolist()
 
         keeping, taking = 0, 0
         came_from = []
@@ -63,13 +71,24 @@ class Rivals:
         best = np.where(np.array(taken[::-1])[self._layer_of_slot], other, order)
         return np.where(np.array(mirrored[::-1])[self._layer_of_slot], best[self._mirror], best)
 
+    def _detours(self, order: Ints) -> Ints:
+        """The cost in each gap of what straight lines between the boxes would cross.
+
+        A lane that swings out around a side branch crosses nothing, but is hard to follow.
+        """
+        x = np.empty(len(order))
+        x[order] = np.cumsum(self._room[order]) - self._room[order] / 2
+        x = self._grid.straightened(x - x[self._spine][self._grid.layer])
+        above, below = (x[one] - x[other] for one, other in (self.uppers, self.lowers))
+        return self._by_gap((above * below < -1e-3) * _DETOUR_COST)
+
     def _sides(self, order: Ints) -> tuple[Mask, Mask]:
         """Whether the first of each pair is on the left, at the top and at the bottom."""
         place = inverse(order)
         uppers, lowers = self.uppers, self.lowers
         return place[uppers[0]] < place[uppers[1]], place[lowers[0]] < place[lowers[1]]
 
-    def _by_gap(self, crossed: Mask) -> Ints:
+    def _by_gap(self, costs: Ints) -> Ints:
         counts = np.zeros_like(self._per_gap)
-        counts[self._busy] = np.add.reduceat(crossed * self.costs, self._starts)
+        counts[self._busy] = np.add.reduceat(costs, self._starts)
         return counts

@@ -12,9 +12,15 @@ _NARROWEST_ROW = 12
 _FAR = 1 << 40
 
 
+def without_gaps(layer: Ints) -> Ints:
+    """Numbers the layers that hold a box from 0."""
+    numbers: Ints = np.unique(layer, return_inverse=True)[1]
+    return numbers
+
+
 def narrowed(layer: Ints, links: Links, widest: int, pulse: Pulse) -> Ints:
     """Moves the boxes beyond `widest` in a layer down, and their consumers with them."""
-    if np.bincount(layer - layer.min()).max() <= widest:
+    if np.bincount(layer).max() <= widest:
         return layer
     producers = grouped(links.lower, links.upper, links.size)
     consumers = grouped(links.upper, links.lower, links.size)
@@ -40,12 +46,11 @@ def narrowed(layer: Ints, links: Links, widest: int, pulse: Pulse) -> Ints:
                 filled[depth[node]] -= 1
                 filled[row] += 1
                 depth[node] = row
-    return np.unique(ints(depth), return_inverse=True)[1]
+    return without_gaps(ints(depth))
 
 
 def spread(layer: Ints, links: Links, drawn: Mask, long: Mask, longest: int, pulse: Pulse) -> Ints:
     """Slides whole small components out of full layers. A `long` link stays over `longest`."""
-    layer = layer - layer.min()
     if np.bincount(layer).max() <= _NARROWEST_ROW:
         return layer
     component = links.only(drawn).components()
@@ -88,4 +93,5 @@ def spread(layer: Ints, links: Links, drawn: Mask, long: Mask, longest: int, pul
         for row, need in needs.items():
             filled[row + moved] += need
     layer = layer + shift[component]
-    return layer - int(layer.min())
+    layer -= layer.min()
+    return layer

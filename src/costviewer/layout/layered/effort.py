@@ -24,10 +24,9 @@ def effort_for(grid: Grid, brisk: bool) -> Effort:
     if pairs > _MOST_PAIRS or len(grid.steps) < 2:
         return Effort(drafts=1, rounds=0, sifts=0)
     if brisk:
-        return Effort(drafts=1, rounds=2, sifts=3)
+        return Effort(drafts=1, rounds=2, sifts=2)
     work = len(grid) + pairs // 20
-    return Effort(
-        drafts=min(max(2400 // work, 1), 10),
-        rounds=4 if work < 4000 else 6 if work < 12_000 else 3,
-        sifts=8 if work > 1500 else 12,
-    )
+    # Small graphs gain most from other starts, and large ones from more rounds.
+    drafts = min(work // 25 + 1, 3000 // work, 12)
+    rounds = 6 if work < 4000 else 12
+    return Effort(drafts=max(drafts, 1), rounds=rounds, sifts=4)

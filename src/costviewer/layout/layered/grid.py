@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, ranges, starts_of
+from costviewer.graph.arrays import Floats, Ints, Mask, ranges, starts_of
 from costviewer.layout.layered.links import Links
 
 
@@ -15,6 +15,7 @@ class Grid:
 
     boxes: int
     layer: Ints
+    links: Links
     # Each joins two layers that are next to each other.
     steps: Links
     # By link.
@@ -32,7 +33,7 @@ class Grid:
         layers = np.concatenate([layer, ranges(layer[links.upper] + 1, spans - 1)])
         steps = Links(len(layers), upper, lower, np.repeat(links.weights, spans))
         by_layer = np.argsort(layers[upper], kind="stable")
-        return cls(links.size, layers, steps.only(by_layer), lane_starts)
+        return cls(links.size, layers, links, steps.only(by_layer), lane_starts)
 
     def __len__(self) -> int:
         return len(self.layer)
@@ -62,6 +63,18 @@ class Grid:
         steps = self.steps
         alone: Mask = (steps.fan_out()[steps.upper] == 1) & (steps.fan_in()[steps.lower] == 1)
         return alone & (steps.upper < self.boxes) & (steps.lower < self.boxes)
+
+    def straightened(self, x: Floats) -> Floats:
+        """`x` with each lane moved onto the straight line between its boxes."""
+        upper, lower, share = self._lane_ends
+        return np.concatenate([x[: self.boxes], x[upper] + (x[lower] - x[upper]) * share])
+
+    @cached_property
+    def _lane_ends(self) -> tuple[Ints, Ints, Floats]:
+        lengths = np.diff(self.lane_starts)
+        upper, lower = np.repeat(self.links.upper, lengths), np.repeat(self.links.lower, lengths)
+        top = self.layer[upper]
+        return upper, lower, (self.layer[self.boxes :] - top) / (self.layer[lower] - top)
 
 
 def inverse(order: Ints) -> Ints:

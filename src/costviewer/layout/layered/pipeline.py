@@ -7,7 +7,7 @@ import numpy as np
 from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.layout.layered.across import across
 from costviewer.layout.layered.acyclic import earliest_layers
-from costviewer.layout.layered.crowding import narrowed, spread
+from costviewer.layout.layered.crowding import narrowed, spread, without_gaps
 from costviewer.layout.layered.effort import effort_for
 from costviewer.layout.layered.grid import Grid
 from costviewer.layout.layered.links import Links, Pulse
@@ -62,7 +62,7 @@ def layered(
     right[diagram.source[loops]] += LOOP_REACH
     # Narrow layers are for the many small diagrams of nested groups, which are laid out on a click.
     effort = effort_for(grid, brisk=style.widest_layer is not None)
-    centres = across(grid, links, left, right, effort, at(0.4))
+    centres = across(grid, left, right, effort, at(0.4))
     sites = _sites(diagram, layer, centres, style.layer_gap)
 
     at(0.9)
@@ -91,7 +91,7 @@ def _settled(
 ) -> tuple[Ints, Mask]:
     """The final layers, from the earliest ones, and the links that are drawn."""
     layer = shortened(layer, links, ~at_hub, style.longest_edge, pulse)
-    layer = np.unique(layer, return_inverse=True)[1]
+    layer = without_gaps(layer)
     if style.widest_layer is not None:
         layer = narrowed(layer, links, max(style.widest_layer, 1), pulse)
     longest = links.size if style.longest_edge is None else style.longest_edge

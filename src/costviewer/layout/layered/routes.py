@@ -37,7 +37,8 @@ class Routes:
 
 def bundle_widths(copies: Ints, narrower_end: Floats) -> Floats:
     """The distance between the outermost of the edges that share each link."""
-    return np.minimum((copies - 1) * _PARALLEL_GAP, narrower_end * _BUNDLE_WIDTH)
+    widths: Floats = np.minimum((copies - 1) * _PARALLEL_GAP, narrower_end * _BUNDLE_WIDTH)
+    return widths
 
 
 def link_routes(

@@ -38,8 +38,8 @@ class Sifter:
         self._cells = self._row_of[one] + self._column_of[other]
         self._opposite_cells = self._row_of[other] + self._column_of[one]
 
-        self._random = np.random.RandomState(parity)
-        self._noise = self._random.randint(_FIELD, size=len(self._columns) + _FIELD) * _FIELD
+        self._random = np.random.default_rng(parity)
+        self._noise = self._random.integers(_FIELD, size=len(self._columns) + _FIELD) * _FIELD
         self._destinations = self._columns - np.repeat(self._firsts, self._widths)
 
     def sifted(self, order: Ints) -> Ints:
@@ -55,7 +55,7 @@ class Sifter:
         rows = np.repeat(self._row_of[order[self._slots]], self._widths)
         passing = table[rows + self._column_of[order][self._columns]]
         saved = np.cumsum(passing) - passing * self._leftward
-        start = self._random.randint(_FIELD)
+        start = self._random.integers(_FIELD)
         scores = saved * _FIELD**2 + self._noise[start : start + size] + self._destinations
         best = np.maximum.reduceat(scores, self._rows) - saved[self._diagonal] * _FIELD**2
         goals = self._firsts + best % _FIELD

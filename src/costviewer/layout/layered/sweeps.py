@@ -5,18 +5,28 @@ from random import Random
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, grouped, ints
+from costviewer.graph.arrays import Ints, ints, starts_of
 from costviewer.layout.layered.grid import Grid, inverse
-from costviewer.layout.layered.links import Pulse
+from costviewer.layout.layered.links import Pulse, batches
+
+
+def _neighbours(own: Ints, other: Ints, size: int, pulse: Pulse) -> list[tuple[int, ...]]:
+    """Tuples, because the cycle collector would walk a million lists again and again."""
+    flat = other[np.argsort(own, kind="stable")].tolist()
+    bounds = starts_of(np.bincount(own, minlength=size))
+    neighbours = []
+    for batch in batches(size, pulse):
+        some = bounds[batch.start : batch.stop + 1].tolist()
+        neighbours += [tuple(flat[start:end]) for start, end in pairwise(some)]
+    return neighbours
 
 
 class Sweeper:
     def __init__(self, grid: Grid, pulse: Pulse) -> None:
         self._grid, self._pulse = grid, pulse
         steps = grid.steps
-        self._above = grouped(steps.lower, steps.upper, len(grid))
-        pulse()
-        self._below = grouped(steps.upper, steps.lower, len(grid))
+        self._above = _neighbours(steps.lower, steps.upper, len(grid), pulse)
+        self._below = _neighbours(steps.upper, steps.lower, len(grid), pulse)
         self._rows = list(pairwise(grid.layer_starts.tolist()))
         self._shuffles = 0
 
@@ -24,9 +34,10 @@ class Sweeper:
         """Makes the searches that follow take other turns."""
         self._shuffles += 1
         random = Random(self._shuffles)
-        for neighbours in (*self._above, *self._below):
-            if len(neighbours) > 1:
-                random.shuffle(neighbours)
+        for side in self._above, self._below:
+            for vertex, others in enumerate(side):
+                if len(others) > 1:
+                    side[vertex] = tuple(sorted(others, key=lambda _: random.random()))
 
     def depth_first(self, downward: bool) -> Ints:
         """The order in which a search meets the vertices, which leaves a tree uncrossed."""

@@ -18,14 +18,24 @@ class Trunk:
     rigid: Mask
     # The steps gap by gap, each gap's from the most to the least worth keeping vertical.
     by_importance: Ints
+    # For each layer, a vertex on the heaviest path through it.
+    spine: Ints
 
     @classmethod
     def of(cls, grid: Grid, pulse: Pulse) -> "Trunk":
         fullness = _path_fullness(grid, pulse)
         fullest = np.zeros(grid.depth)
         np.maximum.at(fullest, grid.gap, fullness)
-        rigid = grid.in_lane | grid.in_chain | (fullness == fullest[grid.gap])
-        return cls(rigid, np.lexsort((-fullness, ~grid.in_chain, ~grid.in_lane, grid.gap)))
+        heaviest = fullness == fullest[grid.gap]
+        spine = np.zeros(grid.depth, np.int64)
+        spine[grid.layer] = np.arange(len(grid))
+        spine[grid.gap[heaviest] + 1] = grid.steps.lower[heaviest]
+        spine[grid.gap[heaviest]] = grid.steps.upper[heaviest]
+        between_boxes = np.maximum(grid.steps.upper, grid.steps.lower) < grid.boxes
+        by_importance = np.lexsort(
+            (-fullness, between_boxes, ~heaviest, ~grid.in_chain, ~grid.in_lane, grid.gap)
+        )
+        return cls(grid.in_lane | grid.in_chain | heaviest, by_importance, spine)
 
 
 def _path_fullness(grid: Grid, pulse: Pulse) -> Floats:
