@@ -1,10 +1,17 @@
 """Where test files are, and graphs from a few lines of text."""
 
+import io
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
 
+from costviewer.api import Document
+from costviewer.document.opening import open_stream
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
 ROOT = Path(__file__).parent.parent
@@ -30,4 +37,82 @@ def cost_graph(*lines):
                 node.control_input.append(ids[source[1:]])
             else:
                 node.input_info.add(preceding_node=ids[source])
+    return message
+
+
+def seeded(examples=50, **more):
+    """Hypothesis settings under which every run tries the same examples."""
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        **more,
+    )
+
+
+def opened(content, kind=None, part=None):
+    """An `OpenFile` from bytes, text or a message."""
+    if hasattr(content, "SerializeToString"):
+        content = content.SerializeToString()
+    data = content.encode() if isinstance(content, str) else content
+    return open_stream(io.BytesIO(data), "input", kind, part)
+
+
+def document(content, kind=None, part=None):
+    return Document(opened(content, kind, part))
+
+
+def problems_of(doc):
+    return [(p["severity"], p["node"], p["message"]) for p in doc.check()["problems"]]
+
+
+def node_defs(*lines, field="node"):
+    """Text format. Each line is `name op input ^control_input ...`."""
+    return "\n".join(
+        f'{field} {{ name: "{name}" op: "{op}" input: {inputs} }}'
+        for name, op, *inputs in map(str.split, lines)
+    )
+
+
+@cache
+def tensorflow_pool():
+    pool = descriptor_pool.DescriptorPool()
+    data = sample("tensorflow.descriptor_set.pb").read_bytes()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(data).file:
+        pool.Add(file)
+    return pool
+
+
+def tensorflow_class(name):
+    """The class that TensorFlow's own descriptors give a message."""
+    descriptor = tensorflow_pool().FindMessageTypeByName(f"tensorflow.{name}")
+    return message_factory.GetMessageClass(descriptor)
+
+
+def text_of(message):
+    return text_format.MessageToString(message, as_one_line=True)
+
+
+@st.composite
+def random_cost_graphs(draw, cycles=True):
+    """Up to 7 nodes on 3 devices, with data and control edges, aliases and scratch memory."""
+    message, size = CostGraphDef(), draw(st.integers(2, 7))
+    for number in range(size):
+        node = message.node.add(
+            name=f"{draw(st.sampled_from(['', 'a/', 'a/x/', 'b/']))}n{number}",
+            id=number,
+            device=draw(st.sampled_from(["/cpu:0", "/device:CPU:0", "/gpu:0", "/gpu:1"])),
+            compute_cost=draw(st.integers(number == 0, 9)),
+            temporary_memory_size=draw(st.sampled_from([0, 0, 1000])),
+        )
+        reach = size if cycles and draw(st.integers(0, 3)) == 0 else number
+        sources = st.lists(st.integers(0, reach - 1), max_size=2) if reach else st.just([])
+        for source in draw(sources):
+            node.input_info.add(preceding_node=source, preceding_port=draw(st.integers(0, 1)))
+        node.control_input.extend(draw(sources))
+        for _ in range(2):
+            alias = draw(st.integers(-1, len(node.input_info) - 1))
+            node.output_info.add(size=draw(st.integers(1, 99)), alias_input_port=alias)
     return message

@@ -116,4 +116,5 @@ class Comparison:
             outputs=Outputs([*new.outputs.by_node, *[()] * len(gone)]),
             costs={key: self._padded(column) for key, column in new.costs.items()},
             started=None,
+            ended=None,
         )

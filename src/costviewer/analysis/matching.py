@@ -48,6 +48,9 @@ def match(graph: Graph, costs: Graph, former_names: Mapping[str, str]) -> Match:
     """A call puts its own name before those of its function's nodes; the commonest is taken."""
     index = costs.structure.index
     names = [former_names.get(name, name) for name in graph.names]
+    # A new node that takes the name which another gave up does not take its costs.
+    given_up = {former_names[name] for name in graph.names if name in former_names}
+    is_new = [name in given_up and name not in former_names for name in graph.names]
     own, votes = set(names), Counter[str]()
     for name in costs.names:
         cut = 0
@@ -56,7 +59,8 @@ def match(graph: Graph, costs: Graph, former_names: Mapping[str, str]) -> Match:
         if name[cut:] in own:
             votes[name[:cut]] += 1
     prefix = votes.most_common(1)[0][0] if votes else ""
-    return Match(ints(index.get(prefix + name, index.get(name, -1)) for name in names), prefix)
+    places = ints(index.get(prefix + name, index.get(name, -1)) for name in names)
+    return Match(np.where(is_new, -1, places), prefix)
 
 
 def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
@@ -82,5 +86,6 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
         devices=Labels.of(devices),
         inaccurate=frozenset(np.flatnonzero(guessed).tolist()),
         started=costs.started and taken(costs.started),
+        ended=costs.ended and taken(costs.ended),
         time_source=f"{source}: {costs.time_source}",
     )

@@ -1,6 +1,7 @@
 """The verbs that edit a message."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, Self
 
 from google.protobuf.message import Message
@@ -9,6 +10,7 @@ from costviewer.builder.changes import Packed, Transaction, follow, stored
 from costviewer.builder.differences import differences
 from costviewer.builder.fields import (
     Field,
+    MessageType,
     default_item,
     field_named,
     is_list,
@@ -37,6 +39,7 @@ class Builder:
         self._transaction = transaction
         self._last_path: Path | None = path
         self._shifts_seen = len(transaction.shifts)
+        self._type: MessageType = None
 
     def get(self, field: str) -> Any:
         """A field's value. Messages, lists and maps come as copies."""
@@ -170,6 +173,10 @@ class Builder:
         """An independent copy of the message as it now is."""
         return _copy(self._message)
 
+    def _assign(self, message: Message) -> None:
+        for change in list(differences(self._message, message)):
+            self._change(*change)
+
     def _builder_at(self, path: Path) -> "Builder":
         return Builder(self._transaction, path)
 
@@ -179,6 +186,8 @@ class Builder:
         if not self._transaction.is_open:
             raise Error("this edit is over: a builder works only inside its `with` block")
         path, shifts = self._last_path, self._transaction.shifts
+        if path is not None and self._shifts_seen == len(shifts):
+            return path
         for shift in shifts[self._shifts_seen :]:
             depth = len(shift.path)
             if path is not None and len(path) > depth and path[:depth] == shift.path:
@@ -203,7 +212,9 @@ class Builder:
         return here
 
     def _field(self, name: str) -> Field:
-        return field_named(self._message.DESCRIPTOR, name)
+        if self._type is None:
+            self._type = self._message.DESCRIPTOR
+        return field_named(self._type, name)
 
     def _list(self, field: str) -> Any:
         if not is_list(self._field(field)):
@@ -218,9 +229,9 @@ class Builder:
                 raise Error(f"{field} has no key {quoted(str(key))}")
             return key
         size = len(self._list(field))
-        if not isinstance(key, int) or not -size <= key < size:
+        if not isinstance(key, Integral) or not -size <= int(key) < size:
             raise Error(f"{field} has no entry {key!r}: it has {size}")
-        return key % size
+        return int(key) % size
 
     def _write(self, field: Field, new: Any) -> None:
         message = self._message
@@ -251,5 +262,4 @@ class Builder:
 
 def assign(builder: Builder, message: Message) -> None:
     """Make the builder's message equal to this one by the smallest changes. Unknown fields stay."""
-    for change in list(differences(builder._message, message)):
-        builder._change(*change)
+    builder._assign(message)

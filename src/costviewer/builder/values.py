@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -35,6 +36,9 @@ _RANGES = {
     FieldDescriptor.CPPTYPE_UINT64: range(2**64),
 }
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+_ESCAPED = re.compile(
+    rb"""(?:[^\\]|\\(?:[abfnrtv"'\\]|x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0-7]{1,2}+(?![0-7])))*+"""
+)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -158,10 +162,9 @@ def from_text(field: Field, text: str) -> Any:
     if field.type == FieldDescriptor.TYPE_BOOL:
         return checked(field, _TRUTH.get(text.strip().casefold(), text))
     if field.type == FieldDescriptor.TYPE_BYTES:
-        try:
-            return text_encoding.CUnescape(text)
-        except ValueError:
-            raise Error(r"a backslash must start an escape, such as \\, \n or \377") from None
+        if not _ESCAPED.fullmatch(checked(field, text)):
+            raise Error(r"a backslash must start an escape, such as \\, \n or \377")
+        return text.encode().decode("unicode_escape").encode("latin-1")
     if field.cpp_type in (FieldDescriptor.CPPTYPE_FLOAT, FieldDescriptor.CPPTYPE_DOUBLE):
         try:
             number = float(text.replace("−", "-"))

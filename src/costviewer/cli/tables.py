@@ -15,31 +15,44 @@ from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import Unit, counted, percent, readable, relative_change, signed
 from costviewer.reports.data import Data
 
-_PIPE_WIDTH = 10_000
+# Rich folds cells to a terminal's width, but takes a millisecond for each row.
+_MOST_ROWS_TO_FOLD = 500
 
 
 def _print(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
     """A column whose heading starts with > is set to the right. Cells are never markup."""
-    table = Table(box=None, show_header=bool(header), pad_edge=False, header_style="bold")
-    cells = [[Text(printable(cell)) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     if not cells:
         return
-    for heading in header or [""] * len(cells[0]):
-        right = heading.startswith(">")
-        table.add_column(
-            heading.lstrip(">"),
-            justify="right" if right else "left",
-            overflow="fold",
-            no_wrap=right,
-        )
-    for row in cells:
-        table.add_row(*row)
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-    with console.capture() as captured:
-        console.print(table)
-    text = "\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n\n"
+    right = [heading.startswith(">") for heading in header] or [False] * len(cells[0])
+    headings = [heading.lstrip(">") for heading in header]
+    fold = sys.stdout.isatty() and len(cells) <= _MOST_ROWS_TO_FOLD
+    lines = (_folded if fold else _padded)(cells, headings, right)
+    text = "\n".join(line.rstrip() for line in lines) + "\n\n"
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
+
+
+def _padded(cells: list[list[str]], headings: list[str], right: list[bool]) -> Iterable[str]:
+    rows = [headings, *cells] if headings else cells
+    # The last column is not padded, so that one long name does not widen every row.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths[-1] *= right[-1]
+    for row in rows:
+        columns = zip(row, widths, right, strict=True)
+        yield "  ".join(c.rjust(width) if r else c.ljust(width) for c, width, r in columns)
+
+
+def _folded(cells: list[list[str]], headings: list[str], right: list[bool]) -> Iterable[str]:
+    table = Table(box=None, show_header=bool(headings), pad_edge=False, header_style="bold")
+    for heading, r in zip(headings or [""] * len(right), right, strict=True):
+        table.add_column(heading, justify="right" if r else "left", overflow="fold", no_wrap=r)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console = Console()
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get().splitlines()
 
 
 def _amount(value: int | None, unit: Unit) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
 from typing import Any, Self
 
 from costviewer.analysis.traffic import traffic
@@ -30,11 +31,11 @@ class Nodes:
 
     def scale(self, field: str, factor: float) -> Self:
         """Multiply a time or a size by a factor, rounding to whole microseconds or bytes."""
-        if not isinstance(factor, int | float) or not math.isfinite(factor) or factor < 0:
+        if not isinstance(factor, Real) or not math.isfinite(factor) or factor < 0:
             raise Error("the factor must be a number, and not negative")
         if field not in metrics.METRICS:
             raise Error(f"{quoted(str(field))} is not a time or a size of a node")
-        top, bottom = factor.as_integer_ratio()
+        top, bottom = float(factor).as_integer_ratio()
         for node in self._builders:
             if field == metrics.OUTPUT.key:
                 ports = range(len(node.get("output_info")))
@@ -78,8 +79,12 @@ class Edit:
 
     def add_node(self, name: str, **fields: Any) -> NodeBuilder:
         """Add a node with no edges. It gets a free id, and the device that most nodes have."""
-        self._editor.check_name(name)
-        return NodeBuilder(self._editor, self._editor.append(name, fields))
+        editor = self._editor
+        editor.check_name(name)
+        node = NodeBuilder(editor, editor.append(name, fields))
+        if editor.id_field is not None and editor.id_field in fields:
+            node.set(editor.id_field, fields[editor.id_field])
+        return node
 
     def function(self, name: str) -> "Edit":
         """The same verbs, for the nodes of a library function."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from costviewer.analysis import matching
 from costviewer.builder.changes import Change, Transaction
 from costviewer.builder.history import History, Step
+from costviewer.document.former_names import FormerNames
 from costviewer.document.storage import Storage
 from costviewer.errors import Error
 from costviewer.files.reading import Loaded
@@ -39,8 +41,9 @@ class OpenFile:
         self.costs: OpenFile | None = None
         self.devices: OpenFile | None = None
         self.listeners: list[Callable[[Update], None]] = []
-        # Each new name with the one that the node was opened with, so that joined costs stay.
-        self._former_names: dict[str, str] = {}
+        # The names that nodes were opened with, so that joined costs stay with them.
+        self._former_names, self._saved_former_names = FormerNames(), FormerNames()
+        self._saved_join: tuple[Graph, Graph, Graph] | None = None
         self._derived: dict[str | None, tuple[Site, Graph]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
@@ -95,18 +98,22 @@ class OpenFile:
             if cached and same == (cached[0].structure, cached[1].structure):
                 found = cached[2]
             else:
-                found = matching.match(own, costs, self._former_names)
+                found = matching.match(own, costs, self._former_names.within(own.structure))
             cached = own, costs, found, matching.joined(own, costs, found, self.costs.name)
             self._joined[function] = cached
         return cached[2:]
 
     def saved_graph(self) -> Graph:
-        """The main graph as it was when last opened or saved."""
-        if self._saved is self.own_graph() or not self.costs:
-            return self.graph() if self.costs else self._saved
-        costs = self.costs.own_graph()
-        found = matching.match(self._saved, costs, self._former_names)
-        return matching.joined(self._saved, costs, found, self.costs.name)
+        """The main graph, and the costs attached to it, as they were when last opened or saved."""
+        if not self.costs:
+            return self._saved
+        own, costs = self._saved, self.costs._saved
+        if own is self.own_graph() and costs is self.costs.own_graph():
+            return self.graph()
+        if self._saved_join is None or self._saved_join[:2] != (own, costs):
+            found = matching.match(own, costs, self._saved_former_names.within(own.structure))
+            self._saved_join = own, costs, matching.joined(own, costs, found, self.costs.name)
+        return self._saved_join[2]
 
     @property
     def topology(self) -> Topology | None:
@@ -187,7 +194,7 @@ class OpenFile:
 
     def mark_saved(self) -> None:
         self.history.mark_saved()
-        self._saved = self.own_graph()
+        self._saved, self._saved_former_names = self.own_graph(), deepcopy(self._former_names)
         self._announce(Update({}))
 
     def _check_idle(self) -> None:
@@ -203,12 +210,11 @@ class OpenFile:
                 self._derived[function] = site, site.refreshed(self.message, graph, changes)
             else:
                 self._derived[function] = site, site.read(self.message)
-        renamed: dict[str, str] = {}
-        for path, old, new in changes:
-            if path[-1:] == ("name",) and isinstance(old, str) and isinstance(new, str):
-                renamed[new] = renamed.pop(old, old)
-                self._former_names[new] = self._former_names.get(old, old)
-        self._announce(Update(renamed))
+        just_now = FormerNames()
+        for names in (just_now, self._former_names):
+            names.follow(changes)
+        graphs = [graph for _, graph in self._derived.values()]
+        self._announce(Update(just_now.within(*(graph.structure for graph in graphs))))
 
     def _announce(self, update: Update) -> None:
         for listener in list(self.listeners):

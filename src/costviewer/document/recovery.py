@@ -58,7 +58,8 @@ class Snapshot:
         write_atomically(path, data.getvalue())
 
 
-_DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, DecodeError)
+_DAMAGED_ZIP = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (*_DAMAGED_ZIP, KeyError, TypeError, ValueError, DecodeError)
 
 
 def about(path: Path) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class SavePlan:
 class Storage:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
         self.path, self.name = path, name
-        self.parts, self.part = loaded.parts, loaded.part
+        self.parts, self.part = self._opened_parts = loaded.parts, loaded.part
         self._kind, self._message = loaded.kind, loaded.message
         self._opened = self._saved = _State(loaded.raw, loaded.form, loaded.dropped, loaded.message)
 
@@ -102,7 +102,9 @@ class Storage:
             writing.write_atomically(plan.path, raw)
         except Error as error:
             raise Error(f"{plan.path}: not saved: {error}") from None
-        if not keeps_parts:
+        if raw is self._opened.raw:
+            self.parts, self.part = self._opened_parts
+        elif not keeps_parts:
             self.parts, self.part = (), 0
         dropped = next((s.dropped for s in (self._saved, self._opened) if s.raw is raw), ())
         self._saved = _State(raw, plan.form, dropped, self._message)

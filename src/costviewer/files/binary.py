@@ -14,6 +14,8 @@ from costviewer.progress import Progress
 
 _SAMPLE_BYTES = 2**16
 _PIECE_BYTES = 2**21
+# Deep enough for the nodes of a library function in a run's function graphs.
+_DEEPEST_SPLIT = 4
 # A newer TensorFlow adds a few fields. A wrong kind leaves a large share unexplained.
 _MOST_UNEXPLAINED = 0.5
 
@@ -23,8 +25,10 @@ class NoFitError(Error):
         super().__init__("it is protobuf data, but damaged or not of a kind that costviewer opens")
 
 
-def _decode_error(error: DecodeError) -> Error:
-    return limits.too_deep() if "depth" in str(error).lower() else NoFitError()
+def _decode_error(error: DecodeError, data: wire.Bytes) -> Error:
+    if "depth" in str(error).lower():
+        return limits.too_deep()
+    return wire.CutOffError() if wire.is_cut_off(data) else NoFitError()
 
 
 def _unexplained(kind: Kind, data: wire.Bytes) -> float:
@@ -53,11 +57,20 @@ def _fits(kinds: Sequence[Kind], data: wire.Bytes) -> list[Kind]:
     best = min(scores.values(), default=1)
     if best > _MOST_UNEXPLAINED or (best and failure.args):
         raise failure if failure.args else NoFitError()
-    return [kind for kind in kinds if scores.get(kind.name, 2) <= best * 1.5]
+    fitting = [kind for kind in kinds if scores.get(kind.name, 2) <= best * 1.5]
+    return [k for k in fitting if len(fitting) > 1 and _names_are_readable(k, data)] or fitting
+
+
+def _names_are_readable(kind: Kind, data: wire.Bytes) -> bool:
+    """A small nested message parses as a node's name too, with its tags for control characters."""
+    message = new_message(kind.file_type)
+    message.ParseFromString(bytes(data))
+    lists = (value for field, value in message.ListFields() if field.name in limits.NODE_LISTS)
+    return all(node.name.isprintable() for nodes in lists for node in nodes)
 
 
 def detect(data: wire.Bytes, kinds: Sequence[Kind]) -> Kind:
-    for budget in (_SAMPLE_BYTES, 64 * _SAMPLE_BYTES):
+    for budget in (_SAMPLE_BYTES, 16 * _SAMPLE_BYTES):
         kinds = _fits(kinds, wire.sample(data, budget))
         if len(kinds) == 1:
             return kinds[0]
@@ -76,7 +89,7 @@ class _Pieces:
     """Splits a message into runs of fields that can be merged one after the other."""
 
     def __init__(self) -> None:
-        self._nodes = 0
+        self._nodes = self._entries = 0
 
     def of(
         self, data: memoryview, message_type: Any, target: Callable[[], Any], depth: int = 0
@@ -85,13 +98,13 @@ class _Pieces:
         counted = {number for number, f in by_number.items() if f.name in limits.NODE_LISTS}
         start = 0
         for record in wire.records(data):
-            if record.number in counted:
-                self._nodes += 1
-                limits.check_nodes(self._nodes)
+            self._nodes += record.number in counted
+            self._entries += 1
             if record.end - start <= _PIECE_BYTES:
                 continue
+            self._check()
             field = by_number.get(record.number)
-            is_large = record.end - record.start > _PIECE_BYTES and depth < 3
+            is_large = record.end - record.start > _PIECE_BYTES and depth < _DEEPEST_SPLIT
             if is_large and field and field.message_type and not is_map(field):
                 yield target, data[start : record.start]
                 body, child = data[record.body : record.end], _Child(target, field)
@@ -99,7 +112,12 @@ class _Pieces:
             else:
                 yield target, data[start : record.end]
             start = record.end
+        self._check()
         yield target, data[start:]
+
+    def _check(self) -> None:
+        limits.check_nodes(self._nodes)
+        limits.check_entries(self._entries)
 
 
 class _Child:
@@ -131,5 +149,5 @@ def parse(data: wire.Bytes, kind: Kind, progress: Progress) -> Message:
             target().MergeFromString(bytes(run))
             report(done / len(pieces))
     except DecodeError as error:
-        raise _decode_error(error) from None
+        raise _decode_error(error, data) from None
     return message

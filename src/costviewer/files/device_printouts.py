@@ -6,6 +6,7 @@ from typing import Any
 from costviewer.errors import Error
 from costviewer.files import text as text_format
 from costviewer.files.form import Parsed, Syntax
+from costviewer.files.text_pieces import STRING
 from costviewer.graph.text import quoted
 from costviewer.kinds.devices import DERIVED, KIND
 from costviewer.schema.devices_pb2 import DeviceAttributes, DeviceList
@@ -13,7 +14,7 @@ from costviewer.schema.devices_pb2 import DeviceAttributes, DeviceList
 _LIST_START = re.compile(
     r"""\[\s*+(?=name:\s*["'][^"'\n]*["']\s+device_type)|\A\s*\[\s*+(?=name:)"""
 )
-_LIST_TOKEN = re.compile(rf"{text_format.STRING}|([,\]])")
+_LIST_TOKEN = re.compile(rf"{STRING}|([,\]])")
 _MATRIX = re.compile(r"Device interconnect (\S+) with strength (\d{1,9}) edge matrix")
 _MATRIX_ROW = re.compile(r"(?:^|[\s\]])(\d{1,4}):((?:[ \t]+[YN])+)\s*$")
 _MATRIX_COLUMNS = re.compile(r"(?:^|\])((?:\s*+\d{1,4}\b)++)\s*$")

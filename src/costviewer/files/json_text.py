@@ -76,7 +76,6 @@ def _names(root: Any, root_type: MessageType, most: int | None) -> Iterator[tupl
                 if is_map(field) and isinstance(held, dict):
                     held = list(held.values())
                 entries = held if isinstance(held, list) else [held]
-                limits.check_nodes(len(entries) * (field.name in limits.NODE_LISTS))
                 pending += [(entry, inner) for entry in entries[:most]]
 
 
@@ -94,6 +93,7 @@ def _known_names(value: Any, kind: Kind, most: int | None) -> int:
 def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
     value, syntax = _load(text, progress), Syntax.JSON
     if isinstance(value, str):
+        limits.check_text(value, progress)
         value, syntax = _load(value, progress), Syntax.JSON_STRING
     for most in (_SAMPLED_ENTRIES, None):
         if len(kinds) > 1:

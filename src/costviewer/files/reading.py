@@ -9,7 +9,16 @@ from pathlib import Path
 from google.protobuf.message import Message
 
 from costviewer.errors import AmbiguousKindError, Error
-from costviewer.files import binary, device_printouts, envelopes, json_text, text, unpacking, wire
+from costviewer.files import (
+    binary,
+    device_printouts,
+    envelopes,
+    json_text,
+    limits,
+    text,
+    unpacking,
+    wire,
+)
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Form, Parsed, Syntax
 from costviewer.files.strangers import refuse_strangers
@@ -88,7 +97,7 @@ def _gathered(kind: Kind, messages: Sequence[Message]) -> Message:
 
 def _load_text(data: bytes, kinds: Sequence[Kind], progress: Progress) -> Loaded:
     content, codec = unpacking.decoded(data)
-    if not content.strip():
+    if not content or content.isspace():
         raise Error("it is empty")
     parsed = _parse_text(content, kinds, progress)
     form = Form(parsed.syntax, codec=codec, newline="\r\n" if "\r\n" in content[:4096] else "\n")
@@ -96,6 +105,7 @@ def _load_text(data: bytes, kinds: Sequence[Kind], progress: Progress) -> Loaded
 
 
 def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
+    limits.check_text(content, progress)
     parse = json_text.parse if _JSON_START.match(content) else text.parse
     try:
         return parse(content, kinds, progress)

@@ -12,17 +12,15 @@ from costviewer.builder.fields import MessageType, new_message
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.files import limits, outline
 from costviewer.files.form import Parsed, Syntax
+from costviewer.files.text_pieces import STRING, Pieces
 from costviewer.graph.text import printable, quoted, shortened
 from costviewer.kinds.kind import Kind
 from costviewer.progress import Progress, quietly
 
-STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 _TOKEN = re.compile(rf"{STRING}|#.*|\b([A-Za-z_]\w*+)(?=\s*+[:{{<])|([{{<])|([}}>])")
 _COMMENT = re.compile(rf"{STRING}|(#)")
-_LINE = re.compile(r"[^\n]*+\n?")
 # C++ starts its debug output with this link, to keep it from being parsed.
 _MARKER = re.compile(r"\A\s*goo\.gle/\w+")
-_LONG_LINE = 2**16
 _HEAD = 2**18
 
 
@@ -48,19 +46,6 @@ def _names(text: str, root: MessageType, end: int) -> Iterator[tuple[re.Match[st
             opened = stack.pop()
 
 
-def _pieces(text: str) -> Iterator[tuple[int, str]]:
-    """Lines, and where each starts. A long one is split, so that progress and Cancel get a turn."""
-    for line in _LINE.finditer(text):
-        start, end = line.span()
-        if end - start > _LONG_LINE:
-            for token in _TOKEN.finditer(text, start, end):
-                if token[3] and token.end() - start > _LONG_LINE:
-                    yield start, text[start : token.end()]
-                    start = token.end()
-        if start < end:
-            yield start, text[start:end].rstrip("\r\n")
-
-
 def _error_at(text: str, offset: int, cause: str) -> TextError:
     return TextError(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset), cause)
 
@@ -69,7 +54,7 @@ def _located(text: str, error: text_format.ParseError) -> Error:
     """The library's message quotes the whole line, which may be the whole file."""
     cause = re.sub(r"^\d+(?::\d+)? : (?:'.*': )?", "", str(error), flags=re.DOTALL)
     cause = printable(shortened(cause.replace("costviewer.schema.", ""), 160))
-    piece = next(islice(_pieces(text), (error.GetLine() or 1) - 1, None), (len(text), ""))
+    piece = next(islice(Pieces(text), (error.GetLine() or 1) - 1, None), (len(text), ""))
     offset = piece[0] + (error.GetColumn() or 1) - 1
     if not text[offset:].strip() and cause.startswith("Expected"):
         cause = f"the text ends too early: it is cut off, or a brace is missing. {cause}"
@@ -79,9 +64,11 @@ def _located(text: str, error: text_format.ParseError) -> Error:
 def parse_as(
     text: str, message_type: MessageType, progress: Progress = quietly, lenient: bool = False
 ) -> Message:
+    pieces = Pieces(text)
+
     def lines() -> Iterator[str]:
         reported = 0
-        for start, line in _pieces(text):
+        for start, line in pieces:
             if start - reported > 2**14:
                 progress("Parsing text", start / len(text))
                 reported = start
@@ -90,6 +77,7 @@ def parse_as(
     message = new_message(message_type)
     try:
         text_format.ParseLines(lines(), message, allow_unknown_field=lenient)  # type: ignore[attr-defined]
+        pieces.restore_tensors(message)
         # Text parses deeper nesting than binary, which is what history and TensorFlow use.
         return type(message).FromString(message.SerializeToString())
     except text_format.ParseError as error:
@@ -130,7 +118,6 @@ def parse_allowing_newer(
 
 
 def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
-    limits.check_nodes(text.count("node {") + text.count("node{"))
     text = _MARKER.sub(lambda marker: re.sub(r"\S", " ", marker[0]), text)
     if len(kinds) > 1:
         kinds = outline.best_kinds(

@@ -10,6 +10,7 @@ from typing import IO
 
 from costviewer.errors import Error
 from costviewer.files import limits
+from costviewer.files.strangers import refuse_strangers
 from costviewer.progress import Progress
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -24,6 +25,9 @@ def is_text(data: bytes) -> bool:
     """A message on the wire has control characters for tags and lengths; text has none."""
     head = data[:HEAD_BYTES]
     text = head.decode(json.detect_encoding(head), errors="replace")
+    # In UTF-16, a run of empty nodes would pass for empty lines.
+    if head.startswith(b"\n\0") and text.isspace():
+        return False
     return not _CONTROL.search(text) and sum(map(str.isascii, text)) * 2 > len(text)
 
 
@@ -40,6 +44,7 @@ def decoded(data: bytes) -> tuple[str, str]:
 def _chunks(stream: IO[bytes] | gzip.GzipFile, size: int | None = None) -> Iterator[bytes]:
     """Refuses once the limit is passed, or at the first chunk if `size` tells that it will be."""
     chunk, total = stream.read(_CHUNK), 0
+    refuse_strangers(chunk)
     as_text = is_text(chunk)
     limits.check_size(size or 0, as_text)
     while chunk:

@@ -1,5 +1,6 @@
 """Protobuf's framing, walked without parsing: to count, to sample and to split."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -61,12 +62,21 @@ def records(data: Bytes) -> Iterator[Record]:
         if tag & 7 in _FIXED_BYTES:
             at += _FIXED_BYTES[tag & 7]
         else:
-            value, at = varint(data, at)
+            is_short = at < size and data[at] < 0x80
+            value, at = (data[at], at + 1) if is_short else varint(data, at)
             if tag & 7 == 2:
                 body, at = at, at + value
         if at > size:
             raise CutOffError
         yield Record(tag >> 3, start, body, at)
+
+
+def is_cut_off(data: Bytes) -> bool:
+    try:
+        deque(records(data), maxlen=0)
+    except FramingError as error:
+        return isinstance(error, CutOffError)
+    return False
 
 
 def fields(data: Bytes, number: int) -> Iterator[memoryview]:

@@ -141,6 +141,8 @@ class Graph:
     started: Column | None = None
     # Where the times come from, in words.
     time_source: str = ""
+    # When the run that `started` tells of was over. Both are in nanoseconds.
+    ended: Column | None = None
 
     def __len__(self) -> int:
         return len(self.structure.names)

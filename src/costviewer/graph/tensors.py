@@ -1,7 +1,7 @@
 """The tensors that nodes make."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -52,6 +52,11 @@ def type_text(dtype: int) -> str:
     return _TYPE_NAMES.get(dtype, f"type {dtype}")
 
 
+def is_reference(dtype: int) -> bool:
+    """The type of a TensorFlow 1.x variable."""
+    return dtype > _REFERENCE_OFFSET
+
+
 def dense_bytes(dtype: int, shape: Shape) -> int:
     """Shape × element size, or UNKNOWN."""
     element = _ELEMENT_BYTES.get(dtype % _REFERENCE_OFFSET)
@@ -98,6 +103,18 @@ class Outputs:
     @cached_property
     def sizes(self) -> Ints:
         return ints(tensor.size for tensor in self.flat)
+
+    @cached_property
+    def distinct(self) -> tuple[list[Tensor], Ints]:
+        """The few different tensors, and which of them each is."""
+        seen: dict[Tensor, int] = {}
+        which = ints(seen.setdefault(tensor, len(seen)) for tensor in self.flat)
+        return list(seen), which
+
+    def mapped(self, fact: Callable[[Tensor], int]) -> Ints:
+        """A fact of each tensor, worked out once for all that are alike."""
+        tensors, which = self.distinct
+        return ints(map(fact, tensors))[which]
 
     @cached_property
     def owners(self) -> Ints:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+from google.protobuf.message import Message
+
 from costviewer.builder.builder import Builder
 from costviewer.builder.values import checked
 from costviewer.graph.model import Path
@@ -76,6 +78,11 @@ class NodeBuilder(GraphBuilder):
         any_edge = source in self._editor.structure.index
         self._editor.disconnect(self._node, self._editor.source(source), any_edge)
         return self
+
+    def _assign(self, message: Message) -> None:
+        for field in filter(None, ("name", self._editor.id_field)):
+            self.set(field, getattr(message, field))
+        super()._assign(message)
 
     @property
     def _node(self) -> int:

@@ -63,11 +63,18 @@ class DeviceEditor(Editor):
         if self._position(name) is not None:
             raise Error(f"there is already a device {quoted(name)}")
 
+    def check_new_name(self, node: int, name: Any) -> None:
+        """Another spelling of its own name will do."""
+        if not isinstance(name, str) or self._position(name) != node:
+            self.check_name(name)
+
     def free_name(self, wanted: str) -> str:
-        numbers = [
-            name.number for name in map(device_name, self.structure.names) if name.type == "GPU"
-        ]
-        return f"/device:GPU:{max(numbers, default=-1) + 1}"
+        """The next device of the type and task that `wanted` starts with, else the next GPU."""
+        like = wanted.removesuffix("_copy")
+        like = like if device_name(like).number >= 0 else "/device:GPU:0"
+        names = map(device_name, self.structure.names)
+        numbers = [name.number for name in names if name[:2] == device_name(like)[:2]]
+        return f"{like.rpartition(':')[0]}:{max(numbers, default=-1) + 1}"
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
         self.plain(()).add(
@@ -85,7 +92,8 @@ class DeviceEditor(Editor):
         for link in reversed(self._links()):
             if link.target == old and new[:2] == old[:2]:
                 self.plain(link_path(link)).set("device_id", new.number)
-            elif link.target == old:
+            # Links lead only to GPUs, and only within a task.
+            elif link.target == old or (link.position[0] == node and new.task != old.task):
                 self._drop(link)
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:

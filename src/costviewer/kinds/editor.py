@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costviewer.builder.changes import Shift, Transaction, follow
+from costviewer.builder.values import checked
 from costviewer.errors import CycleError, Error
 from costviewer.graph.arrays import grouped
 from costviewer.graph.model import EdgeKind, Graph, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.builders import GraphBuilder, NodeBuilder
 from costviewer.kinds.kind import Site
+from costviewer.schema.graph_pb2 import NodeDef
 
 LOOP_BACK_OPS = frozenset({"NextIteration", "RefNextIteration"})
 
@@ -116,6 +118,13 @@ class Editor(ABC):
             raise Error(f"{name} is derived from a trace or another file, so it can't be edited")
         return path
 
+    def owns_name(self, before: Structure, node: int) -> bool:
+        """Of nodes that wrongly share a name, references mean the first."""
+        parts = before.partitions
+        first = 0 if parts is None else int(np.searchsorted(parts, parts[node]))
+        name = before.names[node]
+        return before.index[name] == node or before.names.index(name, first) == node
+
     def find(self, name: str) -> int:
         node = self.structure.index.get(name)
         if node is None:
@@ -140,8 +149,12 @@ class Editor(ABC):
     def check_name(self, name: Any) -> None:
         if not isinstance(name, str) or not name:
             raise Error("a node needs a name")
+        checked(NodeDef.DESCRIPTOR.fields_by_name["name"], name)
         if name in self.structure.index:
             raise Error(f"there is already a node named {quoted(name)}")
+
+    def check_new_name(self, node: int, name: Any) -> None:
+        self.check_name(name)
 
     def free_name(self, wanted: str) -> str:
         name, number = wanted, 1
@@ -160,9 +173,10 @@ class Editor(ABC):
     def rename(self, node: int, name: str) -> None:
         before = self.structure
         if name != before.names[node]:
-            self.check_name(name)
+            self.check_new_name(node, name)
             self.plain(self.path_of(before, node)).set("name", name)
-            self.renamed(before, node, name)
+            if self.owns_name(before, node):
+                self.renamed(before, node, name)
 
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
         """Add an input, or replace the one in `slot`."""

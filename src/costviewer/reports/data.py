@@ -43,9 +43,17 @@ def aggregated_costs(file: OpenFile) -> list[tuple[str, float]]:
     return [(entry.dimension, float(str(np.float32(entry.cost)))) for entry in entries]
 
 
+def _check_top(top: int | None) -> None:
+    if top is not None and top < 0:
+        raise Error("top can't be negative")
+
+
 def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, depth: int) -> Data:
     if by not in ROLLUPS:
         raise Error(f"rows can be by {', '.join(ROLLUPS)}, not by “{by}”")
+    _check_top(top)
+    if depth < 1:
+        raise Error("depth must be 1 or more")
     graph = file.graph()
     metric = chosen_metric(graph, metric_key)
     column, insights = values_of(graph, metric.key), Insights.of(graph, file.topology)
@@ -61,6 +69,7 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         "critical_path": insights.figures["critical_path"],
         "peak_memory": insights.figures["peak_memory"],
         "memory": memory_by_device(insights),
+        "memory_method": insights.memory.method if insights.memory else None,
         "aggregated_costs": [
             {"dimension": dimension, "cost": cost if math.isfinite(cost) else None}
             for dimension, cost in aggregated_costs(file)
@@ -74,6 +83,10 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         data["matched_share"] = match.share(file.costs.own_graph())
         data["notes"].append(
             f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}."
+        )
+    if insights.memory and insights.memory.spoiled:
+        data["notes"].append(
+            "Eager code spoiled the recorded output sizes; peak memory is from shape × type."
         )
     if insights.traffic.topology.derived:
         data["notes"].append("Link strengths are derived from nvidia-smi's link types.")
@@ -175,6 +188,7 @@ def figure_changes(old: Graph, new: Graph) -> Data:
 
 
 def diff(old: Graph, new: Graph, metric_key: str | None, top: int | None) -> Data:
+    _check_top(top)
     metric, comparison = chosen_metric(new, metric_key), Comparison.of(old, new)
     before, after = values_of(old, metric.key), values_of(new, metric.key)
     changes, names = comparison.changes(before, after), comparison.names

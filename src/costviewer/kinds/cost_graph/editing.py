@@ -74,8 +74,9 @@ class CostEditor(Editor):
         if name in TERMINALS:
             raise Error(f"{name} marks an end of a partition; choose another name")
 
-    def renamed(self, before: Structure, node: int, name: str) -> None:
-        self._keep_partitions(before, node)
+    def check_new_name(self, node: int, name: Any) -> None:
+        self._keep_partitions(self.structure, node)
+        super().check_new_name(node, name)
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
         for node in heirs:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from costviewer.builder.changes import Shift
@@ -79,8 +79,9 @@ class GraphEditor(Editor):
         self._follow(self.path_of(before, node)[:-1], {before.names[node]: name})
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
+        named = [node for node in heirs if self.owns_name(before, node)]
         for path, first, size in before.homes:
-            self._follow(path, {before.names[n]: None for n in heirs if first <= n < first + size})
+            self._follow(path, {before.names[n]: None for n in named if first <= n < first + size})
 
     def _follow(self, nodes_path: Path, renames: Renames) -> None:
         references.follow_in_nodes(self, nodes_path, renames)
@@ -92,6 +93,14 @@ class FunctionEditor(GraphEditor):
 
     def _function_path(self, before: Structure) -> Path:
         return before.homes[-1].path[:-1]
+
+    def _keep_signature(self, before: Structure, nodes: Iterable[int]) -> None:
+        if any(node < before.homes[0].size for node in nodes):
+            raise Error("an argument is part of the function's signature, which callers rely on")
+
+    def copy(self, node: int, name: str) -> Path:
+        self._keep_signature(self.structure, [node])
+        return super().copy(node, name)
 
     def source_of(self, before: Structure, edge: int) -> Source:
         source, edges = super().source_of(before, edge), before.edges
@@ -128,12 +137,10 @@ class FunctionEditor(GraphEditor):
                 self.plain(path).put(field, key, references.renamed_input(text, renames))
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
-        if min(heirs, default=len(before.names)) < before.homes[0].size:
-            raise Error(
-                "an argument belongs to the function's signature, which its callers rely on"
-            )
+        self._keep_signature(before, heirs)
         path = self._function_path(before)
-        function, gone = self.plain(path), {before.names[node]: node for node in heirs}
+        function = self.plain(path)
+        gone = {before.names[node]: node for node in heirs if self.owns_name(before, node)}
         self._follow_in_function(path, dict.fromkeys(gone))
         for key, text in function.get("ret").items():
             node = gone.get(split_input(text)[1])

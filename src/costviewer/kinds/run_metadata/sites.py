@@ -27,7 +27,7 @@ def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
     for device, stats in enumerate(editor.read(("step_stats", "dev_stats"))):
         for index, record in enumerate(stats.node_stats):
             name = record.node_name
-            if name == old or name.startswith(f"{old}:"):
+            if name == old or name.startswith((f"{old}:", f"{old}#")):
                 path = ("step_stats", "dev_stats", device, "node_stats", index)
                 editor.plain(path).set("node_name", new + name[len(old) :])
 

@@ -38,6 +38,11 @@ class Traced:
     def start_nanos(self) -> int:
         return self.first.all_start_nanos or self.first.all_start_micros * 1000
 
+    @property
+    def end_nanos(self) -> int:
+        first = self.first
+        return self.start_nanos + (first.op_end_rel_nanos or first.op_end_rel_micros * 1000)
+
 
 def read(stats: StepStats) -> dict[str, Traced]:
     nodes: dict[str, Traced] = {}
@@ -86,7 +91,8 @@ def with_times(graph: Graph, trace: Mapping[str, Traced], key: str) -> Graph:
     times = Column.of(node.cost if node else None for node in nodes)
     started = Column.of(node.start_nanos if node else None for node in nodes)
     times = times.only(graph.structure.operations)
-    return replace(graph, costs={**graph.costs, key: times}, started=started)
+    ended = Column.of(node.end_nanos if node else None for node in nodes)
+    return replace(graph, costs={**graph.costs, key: times}, started=started, ended=ended)
 
 
 def with_costs(graph: Graph, trace: Mapping[str, Traced]) -> Graph:

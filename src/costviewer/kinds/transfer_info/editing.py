@@ -31,6 +31,18 @@ class TransferEditor(Editor):
     def _entries(self, field: str, node_id: int) -> list[Path]:
         return entries_of(self.transaction.root, field, node_id)
 
+    def _id_rank(self, before: Structure, node: int) -> int:
+        """How many earlier nodes wrongly have its id. References mean the first."""
+        assert before.ids is not None
+        return int((before.ids[:node] == before.ids[node]).sum())
+
+    def _side_entries(self, before: Structure, node: int) -> list[Path]:
+        """The node's lists of inputs and of outputs."""
+        if node >= before.homes[0].size:
+            return []
+        rank, node_id = self._id_rank(before, node), self._id(before, node)
+        return [p for field in _SIDE_LISTS for p in self._entries(field, node_id)[rank : rank + 1]]
+
     def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
         if kind == EdgeKind.CONTROL:
             raise Error("transfer info has no control edges")
@@ -103,9 +115,12 @@ class TransferEditor(Editor):
         else:
             self.plain(path).set("name", name)
 
-    def renamed(self, before: Structure, node: int, name: str) -> None:
+    def check_name(self, name: Any) -> None:
+        super().check_name(name)
         if ":" in name:
             raise Error("a name can't have a colon, which sets off a port")
+
+    def renamed(self, before: Structure, node: int, name: str) -> None:
         for path, port in self._ends_of({before.names[node]}):
             self._set_end(path, f"{name}:{port}" if port else name)
 
@@ -114,22 +129,23 @@ class TransferEditor(Editor):
         old_id = self._id(before, node)
         if new_id != old_id and before.ids is not None and new_id in before.ids:
             raise Error(f"another node already has id {new_id}")
-        holders = [self.path_of(before, node)]
-        holders += [path for field in _SIDE_LISTS for path in self._entries(field, old_id)]
-        for index, listed in enumerate(self.read(("node_input_info",))):
-            at = ("node_input_info", index)
-            holders += [(*at, *path) for path in entries_of(listed, "node_input", old_id)]
+        holders = [self.path_of(before, node), *self._side_entries(before, node)]
+        if not self._id_rank(before, node):
+            for index, listed in enumerate(self.read(("node_input_info",))):
+                at = ("node_input_info", index)
+                holders += [(*at, *path) for path in entries_of(listed, "node_input", old_id)]
         for path in holders:
             self.plain(path).set("node_id", new_id)
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
         for node, heir in heirs.items():
-            for path, port in self._ends_of({before.names[node]}):
+            names = {before.names[node]} if self.owns_name(before, node) else set()
+            for path, port in self._ends_of(names):
                 passed_on = heir and port and f"{before.names[heir.node]}:{heir.port}"
                 self._set_end(path, passed_on or None)
-            for field in _SIDE_LISTS:
-                for path in reversed(self._entries(field, self._id(before, node))):
-                    self.plain(()).remove_item(*path)
+        lists = [path for node in heirs for path in self._side_entries(before, node)]
+        for path in sorted(lists, reverse=True):
+            self.plain(()).remove_item(*path)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
         node_id, root = self.free_id(), self.plain(())
@@ -142,8 +158,7 @@ class TransferEditor(Editor):
     def copy(self, node: int, name: str) -> Path:
         before, node_id = self.structure, self.free_id()
         home = self.path_of(before, node)
-        lists = [p for field in _SIDE_LISTS for p in self._entries(field, self._id(before, node))]
-        for path in (home, *lists):
+        for path in (home, *self._side_entries(before, node)):
             twin = self.plain(path).build()
             twin.node_id = node_id
             self.plain(()).add(path[0], twin)

@@ -1,0 +1,69 @@
+"""Text cut into the pieces that protobuf's parser is fed, with large tensors taken out.
+
+Its tokenizer needs seconds and gigabytes for the one string that holds a frozen layer's weights.
+"""
+
+import re
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+from google.protobuf.message import Message
+
+from costviewer.builder.fields import is_map, item_field
+
+STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
+# Only the escapes that mean the same to Python's codec. They are all that protobuf writes.
+_PLAIN_BYTES = r"""(?:\\[0-3][0-7][0-7]|[ !#-\[\]-~]++|\\[nrt"'\\])*+"""
+_CUT = re.compile(rf'\btensor_content: *+("{_PLAIN_BYTES}")|{STRING}|#.*|([}}>])')
+_LONG = 2**12
+
+
+class Pieces:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # The place of each tensor's literal, by the bytes that stand in for it.
+        self._lifted: dict[bytes, tuple[int, int]] = {}
+        self._mark = secrets.token_hex(8)
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Lines, and where each starts. Long ones are split, so that Cancel gets a turn."""
+        text, start = self._text, 0
+        while start < len(text):
+            end = text.find("\n", start) + 1 or len(text)
+            for token in _CUT.finditer(text, start, end) if end - start > _LONG else ():
+                if token.lastindex == 1 and token.end() - token.start() > _LONG:
+                    yield start, text[start : token.start(1)]
+                    yield token.start(1), self._stand_in(*token.span(1))
+                    start = token.end()
+                elif token.lastindex == 2 and token.end() - start > _LONG:
+                    yield start, text[start : token.end()]
+                    start = token.end()
+            if start < end:
+                yield start, text[start:end].rstrip("\r\n")
+            start = end
+
+    def _stand_in(self, start: int, end: int) -> str:
+        mark = f"{self._mark}{start:016x}"
+        self._lifted[mark.encode()] = start + 1, end - 1
+        return f'"{mark}"'
+
+    def restore_tensors(self, message: Message) -> None:
+        for tensor in _tensors(message) if self._lifted else ():
+            # Strings that follow each other are joined, so there may be more after the mark.
+            mark, rest = tensor.tensor_content[:32], tensor.tensor_content[32:]
+            if span := self._lifted.get(mark):
+                escaped = self._text[slice(*span)].encode()
+                tensor.tensor_content = escaped.decode("unicode_escape").encode("latin-1") + rest
+
+
+def _tensors(root: Message) -> Iterator[Any]:
+    pending: list[Any] = [root]
+    while pending:
+        message = pending.pop()
+        for field, value in message.ListFields():
+            if field.name == "tensor_content":
+                yield message
+            elif item_field(field).message_type is not None:
+                held = value.values() if is_map(field) else value
+                pending += held if field.is_repeated else [held]

@@ -1,0 +1,41 @@
+from hypothesis import given
+from support import cost_graph, document, opened, random_cost_graphs, seeded
+
+from costviewer.analysis.comparison import Comparison
+
+
+@seeded(30)
+@given(random_cost_graphs(), random_cost_graphs())
+def test_nodes_are_matched_by_name(old, new):
+    before, after = ({node.name: node.compute_cost for node in m.node} for m in (old, new))
+    rows = [
+        {"name": name, "old": before.get(name), "new": after.get(name), "change": change}
+        for name in after | before
+        if (change := after.get(name, 0) - before.get(name, 0))
+    ]
+    found = document(new).diff(document(old), top=None)
+    assert found["rows"] == sorted(rows, key=lambda row: -abs(row["change"]))
+    assert found["added"] == [name for name in after if name not in before]
+    assert found["removed"] == [name for name in before if name not in after]
+    assert (found["old_total"], found["new_total"]) == (sum(before.values()), sum(after.values()))
+
+
+def test_unrelated_graphs_get_a_note():
+    found = document(cost_graph("a 1", "b 1")).diff(document(cost_graph("x 1", "y 1")))
+    assert found["notes"][0].startswith("Little matched")
+
+
+def test_the_union_shows_a_removed_node_between_its_neighbours():
+    old, new = cost_graph("a 1", "gone 1 a", "b 1 gone"), cost_graph("b 1", "a 1")
+    union = Comparison.of(opened(old).graph(), opened(new).graph()).union
+    edges = {(union.names[a], union.names[b]) for a, b, *_ in union.edges.rows().tolist()}
+    assert edges == {("a", "gone"), ("gone", "b")}
+
+
+def test_halving_a_cost_off_the_critical_path_gains_nothing():
+    doc = document(cost_graph("long 100", "short 40"))
+    with doc.edit() as b:
+        b.node("short").set("compute_cost", 20)
+    figures = doc.diff()["figures"]
+    assert figures["total_time"] == {"old": 140, "new": 120}
+    assert figures["critical_path"] == {"old": 100, "new": 100}

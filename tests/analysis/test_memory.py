@@ -1,0 +1,96 @@
+import pytest
+from hypothesis import given
+from support import cost_graph, opened, random_cost_graphs, sample, seeded
+
+from costviewer.analysis.memory import memory
+from costviewer.graph.devices import short_device
+from costviewer.schema.run_metadata_pb2 import RunMetadata
+from costviewer.schema.tensor_pb2 import DT_FLOAT, DT_RESOURCE
+
+
+def estimate(message):
+    return memory(opened(message).graph())
+
+
+def simulated(nodes, order):
+    """The bytes on each node's device while it runs."""
+
+    def buffer(node, port):
+        alias = nodes[node].output_info[port].alias_input_port
+        if alias >= 0:
+            entry = nodes[node].input_info[alias]
+            if short_device(nodes[entry.preceding_node].device) == short_device(nodes[node].device):
+                return buffer(entry.preceding_node, entry.preceding_port)
+        return node, port
+
+    def touched(some):
+        made = {buffer(n, port) for n in some for port in (0, 1)}
+        read = (entry for n in some for entry in nodes[n].input_info)
+        return made | {buffer(entry.preceding_node, entry.preceding_port) for entry in read}
+
+    return {
+        node: nodes[node].temporary_memory_size
+        + sum(
+            nodes[owner].output_info[port].size
+            for owner, port in touched(order[: now + 1]) & touched(order[now:])
+            if short_device(nodes[owner].device) == short_device(nodes[node].device)
+        )
+        for now, node in enumerate(order)
+    }
+
+
+@seeded(60)
+@given(random_cost_graphs(cycles=False))
+def test_the_estimate_is_that_of_running_the_nodes_one_by_one(message):
+    found, nodes = estimate(message), message.node
+    for node in nodes:
+        sources = [*node.control_input, *(entry.preceding_node for entry in node.input_info)]
+        assert all(found.step[source] < found.step[node.id] for source in sources)
+    expected = simulated(nodes, found.step.argsort().tolist())
+    assert {n: b for d in found.devices for n, b in zip(d.nodes, d.total, strict=True)} == expected
+    for node in nodes:
+        alive = sum(size for _, _, size in found.alive(node.id))
+        assert alive + node.temporary_memory_size == expected[node.id]
+
+
+def test_a_variable_is_held_all_the_time_and_once_however_often_it_is_read():
+    message = cost_graph("v 1", "read 1 v", "again 1 v", "use 1 read again", "later 1 use")
+    message.node[0].output_info[0].dtype, message.node[0].output_info[0].size = DT_RESOURCE, 0
+    [device] = estimate(message).devices
+    assert (device.persistent, device.peak) == (100, 300)
+
+
+@pytest.mark.parametrize(("second_start", "peak"), [(15, 2200), (20, 1100)])
+def test_operations_that_overlap_in_the_trace_hold_their_memory_together(second_start, peak):
+    run = RunMetadata(cost_graph=cost_graph("a 10", "b 10"))
+    stats = run.step_stats.dev_stats.add(device="/cpu:0")
+    for node, start in zip(run.cost_graph.node, (10, second_start), strict=True):
+        node.temporary_memory_size = 1000
+        stats.node_stats.add(node_name=node.name, all_start_micros=start, op_end_rel_micros=10)
+    assert estimate(run).peak == peak
+
+
+def test_an_alias_of_a_smaller_tensor_shows_that_sizes_are_spoiled():
+    message = cost_graph("small 1", "large 1 small")
+    for node, length, alias in zip(message.node, (25, 1000), (-1, 0), strict=True):
+        node.output_info[0].dtype, node.output_info[0].alias_input_port = DT_FLOAT, alias
+        node.output_info[0].shape.dim.add(size=length)
+    found = estimate(message)
+    assert (found.peak, "eager code" in found.method) == (4100, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoiled"),
+    [
+        ("small_step.cost.pb", True),
+        ("rnn_while_train.cost.pb", False),
+        ("resnet50_train.cost.pb", False),
+        ("mlp_train_analytical.cost.pb", False),
+    ],
+)
+def test_only_a_measurement_after_eager_code_counts_as_spoiled(name, spoiled):
+    assert estimate(sample(name).read_bytes()).spoiled == spoiled
+
+
+def test_a_graph_with_no_sizes_has_no_estimate():
+    assert estimate(sample("small_step.ofg.pb").read_bytes()) is None

@@ -1,0 +1,99 @@
+import pytest
+from support import cost_graph, node_defs, opened, sample
+
+from costviewer import Document, Error
+
+
+@pytest.fixture
+def file():
+    """A graph with attached costs that were measured under a caller's prefix."""
+    file = opened(node_defs("a Const", "b Neg a", "c Neg b"))
+    file.attach_costs(opened(cost_graph("call/a 1", "call/b 20", "call/c 300", "other 4000")))
+    return file
+
+
+def times(graph):
+    return {name: graph.column("compute_cost")[node] for node, name in enumerate(graph.names)}
+
+
+def rename(file, *pairs):
+    with Document(file).edit() as b:
+        for old, new in pairs:
+            b.node(old).rename(new)
+
+
+def test_costs_join_under_the_callers_prefix(file):
+    assert times(file.graph()) == {"a": 1, "b": 20, "c": 300}
+    assert file.match().describe(file.costs.graph()).startswith("3 of 3 nodes and 7.4% of the cost")
+
+
+def test_joined_costs_are_read_only(file):
+    with pytest.raises(Error, match="no field"), Document(file).edit() as b:
+        b.node("a").set("compute_cost", 2)
+
+
+def test_costs_stay_with_nodes_that_swap_names_and_with_the_saved_graph(file):
+    rename(file, ("a", "t"), ("b", "a"), ("t", "b"))
+    assert times(file.graph()) == {"b": 1, "a": 20, "c": 300}
+    assert times(file.saved_graph()) == {"a": 1, "b": 20, "c": 300}
+
+
+def test_the_saved_graph_keeps_its_costs_after_a_saved_rename(file):
+    rename(file, ("a", "first"))
+    file.mark_saved()
+    rename(file, ("first", "second"))
+    assert times(file.saved_graph()) == {"first": 1, "b": 20, "c": 300}
+    assert file.saved_graph() is file.saved_graph()
+
+
+@pytest.mark.parametrize(("undo", "name"), [(False, "a"), (True, "z")])
+def test_a_new_node_does_not_inherit_costs_with_a_name(file, undo, name):
+    rename(file, ("a", "z"))
+    file.go_to(0 if undo else 1)
+    with Document(file).edit() as b:
+        b.add_node(name)
+    assert times(file.graph())[name] is None
+
+
+def test_an_edit_of_the_attached_costs_shows_against_the_saved_ones(file):
+    updates = []
+    file.listeners.append(updates.append)
+    with Document(file.costs).edit() as b:
+        b.node("call/b").set("compute_cost", 5)
+    assert (times(file.graph())["b"], times(file.saved_graph())["b"]) == (5, 20)
+    assert (len(updates), file.modified, file.costs.modified) == (1, False, True)
+
+
+def test_listeners_learn_of_renames_and_of_their_undoing():
+    file, updates = opened(sample("mlp_train.runmeta.pb").read_bytes()), []
+    file.listeners.append(updates.append)
+    rename(file, ("hidden1/Relu", "t"), ("t", "act"))
+    file.go_to(0)
+    assert [update.renamed for update in updates] == [
+        {"act": "hidden1/Relu"},
+        {"hidden1/Relu": "act"},
+    ]
+
+
+def test_a_value_edit_keeps_the_structure():
+    file = opened(cost_graph("a 1", "b 2 a"))
+    structure = file.graph().structure
+    with Document(file).edit() as b:
+        b.node("a").set("compute_cost", 5).set("device", "/gpu:0")
+    file.go_to(0)
+    assert file.graph().structure is structure
+
+
+@pytest.mark.parametrize(
+    ("attach", "target", "attached", "reason"),
+    [
+        ("attach_costs", "mlp_train.cost.pb", "mlp_train.cost.pb", "that has none"),
+        ("attach_costs", "small_step.ofg.pb", "mlp_train.graph.pb", "no costs to attach"),
+        ("attach_devices", "mlp_train.cost.pb", "mlp_train.cost.pb", "not a list of devices"),
+        ("attach_devices", "devices_4gpu.txt", "devices_4gpu.txt", "attach to a graph"),
+    ],
+)
+def test_the_wrong_file_is_not_attached(attach, target, attached, reason):
+    target, attached = (opened(sample(name).read_bytes()) for name in (target, attached))
+    with pytest.raises(Error, match=reason):
+        getattr(target, attach)(attached)

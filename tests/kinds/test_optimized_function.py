@@ -1,0 +1,38 @@
+import pytest
+from support import problems_of, sample
+
+import costviewer
+
+
+@pytest.fixture
+def doc():
+    return costviewer.open(sample("small_step.ofg.pb"))
+
+
+def test_control_returns_follow_a_rename_and_a_removal(doc):
+    with doc.edit() as b:
+        b.node("count_call").rename("tally")
+        b.node("dense/MatMul/ReadVariableOp").remove(join=True)
+    assert doc.message.node_name_to_control_ret == {"tally": "count_call"}
+    assert problems_of(doc) == []
+
+
+def test_a_new_node_is_placed_so_that_tensorflow_takes_the_file(doc):
+    with doc.edit() as b:
+        assert b.add_node("extra").get("device") == b.node("Sum").get("device")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "severity", "node", "message"),
+    [
+        (lambda b: b.node("Sum").clear("device"), "error", "Sum", "no device"),
+        (lambda b: b.root.put("node_name_to_control_ret", "z", "z"), "error", None, "no node"),
+        (lambda b: b.root.set("num_return_nodes", 4), "warning", None, "counts disagree"),
+    ],
+)
+def test_each_fault_is_one_problem(doc, spoil, severity, node, message):
+    with doc.edit() as b:
+        spoil(b)
+    [found] = problems_of(doc)
+    assert found[:2] == (severity, node)
+    assert message in found[2]
