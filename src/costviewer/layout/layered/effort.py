@@ -27,6 +27,6 @@ def effort_for(grid: Grid, brisk: bool) -> Effort:
         return Effort(drafts=1, rounds=2, sifts=2)
     work = len(grid) + pairs // 20
     # Small graphs gain most from other starts, and large ones from more rounds.
-    drafts = min(work // 25 + 1, 3000 // work, 12)
-    rounds = 6 if work < 4000 else 12
-    return Effort(drafts=max(drafts, 1), rounds=rounds, sifts=4)
+    if work < 1500:
+        return Effort(drafts=min(work // 25 + 1, 4500 // work, 10), rounds=7, sifts=4)
+    return Effort(drafts=1, rounds=4 if work < 4000 else 12, sifts=4)
