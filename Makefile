@@ -33,7 +33,10 @@ bench: .venv/.run
 screenshots: .venv/.run
 	.venv/bin/python scripts/screenshots.py
 
+# PyInstaller can't follow an editable install, and setuptools keeps deleted files in build/lib.
 bundle: .venv-bundle/.ready
+	rm -rf build/lib
+	.venv-bundle/bin/python -m pip install --quiet --disable-pip-version-check .
 	.venv-bundle/bin/pyinstaller --noconfirm --log-level WARN packaging/costviewer.spec
 
 test-tensorflow: .venv-tensorflow/.ready
@@ -72,9 +75,9 @@ PIP = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 	$(PIP) -r $<
 	touch $@
 
-.venv-bundle/.ready: pyproject.toml
+.venv-bundle/.ready:
 	$(PYTHON) -m venv $(@D)
-	$(PIP) -e . "pyinstaller>=6.11"
+	$(PIP) "pyinstaller>=6.11"
 	touch $@
 
 .venv-tensorflow/.ready: pyproject.toml

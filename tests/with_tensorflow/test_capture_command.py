@@ -1,0 +1,91 @@
+import subprocess
+import sys
+
+import pytest
+from support import sample
+
+import costviewer
+
+FLOAT = 4
+
+
+def capture(*arguments):
+    command = [sys.executable, "-m", "costviewer", "capture", "--steps=3", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def measured(model, folder, *options):
+    done = capture(model, "-o", folder / "run.pb", *options)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    document = costviewer.open(folder / "run.pb")
+    assert document.check()["problems"] == []
+    return document
+
+
+def nodes_of(document):
+    return {node.name: node for node in document.message.cost_graph.node}
+
+
+def ops_of(document):
+    return {n.name: n.op for graph in document.message.partition_graphs for n in graph.node}
+
+
+@pytest.mark.parametrize("model", ["cnn.keras", "cnn_saved", "cnn_frozen.pb"])
+def test_each_format_gives_costs_ops_a_trace_and_true_sizes(models, tmp_path, model):
+    document = measured(models / model, tmp_path, "--batch=8", "--save-devices", tmp_path / "d.txt")
+    nodes = nodes_of(document)
+    pool = nodes["cnn/pool/MaxPool2d"].output_info[0]
+    assert (pool.size, pool.alias_input_port) == (8 * 14 * 14 * 32 * FLOAT, -1)
+    assert nodes["cnn/flat/Reshape"].output_info[0].alias_input_port == 0
+    assert ops_of(document)["cnn/pool/MaxPool2d"] == "MaxPool"
+    assert document.report()["rows"][0]["name"].startswith("cnn/conv")
+    assert document.report("traced_time")["rows"][0]["name"].startswith("cnn/conv")
+    assert costviewer.open(tmp_path / "d.txt").message.device[0].device_type == "CPU"
+
+
+def test_an_untrained_mobilenet_keeps_its_layers_and_leaves_its_weights_out(models, tmp_path):
+    document = measured(models / "mobilenet.keras", tmp_path)
+    ops, nodes = ops_of(document), nodes_of(document)
+    assert sum("Conv2" in op for op in ops.values()) == 52
+    # An untrained normalisation adds zeros, which TensorFlow would drop.
+    assert any("/block_7_expand_BN/" in name for name in ops if ops[name] != "Const")
+    weights = sum(node.persistent_memory_size for node in nodes.values())
+    assert weights > 1_600_000 * FLOAT > 10 * (tmp_path / "run.pb").stat().st_size
+
+
+def test_an_open_dimension_is_asked_for_and_then_used(models, tmp_path):
+    done = capture(models / "rnn.keras", "-o", tmp_path / "run.pb")
+    assert done.returncode == 2
+    assert "--shape tokens=N" in done.stderr
+    document = measured(models / "rnn.keras", tmp_path, "--batch=2", "--shape=tokens=40")
+    assert nodes_of(document)["rnn/embed/GatherV2"].output_info[0].size == 2 * 40 * 16 * FLOAT
+    assert "/lstm/" in document.report()["rows"][0]["name"]
+
+
+def graph_text(op):
+    return f'node {{ name: "a" op: "{op}" }} node {{ name: "b" op: "Relu" input: "a" }}'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("broken.keras", b"not a zip file", "Keras can't load it"),
+        ("custom.keras", None, "costviewer.capture(model)"),
+        ("strange.pbtxt", graph_text("NoSuchOp").encode(), "NoSuchOp"),
+        ("train.pb", sample("mlp_train.graph.pb").read_bytes(), "not frozen"),
+        ("saved_model.pb", b"\x08\x01\x12\x7fcut off", "TensorFlow can't load it"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_model_gives_one_short_line(models, tmp_path, name, content, cause):
+    model = models / name
+    if content is not None:
+        model = tmp_path / name
+        model.write_bytes(content)
+    done = capture(model, "-o", tmp_path / "run.pb")
+    assert done.returncode == 2
+    [line] = done.stderr.splitlines()
+    assert line.startswith(f"costviewer: {model}: ")
+    assert cause in line
+    assert len(line.replace(str(model), "")) < 350
+    assert not (tmp_path / "run.pb").exists()
