@@ -38,6 +38,7 @@ BAD = {
     "typo in a value": (b"node {\n  compute_cost: 5x\n}", "line 2, column 17"),
     "typo in JSON": (b'{"node": [{"id": 1, "computeCots": 5}]}', "did you mean computeCost"),
     "wrong JSON value": (b'{"node": [{"computeCost": "slow"}]}', "slow"),
+    "half a character": (b'{"node": [{"outputInfo": [{"dtype": "\\ud800"}]}]}', "bad JSON value"),
     "typo in a long line": (TEXT.replace(b"\n", b" ") * 3 + b"node { id: x }", "line 1, column"),
 }
 

@@ -46,8 +46,10 @@ def test_nvidia_smi_gives_derived_strengths_and_numa_nodes():
         lambda text: text + text,
         lambda text: re.sub(r"(?m)^2020.*?\] ", "", text),
         lambda text: text.replace("\n", "\n\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
     ],
-    ids=["indented", "Windows", "among output", "twice", "no log prefix", "double spaced"],
+    ids=["indented", "Windows", "in output", "twice", "no prefix", "spaced", "CR", "from the web"],
 )
 def test_a_printout_is_read_however_it_was_pasted(content, paste):
     assert opened(paste(content)).message == opened(content).message

@@ -12,6 +12,7 @@ from costviewer.errors import AmbiguousKindError
 from costviewer.files import reading
 from costviewer.files.wire import framed
 from costviewer.progress import CancelledError
+from costviewer.schema.devices_pb2 import DeviceAttributes
 from costviewer.schema.graph_pb2 import GraphDef
 
 KINDS = {
@@ -78,6 +79,12 @@ def test_one_node_with_a_cost_is_enough_to_tell():
     assert document(cost_graph("a 1")).kind == "cost_graph"
 
 
+def test_a_control_character_in_a_name_does_not_hide_the_kind():
+    function = clean("small_step.ofg.pb")
+    function.name += "\x1b"
+    assert opened(function).message == function
+
+
 def test_a_wrong_kind_is_not_forced_on_a_file():
     with pytest.raises(Error, match="not of a kind"):
         costviewer.open(sample("mlp_train.cost.pb"), kind="transfer_info")
@@ -139,6 +146,16 @@ def test_a_stream_opens_at_its_first_part_with_costs():
     assert [document(stream, part=part).message for part in (1, None, 3)] == graphs
     with pytest.raises(Error, match="3 parts, so there is no part 4"):
         opened(stream, part=4)
+
+
+def test_no_length_makes_a_stream_pass_for_one_message_or_the_reverse():
+    for length in range(1, 200):
+        devices = [DeviceAttributes(name="n" * length, memory_limit=1, device_type=t) for t in "CG"]
+        stream = b"".join(framed(device.SerializeToString()) for device in devices)
+        assert list(opened(stream, "devices").message.device) == devices
+        assert list(opened(devices[0], "devices").message.device) == devices[:1]
+        graph = cost_graph(f"{'n' * length} 1")
+        assert opened(graph).message == opened(framed(graph.SerializeToString())).message == graph
 
 
 def event_file(*events):

@@ -84,6 +84,7 @@ def test_an_input_in_a_function_is_named_as_the_library_names_it(doc):
         (lambda b: b.function("scale").node("x").remove(), "signature"),
         (lambda b: b.function("scale").node("x").duplicate(), "signature"),
         (lambda b: b.function("scale").add_node("n").connect("log"), "log:OUTPUT:0"),
+        (lambda b: b.node("sum").connect("x:1"), "Placeholder, which has no output 1"),
         (lambda b: b.function("other"), "no function named"),
     ],
 )

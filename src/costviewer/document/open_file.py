@@ -58,6 +58,10 @@ class OpenFile:
         return self.history.modified
 
     @property
+    def is_editing(self) -> bool:
+        return self._editing
+
+    @property
     def attached(self) -> list["OpenFile"]:
         return [file for file in (self.costs, self.devices) if file]
 

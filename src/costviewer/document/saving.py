@@ -2,6 +2,7 @@
 
 from costviewer.document.open_file import OpenFile
 from costviewer.document.storage import SavePlan
+from costviewer.errors import Error
 from costviewer.graph.text import printable
 from costviewer.graph.units import counted
 
@@ -26,5 +27,7 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
 
 
 def save(file: OpenFile, plan: SavePlan) -> None:
+    if file.is_editing:
+        raise Error("finish the edit that is under way before saving")
     file.storage.write(plan)
     file.mark_saved()

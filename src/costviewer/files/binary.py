@@ -35,10 +35,10 @@ def _unexplained(kind: Kind, data: wire.Bytes) -> float:
     """The share of the bytes that this kind has no use for. Parsing alone proves nothing."""
     message = new_message(kind.file_type)
     message.ParseFromString(bytes(data))
+    whole = message.ByteSize()
     # Any message's first field parses as a name, though seldom as a readable one.
     if not getattr(message, "name", "").isprintable():
-        return 1
-    whole = message.ByteSize()
+        message.ClearField("name")
     message.DiscardUnknownFields()
     # Repeats of a single field overwrite each other. A little shrinking is only a wordy writer.
     kept_share = whole / len(data)

@@ -116,6 +116,9 @@ def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
         raise AmbiguousKindError([kind.name for kind in kinds])
     try:
         json_format.ParseDict(whole, message)
+    except SystemError:
+        # What protobuf's C runtime makes of half a surrogate pair in an enum's name.
+        raise Error("bad JSON value: a name is not valid Unicode") from None
     except (json_format.ParseError, TypeError, ValueError, OverflowError) as error:
         if "too deep" in str(error):
             raise limits.too_deep() from None

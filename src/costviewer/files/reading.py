@@ -29,6 +29,7 @@ from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import KINDS, kind_named
 from costviewer.progress import Progress, quietly
 
+_LINE_END = re.compile(r"\r\n?")
 _JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\]])')
 
 
@@ -99,7 +100,7 @@ def _load_text(data: bytes, kinds: Sequence[Kind], progress: Progress) -> Loaded
     content, codec = unpacking.decoded(data)
     if not content or content.isspace():
         raise Error("it is empty")
-    parsed = _parse_text(content, kinds, progress)
+    parsed = _parse_text(_LINE_END.sub("\n", content), kinds, progress)
     form = Form(parsed.syntax, codec=codec, newline="\r\n" if "\r\n" in content[:4096] else "\n")
     return Loaded(parsed.kind, _gathered(parsed.kind, [parsed.message]), form, data, parsed.dropped)
 
@@ -113,8 +114,9 @@ def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Pars
         raise
     except Error:
         # Only now, as a node's name may quote a log, and a log is never a valid message.
+        printout = content.replace("\N{NO-BREAK SPACE}", " ")
         for reader in device_printouts.READERS:
-            if devices.KIND in kinds and (parsed := reader(content)):
+            if devices.KIND in kinds and (parsed := reader(printout)):
                 return parsed
         raise
 
@@ -149,19 +151,35 @@ def _split(data: bytes, kinds: Sequence[Kind]) -> tuple[Syntax, list[Part]]:
         return Syntax.EVENTS, envelopes.event_parts(data)
     if envelopes.is_saved_model(data):
         return Syntax.SAVED_MODEL, envelopes.saved_model_parts(data)
+    # A stream's first length may happen to be a tag, so that all of it passes for one message.
+    stream_fault: Error | None = None
+    try:
+        if parts := _stream(data, kinds):
+            return Syntax.STREAM, parts
+    except Error as error:
+        stream_fault = error
     try:
         return Syntax.BINARY, [Part("", data, binary.detect(data, kinds))]
     except (wire.FramingError, binary.NoFitError) as error:
-        failure = error
-    with suppress(wire.FramingError, binary.NoFitError):
-        stream = wire.stream_parts(data)
-        first = next(stream)
-        if len(first):
-            kind = binary.detect(first, kinds)
-            # From here on it is a stream, and a stream's own faults are the ones to report.
-            failure = wire.CutOffError()
-            rest = [Part(f"message of {len(body):,} bytes", body) for body in stream]
-            return Syntax.STREAM, [Part(f"message of {len(first):,} bytes", first, kind), *rest]
-    if isinstance(failure, wire.CutOffError) and data[0] & 7 != 2 and data[0] < 0x80:
+        failure = stream_fault or error
+    if failure is not stream_fault and data[0] & 7 != 2 and isinstance(failure, wire.CutOffError):
         failure = wire.FramingError("it is not protobuf data, or it is cut off")
     raise failure
+
+
+def _stream(data: bytes, kinds: Sequence[Kind]) -> list[Part]:
+    """No parts if it does not begin as a stream. Raises if it does, and does not go on as one."""
+    bodies = wire.stream_parts(data)
+    try:
+        first = next(bodies)
+        kind = binary.detect(first, kinds) if len(first) else None
+    except (wire.FramingError, binary.NoFitError):
+        return []
+    if kind is None:
+        return []
+    parts = [Part(f"message of {len(body):,} bytes", body) for body in (first, *bodies)]
+    # Chance may frame one message like a stream, but hardly with a second part that fits too.
+    if len(parts) > 1:
+        with suppress(AmbiguousKindError):
+            binary.detect(parts[1].data, list(KINDS.values()))
+    return [parts[0]._replace(kind=kind), *parts[1:]]

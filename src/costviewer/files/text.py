@@ -21,6 +21,7 @@ _TOKEN = re.compile(rf"{STRING}|#.*|\b([A-Za-z_]\w*+)(?=\s*+[:{{<])|([{{<])|([}}
 _COMMENT = re.compile(rf"{STRING}|(#)")
 # C++ starts its debug output with this link, to keep it from being parsed.
 _MARKER = re.compile(r"\A\s*goo\.gle/\w+")
+_LAST_TOKEN = re.compile(r"\S{0,80}+\s*+\Z")
 _HEAD = 2**18
 
 
@@ -56,7 +57,7 @@ def _located(text: str, error: text_format.ParseError) -> Error:
     cause = printable(shortened(cause.replace("costviewer.schema.", ""), 160))
     piece = next(islice(Pieces(text), (error.GetLine() or 1) - 1, None), (len(text), ""))
     offset = piece[0] + (error.GetColumn() or 1) - 1
-    if not text[offset:].strip() and cause.startswith("Expected"):
+    if _LAST_TOKEN.match(text, offset) and cause.startswith("Expected"):
         cause = f"the text ends too early: it is cut off, or a brace is missing. {cause}"
     return _error_at(text, min(offset, len(text)), cause)
 

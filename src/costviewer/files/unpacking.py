@@ -28,7 +28,7 @@ def is_text(data: bytes) -> bool:
     # In UTF-16, a run of empty nodes would pass for empty lines.
     if head.startswith(b"\n\0") and text.isspace():
         return False
-    return not _CONTROL.search(text) and sum(map(str.isascii, text)) * 2 > len(text)
+    return not _CONTROL.search(text) and sum(map(str.isascii, text)) * 2 >= len(text)
 
 
 def decoded(data: bytes) -> tuple[str, str]:

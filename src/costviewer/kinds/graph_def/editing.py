@@ -11,7 +11,7 @@ from costviewer.graph.model import EdgeKind, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.editor import Editor, Source
 from costviewer.kinds.graph_def import references
-from costviewer.kinds.graph_def.reading import split_input
+from costviewer.kinds.graph_def.reading import OUTPUT_COUNTS, split_input
 from costviewer.kinds.graph_def.references import Renames
 
 # TensorFlow refuses other names. A leading underscore is for the nodes that it adds itself.
@@ -27,6 +27,12 @@ class GraphEditor(Editor):
             raise Error(
                 f"TensorFlow refuses the name {quoted(name)}: use letters, digits and _ . / -"
             )
+
+    def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
+        op, name = self.graph.ops[source.node], quoted(self.graph.names[source.node])
+        if source.kind == EdgeKind.DATA and source.port >= OUTPUT_COUNTS.get(op, source.port + 1):
+            raise Error(f"{name} is a {op}, which has no output {source.port}")
+        super().connect(node, source, slot, allow_cycle)
 
     def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
         return (*self.path_of(before, node), "input")

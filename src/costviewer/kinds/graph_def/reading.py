@@ -15,6 +15,15 @@ from costviewer.schema.graph_pb2 import NodeDef
 _SENDS = frozenset({"_Send", "_HostSend"})
 _RECEIVES = frozenset({"_Recv", "_HostRecv"})
 _ROLES = {"_Arg": "argument", "_Retval": "result", "Placeholder": "graph input"}
+# The file does not say how many outputs an op has. These are common and certain.
+OUTPUT_COUNTS = {"NoOp": 0, "_Retval": 0, "Switch": 2, "Merge": 2} | dict.fromkeys(
+    (
+        *("Const", "Placeholder", "_Arg", "Identity", "VarHandleOp", "ReadVariableOp"),
+        *("VariableV2", "MatMul", "Conv2D", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Relu"),
+        *("Reshape", "Sum", "Mean", "Softmax", "Cast", "Neg", "Greater"),
+    ),
+    1,
+)
 
 
 def split_input(text: str) -> tuple[str, str, str]:

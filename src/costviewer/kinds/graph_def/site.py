@@ -18,16 +18,6 @@ from costviewer.kinds.graph_def.editing import FunctionEditor, GraphEditor
 from costviewer.kinds.kind import Site, overlap
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
 
-# The file does not say how many outputs an op has. These are common and certain.
-_OUTPUT_COUNTS = {"NoOp": 0, "_Retval": 0, "Switch": 2, "Merge": 2} | dict.fromkeys(
-    (
-        *("Const", "Placeholder", "_Arg", "Identity", "VarHandleOp", "ReadVariableOp"),
-        *("VariableV2", "MatMul", "Conv2D", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Relu"),
-        *("Reshape", "Sum", "Mean", "Softmax", "Cast", "Neg", "Greater"),
-    ),
-    1,
-)
-
 
 class _NodeDefSite(Site):
     value_fields = frozenset({"device", "attr", "experimental_debug_info", "experimental_type"})
@@ -60,7 +50,7 @@ class _NodeDefSite(Site):
         return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
 
     def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
-        counts = np.array([_OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
+        counts = np.array([reading.OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
         listed = graph.outputs.counts
         yield from checks.dangling_inputs(graph)
         yield from checks.missing_ports(graph, np.where(listed, listed, counts[graph.ops.codes]))

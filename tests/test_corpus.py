@@ -1,0 +1,84 @@
+"""Real files that are too large, or not ours, to keep here. COSTVIEWER_CORPUS is their folder."""
+
+import json
+from functools import cache
+from itertools import accumulate
+
+import pytest
+from support import CORPUS, ROOT, needs_corpus
+
+import costviewer
+from costviewer.analysis.memory import memory
+from costviewer.document.opening import open_path
+
+pytestmark = needs_corpus
+FILES = sorted(
+    path.relative_to(CORPUS).as_posix()
+    for pattern in (("samples/*/**/*", "public/*/*") if CORPUS else ())
+    for path in CORPUS.glob(pattern)
+    if path.is_file()
+)
+EXPECTED = json.loads((CORPUS / "samples/expected.json").read_bytes()) if CORPUS else {}
+BROKEN_ON_PURPOSE = {"public/graph/grappler_function_error.pbtxt": ["Add"]}
+
+
+@cache
+def opened(name):
+    return open_path(CORPUS / name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_file_opens_with_no_errors_and_saves_byte_for_byte(name):
+    file = opened(name)
+    assert costviewer.Document(file).report()["nodes"] > 0
+    errors = [problem.node_name for problem in file.problems() if problem.severity == "error"]
+    assert errors == BROKEN_ON_PURPOSE.get(name, [])
+    if file.storage.is_writable:
+        assert file.storage.plan().verbatim == (CORPUS / name).read_bytes()
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_figures_are_the_independently_computed_ones(name):
+    doc = costviewer.Document(opened(f"samples/{name}"))
+    report = doc.report()
+    report["top"] = [[row["name"], row["value"]] for row in report["rows"][:3]]
+    report["by_device"] = {row["name"]: row["value"] for row in doc.report(by="device")["rows"]}
+    assert {key: report[key] for key in EXPECTED[name]} == EXPECTED[name]
+
+
+def test_nearly_all_of_resnets_cost_joins_its_function():
+    stem = CORPUS / "samples/function/resnet50_train_step"
+    report = costviewer.open(f"{stem}.ofg.pb", costs=f"{stem}.cost.pb").report()
+    assert report["matched_share"] >= 0.99
+
+
+def test_a_gpu_trace_counts_each_kernel_once():
+    file = opened("public/run/tfprof_run_meta")
+    [stream] = [d for d in file.message.step_stats.dev_stats if d.device.endswith("stream:all")]
+    kernels = [r.op_end_rel_micros for r in stream.node_stats if r.node_name == "Conv2D"]
+    graph = file.graph()
+    assert graph.column("compute_cost")[graph.structure.index["Conv2D"]] == sum(kernels) > 0
+
+
+def test_only_the_measurements_of_functions_are_spoiled_by_eager_code():
+    estimates = {name: memory(opened(name).graph()) for name in FILES}
+    assert [name for name, found in estimates.items() if found and found.spoiled] == [
+        "samples/function/resnet50_train_step.cost.pb",
+        "samples/function/small_step.cost.pb",
+    ]
+
+
+@pytest.mark.parametrize("run", ["mlp_train", "cnn_4cpu_train", "rnn_while_train"])
+def test_the_manual_gives_the_error_of_the_memory_estimate(run):
+    file = opened(f"samples/run/{run}.runmeta.pb")
+    graph, page = file.graph(), (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    estimate, rows = memory(graph), []
+    stats = {each.device: each.node_stats for each in file.message.step_stats.dev_stats}
+    for device in estimate.devices:
+        uses = [use for record in stats[device.device] for use in record.memory]
+        events = sorted((r.alloc_micros, r.alloc_bytes) for u in uses for r in u.allocation_records)
+        measured = max(accumulate(size for _, size in events))
+        estimated = device.peak - int(device.persistent)
+        figures = f"{measured:,} | {estimated:,} | {estimated / measured - 1:+.0%}"
+        rows.append(f"| `{run}` | {device.device[-5:]} | {figures} |")
+    assert [row for row in rows if row not in page] == []
