@@ -70,14 +70,15 @@ def _names_are_readable(kind: Kind, data: wire.Bytes) -> bool:
 
 
 def detect(data: wire.Bytes, kinds: Sequence[Kind]) -> Kind:
-    for budget in (_SAMPLE_BYTES, 16 * _SAMPLE_BYTES):
-        kinds = _fits(kinds, wire.sample(data, budget))
-        if len(kinds) == 1:
-            return kinds[0]
-        if len(data) <= budget:
-            break
-    _check_counts(data, kinds[0])
-    raise AmbiguousKindError([kind.name for kind in kinds])
+    kinds = _fits(kinds, wire.sample(data, _SAMPLE_BYTES))
+    if len(kinds) > 1:
+        # Nobody should choose a kind only to learn that the file is too large.
+        _check_counts(data, kinds[0])
+        if len(data) > _SAMPLE_BYTES:
+            kinds = _fits(kinds, wire.sample(data, 16 * _SAMPLE_BYTES))
+    if len(kinds) > 1:
+        raise AmbiguousKindError([kind.name for kind in kinds])
+    return kinds[0]
 
 
 def _check_counts(data: wire.Bytes, kind: Kind) -> None:

@@ -68,7 +68,8 @@ def records(data: Bytes) -> Iterator[Record]:
                 body, at = at, at + value
         if at > size:
             raise CutOffError
-        yield Record(tag >> 3, start, body, at)
+        # Quicker than calling the class, and this runs for every node of a large file.
+        yield tuple.__new__(Record, (tag >> 3, start, body, at))
 
 
 def is_cut_off(data: Bytes) -> bool:
