@@ -1,0 +1,322 @@
+"""Rows for any message, from its descriptor."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError, Message
+
+from costviewer.builder.builder import Builder, assign
+from costviewer.builder.changes import follow
+from costviewer.builder.fields import (
+    Field,
+    default_item,
+    is_map,
+    item_field,
+    key_field,
+    named_numbers,
+    unit_of,
+)
+from costviewer.builder.values import from_text, to_text
+from costviewer.document.inspection import shorthand
+from costviewer.document.inspection.rows import Action, Entry, Row, Verb, paged
+from costviewer.document.open_file import Editors, OpenFile
+from costviewer.errors import Error
+from costviewer.files import text as text_files
+from costviewer.files import unpacking
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import Path
+from costviewer.graph.tensors import Tensor, shape_of, shape_text, type_text
+from costviewer.graph.text import shortened
+from costviewer.graph.units import Unit, counted, readable
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.kind import overlap
+from costviewer.schema import meanings
+
+# Shown first, in this order, and even when they are unset.
+_FOREMOST = (
+    *("name", "op", "type_name", "device", "compute_cost", "dimension", "device_type", "source"),
+    *("optimization_time_usecs", "ret_types", "num_return_nodes", "node_name_to_control_ret"),
+    *("memory_limit", "cost", "locality", "dtype"),
+)
+_LONGEST_BYTES = 4096
+_LARGEST_AS_TEXT = 2**18
+
+
+def summary(field: Field, value: Any) -> str:
+    """One value in a few words."""
+    if isinstance(value, Message):
+        return _message_summary(value)
+    if isinstance(value, bytes) and len(value) > 100:
+        return readable(len(value), Unit.BYTES)
+    if field.enum_type is not None and field.enum_type.name == "DataType":
+        return type_text(value)
+    if isinstance(value, int) and unit_of(field) is not Unit.COUNT:
+        return "unknown" if value == -1 else readable(value, unit_of(field))
+    if field.name == "alias_input_port":
+        return "own buffer" if value == -1 else f"shares input {value}"
+    return short_device(value) if field.name == "device" and value else to_text(field, value)
+
+
+def _held(attribute: Any) -> tuple[Field, Any] | None:
+    """The one field that an `AttrValue` or its list uses."""
+    used = attribute.ListFields()
+    return (used[0][0], used[0][1]) if len(used) == 1 else None
+
+
+def _message_summary(message: Any) -> str:
+    name = message.DESCRIPTOR.name
+    if name == "TensorShapeProto":
+        return shape_text(shape_of(message))
+    if name == "TensorProto":
+        values = shorthand.tensor_values(message)
+        return shorthand.tensor_summary(message) if values is None else values
+    if name == "OutputInfo":
+        shape = shape_of(message.shape) if message.HasField("shape") else None
+        return str(Tensor(message.size, dtype=message.dtype, shape=shape))
+    if name == "InterconnectLink":
+        return f"to GPU:{message.device_id}, {message.type}, strength {message.strength}"
+    if name == "AggregatedCost":
+        return f"{message.dimension}: {message.cost:,.7g}"
+    if name in ("AttrValue", "ListValue"):
+        held = _held(message)
+        return _field_summary(*held) if held else "[]" if name == "ListValue" else "not set"
+    title = getattr(getattr(message, "signature", message), "name", "")
+    parts = (f"{field.name}: {_brief(field, value)}" for field, value in message.ListFields()[:3])
+    return title or ", ".join(parts)
+
+
+def _brief(field: Field, value: Any) -> str:
+    if field.is_repeated:
+        return f"{len(value):,}"
+    return "…" if isinstance(value, Message) else summary(field, value)
+
+
+def _field_summary(field: Field, value: Any) -> str:
+    if not field.is_repeated:
+        return summary(field, value)
+    is_plain = field.message_type is None or field.message_type.name == "TensorShapeProto"
+    if is_plain and len(value) <= shorthand.MOST_INLINE:
+        return f"[{', '.join(summary(field, item) for item in value)}]"
+    return counted(len(value), "item")
+
+
+def _is_set(message: Any, field: Field) -> bool:
+    return bool(
+        message.HasField(field.name) if field.has_presence else getattr(message, field.name)
+    )
+
+
+class MessageRows:
+    """Reads the file when a row is made, and addresses by path when one is edited."""
+
+    def __init__(self, file: OpenFile) -> None:
+        self._file = file
+
+    def editor(self, editors: Editors, path: Path) -> Editor:
+        """That of the library function which the path leads into, so that references follow."""
+        for name, site in self._file.functions().items() if len(path) > 3 else ():
+            if any(
+                len(path) >= len(nodes) and overlap(path, nodes)
+                for nodes in getattr(site, "lists", ())
+            ):
+                return editors(name)
+        return editors(None)
+
+    def _on(self, path: Path, change: Callable[[Builder, Any], object]) -> Action:
+        return lambda editors, given: change(self.editor(editors, path).at(path), given)
+
+    def fields(
+        self, path: Path, tucked: Collection[str] = (), shown: Collection[str] = ()
+    ) -> list[Row]:
+        """What matters first. The unset, the deprecated and the `tucked` are in a last, folded row."""
+        message = follow(self._file.message, path)
+        fields = sorted(
+            message.DESCRIPTOR.fields,
+            key=lambda f: _FOREMOST.index(f.name) if f.name in _FOREMOST else len(_FOREMOST),
+        )
+        is_small = len(fields) <= 4 or not any(field.message_type for field in fields)
+
+        def matters(field: Field) -> bool:
+            if field.name in shown or field.name in tucked or field.GetOptions().deprecated:
+                return field.name in shown
+            return is_small or field.name in _FOREMOST or _is_set(message, field)
+
+        rows = [self.field(path, field) for field in fields if matters(field)]
+        if rest := [field for field in fields if not matters(field)]:
+            more = Row("More fields", counted(len(rest), "field"), "Unset and deprecated fields.")
+            more.children, more.faint = lambda: [self.field(path, field) for field in rest], True
+            rows.append(more)
+        return rows
+
+    def field(self, path: Path, field: Field) -> Row:
+        message, name = follow(self._file.message, path), field.name
+        value, is_set = getattr(message, name), _is_set(message, field)
+        if field.is_repeated:
+            row = self._collection(path, field, value)
+        else:
+            row = self._value((*path, name), field, value, lambda b, new: b.set(name, new))
+            if field.has_presence and not is_set:
+                row.text = "not set"
+                row.verbs.insert(
+                    0, Verb("Set", self._on(path, lambda b, _: b.set(name, default_item(field))))
+                )
+        if (
+            is_set
+            and (field.has_presence or field.is_repeated)
+            and not self._holds_nodes((*path, name))
+        ):
+            title = "Remove All" if field.is_repeated else "Unset"
+            row.verbs.append(Verb(title, self._on(path, lambda b, _: b.clear(name))))
+        deprecated = " Deprecated." * field.GetOptions().deprecated
+        row.label, row.faint = name, not is_set and (field.has_presence or field.is_repeated)
+        row.tip = meanings().get(field.full_name, "") + deprecated
+        return row
+
+    def _holds_nodes(self, path: Path) -> bool:
+        return any(home.path == path for home in self._file.own_graph().structure.homes)
+
+    def _value(
+        self, path: Path, field: Field, value: Any, store: Callable[[Builder, Any], object]
+    ) -> Row:
+        """`store` puts a new value in its place, given the builder of the message that holds it."""
+        row = Row("", shortened(summary(field, value), 300), path=path)
+        holder = path[:-1] if path[-1] == field.name and not field.is_repeated else path[:-2]
+        if isinstance(value, Message):
+            row.children, row.entry = lambda: self.fields(path), self._inline(path, value)
+            row.verbs = self.message_verbs(path)
+        elif not isinstance(value, bytes) or len(value) <= _LONGEST_BYTES:
+            commit = self._on(holder, lambda b, text: store(b, from_text(field, text)))
+            choices = ["true", "false"] if isinstance(value, bool) else list(named_numbers(field))
+            row.entry = Entry(to_text(field, value), commit, choices)
+            if field.name == "device":
+                row.entry = replace(row.entry, choices=self.device_choices())
+        if isinstance(value, bytes):
+            row.verbs.append(Verb("Load Bytes from File…", self._on(holder, store), "file"))
+        return row
+
+    def device_choices(self) -> list[str]:
+        """The graph's spellings, and in the same style the attached devices that it does not use."""
+        used = sorted(filter(None, self._file.graph().devices.names))
+        known, topology = set(map(short_device, used)), self._file.topology
+        task = used[0].rpartition("/device:")[0] if used else ""
+        spare = [d.name for d in topology.devices if str(d.name) not in known] if topology else []
+        return used + [f"{name.task or task}/device:{name.type}:{name.number}" for name in spare]
+
+    def _inline(self, path: Path, message: Any) -> Entry | None:
+        """For the messages that people think of as one value."""
+        name = message.DESCRIPTOR.name
+        if name == "TensorShapeProto":
+            return Entry(shape_text(shape_of(message)), self._on(path, shorthand.set_shape))
+        if name == "TensorProto" and (values := shorthand.tensor_values(message)) is not None:
+            return Entry(values, self._on(path, shorthand.set_tensor_values))
+        if name in ("AttrValue", "ListValue") and (held := _held(message)):
+            return self.field(path, held[0]).entry
+        return None
+
+    def _collection(self, path: Path, field: Field, entries: Any) -> Row:
+        name, at = field.name, (*path, field.name)
+        row = Row("", shortened(_field_summary(field, entries), 300), path=at)
+
+        def items() -> list[Row]:
+            held = follow(self._file.message, at)
+            keys: Any = sorted(held) if is_map(field) else range(len(held))
+            return paged(len(keys), lambda index: self._item(path, field, keys[index]))
+
+        row.children = items if len(entries) else None
+        if is_map(field):
+            row.verbs = [
+                Verb("Add Entry…", self._on(path, partial(_put_new, field)), "line", "Key")
+            ]
+        elif self._holds_nodes(at):
+            row.verbs = [Verb("Add…", _add_node, "line", "Name")]
+        else:
+            new = {} if field.message_type else default_item(field)
+            row.verbs = [Verb("Add Entry", self._on(path, lambda b, _: b.add(name, new)))]
+            is_numbers = field.message_type is None and not isinstance(new, str | bytes)
+            if is_numbers and len(entries) <= shorthand.MOST_INLINE:
+                commit = self._on(path, lambda b, text: shorthand.set_list(b, field, text))
+                row.entry = Entry(shorthand.list_text(field, entries), commit)
+        return row
+
+    def _item(self, path: Path, field: Field, key: Any) -> Row:
+        name, at = field.name, (*path, field.name, key)
+        entries = follow(self._file.message, at[:-1])
+        row = self._value(at, item_field(field), entries[key], lambda b, new: b.put(name, key, new))
+        row.label, row.tip = str(key), meanings().get(field.full_name, "")
+        if is_map(field):
+            rename = self._on(
+                path, lambda b, text: b.rename_key(name, key, from_text(key_field(field), text))
+            )
+            row.verbs.append(Verb("Rename Key…", rename, "line", "Key", lambda: str(key)))
+        else:
+            for title, to in (("Move Up", key - 1), ("Move Down", key + 1)):
+                if 0 <= to < len(entries):
+                    row.verbs.append(Verb(title, self._on(path, partial(_move, name, key, to))))
+        row.verbs.append(Verb("Remove", lambda editors, _: self._remove(editors, at)))
+        return row
+
+    def _remove(self, editors: Editors, path: Path) -> None:
+        editor = self.editor(editors, path)
+        inside = editor.structure.node_at(path)
+        if inside and not inside[1]:
+            editor.remove([inside[0]], join=False)
+        else:
+            editor.at(path[:-2]).remove_item(*path[-2:])
+
+    def message_verbs(self, path: Path) -> list[Verb]:
+        def as_text() -> str:
+            message = follow(self._file.message, path)
+            if message.ByteSize() > _LARGEST_AS_TEXT:
+                raise Error("this is too large to edit as text; edit one of its parts")
+            return text_format.MessageToString(message)
+
+        return [
+            Verb(
+                "Edit as Text…",
+                lambda e, text: self._assign(e, path, text),
+                "text",
+                initial=as_text,
+            ),
+            Verb("Merge from File…", self._on(path, _merge_file), "file"),
+        ]
+
+    def _assign(self, editors: Editors, path: Path, text: str) -> None:
+        editor = self.editor(editors, path)
+        builder = editor.at(path)
+        before = builder.build()
+        wanted = text_files.parse_as(text, before.DESCRIPTOR)
+        # Through the builder first, so that references follow a node's new name or id.
+        for name in ("name", editor.id_field):
+            if name in before.DESCRIPTOR.fields_by_name:
+                builder.set(name, getattr(wanted, name))
+        assign(builder, wanted)
+
+
+def _move(name: str, index: int, to: int, builder: Builder, _: Any) -> None:
+    builder.move_item(name, index, to)
+
+
+def _put_new(field: Field, builder: Builder, text: str) -> None:
+    key = from_text(key_field(field), text)
+    if key in follow(builder._message, (field.name,)):
+        raise Error(f"{field.name} already has this key")
+    builder.put(field.name, key, default_item(field))
+
+
+def _add_node(editors: Editors, name: str) -> None:
+    editors(None).check_name(name)
+    editors(None).append(name, {})
+
+
+def _merge_file(builder: Builder, data: bytes) -> None:
+    message = builder._message
+    if unpacking.is_text(data):
+        builder.merge_from(text_files.parse_as(unpacking.decoded(data)[0], message.DESCRIPTOR))
+        return
+    try:
+        builder.merge_from(type(message).FromString(data))
+    except DecodeError:
+        raise Error(f"the file does not hold a {message.DESCRIPTOR.name}") from None

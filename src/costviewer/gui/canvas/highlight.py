@@ -1,0 +1,84 @@
+"""The selection over the picture: its boxes, its inputs and its consumers."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from costviewer.graph.arrays import Ints
+from costviewer.gui.canvas.drawing import faded, pen
+from costviewer.gui.canvas.near import box_rect, detour, draw_edge, frame_rect
+from costviewer.gui.canvas.picture import Picture
+from costviewer.gui.viewer import Selection
+from costviewer.layout.scene import Scene
+
+# Each is a shape of its own, drawn on every frame.
+_MOST_SHAPES = 400
+
+
+class Highlight:
+    def __init__(self, scene: Scene, selection: Selection) -> None:
+        routes = scene.routes
+        chosen = scene.boxes_with(selection.nodes)
+        self.boxes = np.flatnonzero(chosen)
+        self._frames = [
+            frame
+            for frame in scene.frames
+            if selection.group and frame.group.key == selection.group.key
+        ]
+        self._inputs = np.flatnonzero(
+            chosen[routes.target] & (~chosen[routes.source] | (len(self.boxes) <= 8))
+        )
+        self._outputs = np.flatnonzero(chosen[routes.source] & ~chosen[routes.target])
+        if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
+            self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
+
+    def paint(self, painter: QPainter, picture: Picture, region: QRectF, scale: float) -> None:
+        scene, routes, theme = picture.scene, picture.scene.routes, picture.theme
+        for edges, ends, colour in (
+            (self._inputs[:_MOST_SHAPES], routes.source, theme.accent),
+            (self._outputs[:_MOST_SHAPES], routes.target, theme.consumer),
+        ):
+            for edge in edges.tolist():
+                width, kind = (
+                    max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale),
+                    int(routes.kind[edge]),
+                )
+                if routes.drawn[edge]:
+                    draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
+                if routes.incomplete[edge]:
+                    line = detour(scene, int(routes.source[edge]), int(routes.target[edge]))
+                    draw_edge(painter, line, faded(colour, 0.7), max(1.3, 1 / scale), kind)
+            _outline(painter, scene, np.unique(ends[edges]), region, colour, 1.6, scale)
+        if not self._frames:
+            _outline(painter, scene, self.boxes, region, theme.accent, 3.2, scale)
+        for frame in self._frames:
+            painter.setPen(pen(theme.accent, 3, cosmetic=True))
+            painter.drawRoundedRect(frame_rect(frame), 8, 8)
+
+
+def _outline(
+    painter: QPainter,
+    scene: Scene,
+    boxes: Ints,
+    region: QRectF,
+    colour: str,
+    width: float,
+    scale: float,
+) -> None:
+    left, top, right, bottom = scene.boxes[:, boxes]
+    seen = boxes[
+        (right >= region.left())
+        & (left <= region.right())
+        & (bottom >= region.top())
+        & (top <= region.bottom())
+    ]
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(pen(colour, width, cosmetic=True))
+    if len(seen) > _MOST_SHAPES:
+        sample = seen[:: len(seen) // (8 * _MOST_SHAPES) + 1]
+        centres = (scene.boxes[:2, sample] + scene.boxes[2:, sample]) / 2
+        painter.drawPoints([QPointF(x, y) for x, y in centres.T.tolist()])
+        return
+    gap = 2.5 / min(scale, 1)
+    for box in seen.tolist():
+        painter.drawRoundedRect(box_rect(scene, box).adjusted(-gap, -gap, gap, gap), 6, 6)

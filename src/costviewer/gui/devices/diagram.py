@@ -1,0 +1,94 @@
+"""The diagram of devices, to pan, zoom and pick from."""
+
+from collections.abc import Collection
+
+from PySide6.QtCore import QEvent, QLineF, QPointF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolTip
+
+from costviewer.graph.units import Unit, readable
+from costviewer.gui.canvas.viewport import Viewport
+from costviewer.gui.devices.diagram_painter import DevicePicture, paint_devices
+from costviewer.gui.devices.matrix import pair_details
+from costviewer.gui.plain import tooltip
+
+
+def _distance(line: QLineF, at: QPointF) -> float:
+    along = QPointF.dotProduct(at - line.p1(), line.p2() - line.p1()) / (line.length() ** 2 or 1)
+    return QLineF(line.pointAt(min(max(along, 0), 1)), at).length()
+
+
+class Diagram(Viewport):
+    picked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.picture: DevicePicture | None = None
+        self.chosen: tuple[int, ...] = ()
+        self.lit: Collection[int] = ()
+        self.setAccessibleName("Devices and their links")
+
+    def show_picture(self, picture: DevicePicture) -> None:
+        self.picture, self.extent = picture, QSizeF(picture.rings.width, picture.rings.height)
+        if self.stays_fitted:
+            self.fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.picture:
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), QColor(self.picture.theme.paper))
+                self.look_through(painter)
+                paint_devices(painter, self.picture, self.chosen, self.lit)
+
+    def _at(self, point: QPointF) -> tuple[int, ...]:
+        if not (picture := self.picture):
+            return ()
+        at = self.to_scene(point)
+        if inside := [
+            d for d in range(len(picture.traffic.devices)) if picture.rect(d).contains(at)
+        ]:
+            return (inside[0],)
+        distance, pair = min(
+            ((_distance(s.line, at), s.pair) for s in picture.strokes(self.chosen)), default=(0, ())
+        )
+        return pair if distance * self.scale < 8 else ()
+
+    def clicked(self, event: QMouseEvent) -> None:
+        self.picked.emit(self._at(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {
+            Qt.Key.Key_Right: 1,
+            Qt.Key.Key_Down: 1,
+            Qt.Key.Key_Left: -1,
+            Qt.Key.Key_Up: -1,
+        }.get(Qt.Key(event.key()))
+        if step and self.picture:
+            self.picked.emit(
+                ((self.chosen[0] + step if self.chosen else 0) % len(self.picture.traffic.devices),)
+            )
+        elif event.key() == Qt.Key.Key_Escape:
+            self.picked.emit(())
+        else:
+            super().keyPressEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent) and self.picture:
+            found, lines = self._at(QPointF(event.pos())), []
+            if len(found) == 2:
+                lines = pair_details(self.picture, (found[0], found[1])) + pair_details(
+                    self.picture, (found[1], found[0])
+                )
+            elif found:
+                device, peak = (
+                    self.picture.traffic.devices[found[0]],
+                    self.picture.peaks.get(found[0]),
+                )
+                lines = [
+                    str(device.name),
+                    device.description,
+                    f"Estimated peak: {readable(peak, Unit.BYTES)}" if peak else "",
+                ]
+            QToolTip.showText(event.globalPos(), tooltip(*lines, titled=True), self)
+            return True
+        return super().event(event)

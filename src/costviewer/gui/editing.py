@@ -1,0 +1,314 @@
+"""The edits that menus and the canvas start."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from costviewer.document.edit import Edit, Nodes
+from costviewer.document.inspection.messages import MessageRows
+from costviewer.document.inspection.nodes import NodeRows
+from costviewer.document.inspection.rows import Verb
+from costviewer.document.open_file import Editors
+from costviewer.errors import CycleError, Error
+from costviewer.graph.arrays import ints
+from costviewer.graph.metrics import OUTPUT
+from costviewer.graph.model import EdgeKind
+from costviewer.graph.units import counted
+from costviewer.gui import dialogs
+from costviewer.gui.viewer import Selection, Viewer
+from costviewer.kinds.editor import Source
+
+if TYPE_CHECKING:
+    from costviewer.gui.window import Window
+
+_MOST_DUPLICATED = 200
+
+
+def _naming(viewer: Viewer) -> str:
+    nodes = viewer.editable_nodes
+    return (
+        viewer.graph.names[int(nodes[0])].rpartition("/")[2]
+        if len(nodes) == 1
+        else counted(len(nodes), "node")
+    )
+
+
+def _select_named(viewer: Viewer, names: list[str]) -> None:
+    viewer.select(ints(viewer.graph.structure.index[name] for name in names), reveal=True)
+
+
+def _perform(window: "Window", viewer: Viewer, verb: Verb) -> None:
+    title = f"{verb.title.rstrip('…')} of {_naming(viewer)}"
+    dialogs.perform(
+        window, verb, lambda given: viewer.edit(title, lambda editors: verb.run(editors, given))
+    )
+
+
+def edit_value(window: "Window", viewer: Viewer) -> None:
+    metric, panel, nodes = viewer.cost_metric, window.docks.properties, viewer.editable_nodes
+    assert metric
+    window.docks.bring_up(panel)
+    if len(nodes) > 1:
+        trails = [(metric.title,)]
+    else:
+        trails = (
+            [("output_info", "0", "size"), ("outputs", "max_byte_size")]
+            if metric is OUTPUT
+            else [(metric.key,)]
+        )
+    if not any(panel.start_editing(*trail) for trail in trails):
+        origin = viewer.own_graph.time_source or "the rest of the file"
+        raise Error(f"{metric.title.lower()} is read-only here. It comes from {origin}")
+
+
+def rename(window: "Window", viewer: Viewer) -> None:
+    window.docks.bring_up(window.docks.properties)
+    if not window.docks.properties.start_editing("name"):
+        raise Error("this name comes from a trace or another file, so it can't be edited")
+
+
+def add_node(window: "Window", viewer: Viewer) -> None:
+    graph, nodes = viewer.own_graph, viewer.editable_nodes
+    scope = graph.names[int(nodes[0])].rpartition("/")[0] if len(nodes) else ""
+    fields = viewer.node_fields
+    op_field = next((name for name in ("op", "type_name") if name in fields), None)
+
+    def add(editors: Editors) -> None:
+        given = {op_field: op.text()} if op_field and op else {}
+        node = Edit(editors, viewer.function).add_node(name.text().strip(), **given)
+        if source.text().strip():
+            node.connect(source.text().strip())
+
+    form = dialogs.Form(window, "Add Node", lambda: viewer.edit(f"Add {name.text()}", add))
+    name = form.line("Name", f"{scope}/new_node" if scope else "new_node")
+    op = form.line("Op", "Identity", sorted(graph.ops.names)) if op_field else None
+    source = form.line(
+        "Input, if any", graph.names[int(nodes[0])] if len(nodes) == 1 else "", graph.names
+    )
+    if form.run():
+        _select_named(viewer, [name.text().strip()])
+
+
+def duplicate(window: "Window", viewer: Viewer) -> None:
+    names, copies = (
+        [viewer.graph.names[node] for node in viewer.editable_nodes.tolist()],
+        list[str](),
+    )
+    if len(names) > _MOST_DUPLICATED:
+        raise Error(f"at most {_MOST_DUPLICATED} nodes can be duplicated at once")
+
+    def change(editors: Editors) -> None:
+        copies.extend(
+            Edit(editors, viewer.function).node(name).duplicate().get("name") for name in names
+        )
+
+    viewer.edit(f"Duplicate {_naming(viewer)}", change)
+    _select_named(viewer, copies)
+
+
+def remove(window: "Window", viewer: Viewer, join: bool = False) -> None:
+    edge, structure, function = viewer.selection.edge, viewer.own_graph.structure, viewer.function
+    if viewer.selection.devices:
+        _remove_device(viewer)
+    elif edge is None:
+        nodes = viewer.editable_nodes.tolist()
+        viewer.edit(
+            f"Remove {_naming(viewer)}",
+            lambda editors: Nodes(editors(function), nodes).remove(join=join),
+        )
+    elif edge >= len(structure.edges) or structure.edges.kind[edge] == EdgeKind.TRANSFER:
+        raise Error("this edge is inferred and not in the file; remove one of its ends instead")
+    else:
+        viewer.edit("Disconnect", lambda editors: editors(function).drop_edges(structure, [edge]))
+
+
+def connect(
+    window: "Window", viewer: Viewer, producer: int, consumer: int, is_control: bool
+) -> None:
+    outputs, port = viewer.graph.outputs.by_node[producer], 0
+    if len(outputs) > 1 and not is_control:
+        choice = dialogs.choose(
+            window,
+            "Connect",
+            "Which output?",
+            [f"{i}: {tensor}" for i, tensor in enumerate(outputs)],
+        )
+        if choice is None:
+            return
+        port = choice
+    source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)
+
+    def change(allow_cycle: bool, editors: Editors) -> None:
+        editors(viewer.function).connect(consumer, source, None, allow_cycle)
+
+    try:
+        viewer.edit("Connect", partial(change, False))
+    except CycleError as error:
+        if (
+            dialogs.ask(
+                window,
+                f"{dialogs.sentence(error)}.",
+                "",
+                ["Don't Connect", "Connect Anyway", "Cancel"],
+            )
+            == "Connect Anyway"
+        ):
+            viewer.edit("Connect", partial(change, True))
+
+
+def add_input(window: "Window", viewer: Viewer) -> None:
+    _perform(
+        window,
+        viewer,
+        NodeRows(viewer.file, viewer.function).connecting(int(viewer.editable_nodes[0])),
+    )
+
+
+def disconnect(window: "Window", viewer: Viewer) -> None:
+    structure = viewer.own_graph.structure
+    edges = [
+        e
+        for e in structure.inputs(int(viewer.editable_nodes[0])).tolist()
+        if structure.edges.kind[e] != EdgeKind.TRANSFER
+    ]
+    if not edges:
+        raise Error("it has no inputs")
+    labels = [
+        "^" * bool(structure.edges.kind[e]) + structure.names[structure.edges.source[e]]
+        for e in edges
+    ]
+    choice = dialogs.choose(window, "Disconnect", "Which input?", labels)
+    if choice is not None:
+        viewer.edit(
+            "Disconnect",
+            lambda editors: editors(viewer.function).drop_edges(structure, [edges[choice]]),
+        )
+
+
+def can_scale(viewer: Viewer) -> bool:
+    nodes, metric = viewer.editable_nodes, viewer.cost_metric
+    return bool(
+        len(nodes) and metric and NodeRows(viewer.file, viewer.function).can_scale(nodes, metric)
+    )
+
+
+def scale(window: "Window", viewer: Viewer) -> None:
+    assert viewer.cost_metric
+    _perform(
+        window,
+        viewer,
+        NodeRows(viewer.file, viewer.function).scaling(viewer.editable_nodes, viewer.cost_metric),
+    )
+
+
+def set_device(window: "Window", viewer: Viewer) -> None:
+    nodes = viewer.editable_nodes.tolist()
+
+    def change(editors: Editors) -> None:
+        Nodes(editors(viewer.function), nodes).set("device", device.currentText().strip())
+
+    form = dialogs.Form(
+        window, "Set Device", lambda: viewer.edit(f"Move {_naming(viewer)}", change)
+    )
+    device = form.choice(
+        "Device",
+        MessageRows(viewer.file).device_choices(),
+        viewer.graph.devices[nodes[0]],
+        editable=True,
+    )
+    form.run()
+
+
+def edit_as_text(window: "Window", viewer: Viewer) -> None:
+    window.docks.bring_up(window.docks.properties)
+    window.docks.properties.run_first_verb()
+
+
+def recompute_totals(window: "Window", viewer: Viewer) -> None:
+    viewer.edit("Recompute totals", lambda editors: Edit(editors).recompute_totals())
+    window.docks.bring_up(window.docks.summary)
+
+
+def select_all(window: "Window", viewer: Viewer) -> None:
+    """All matches, while there is a search."""
+    viewer.select(
+        np.flatnonzero(viewer.graph.structure.operations)
+        if viewer.matches is None
+        else np.sort(viewer.matches)
+    )
+
+
+def _picked_devices(viewer: Viewer) -> list[str]:
+    insights = viewer.findings.insights
+    return (
+        [str(insights.traffic.devices[place].name) for place in viewer.selection.devices]
+        if insights
+        else []
+    )
+
+
+def add_device(window: "Window", viewer: Viewer) -> None:
+    def change(editors: Editors) -> None:
+        Edit(editors).add_node(name.text().strip(), memory_limit=limit.text())
+
+    topology = viewer.file.topology
+    gpus = (
+        [device.name.number for device in topology.devices if device.name.type == "GPU"]
+        if topology
+        else []
+    )
+    form = dialogs.Form(
+        window, "Add Device", lambda: viewer.edit(f"Add {name.text()}", change, viewer.device_file)
+    )
+    name, limit = (
+        form.line("Name", f"/device:GPU:{max(gpus, default=-1) + 1}"),
+        form.line("Memory limit", "16 GiB"),
+    )
+    if form.run():
+        viewer.show_page("devices")
+
+
+def set_link(window: "Window", viewer: Viewer) -> None:
+    topology, picked = viewer.file.topology, _picked_devices(viewer)
+    assert topology
+    names = [str(device.name) for device in topology.devices]
+    gpus = [str(device.name) for device in topology.devices if device.name.type == "GPU"]
+    first, second = [*picked, *(name for name in gpus if name not in picked), "", ""][:2]
+    known = next(
+        (
+            link
+            for link in topology.links
+            if (str(link.source), str(link.target)) == (first, second)
+        ),
+        None,
+    )
+
+    def change(editors: Editors) -> None:
+        fields: dict[str, Any] = {"type": link_type.text(), "strength": strength.text()}
+        Edit(editors).link(
+            source.currentText(), target.currentText(), both=both.isChecked(), **fields
+        )
+
+    form = dialogs.Form(
+        window, "Set Link", lambda: viewer.edit("Set link", change, viewer.device_file)
+    )
+    source, target = form.choice("From", names, first), form.choice("To", gpus, second)
+    link_type = form.line("Type", known.type if known else "StreamExecutor")
+    strength, both = (
+        form.line("Strength", str(known.strength if known else 1)),
+        form.check("Both directions", True),
+    )
+    if form.run():
+        viewer.show_page("devices")
+
+
+def _remove_device(viewer: Viewer) -> None:
+    names = _picked_devices(viewer)
+
+    def change(editors: Editors) -> None:
+        edit = Edit(editors)
+        edit.node(names[0]).remove() if len(names) == 1 else edit.unlink(*names, both=True)
+
+    viewer.edit(f"Remove {' – '.join(names)}", change, viewer.device_file)
+    viewer.select(Selection(ints()))

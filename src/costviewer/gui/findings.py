@@ -1,0 +1,77 @@
+"""The analyses and problems of a viewer's graph, worked out off the interface thread."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from costviewer.analysis.insights import Insights
+from costviewer.document.open_file import OpenFile
+from costviewer.document.summary import Figures
+from costviewer.graph.model import Graph
+from costviewer.graph.problems import Problem
+from costviewer.progress import Progress
+
+if TYPE_CHECKING:
+    from costviewer.gui.viewer import Viewer
+
+
+class Findings:
+    def __init__(self, viewer: "Viewer", announce: Callable[[], None]) -> None:
+        self._viewer, self._announce = viewer, announce
+        self._insights: Insights | None = None
+        self._saved: tuple[Graph, Figures] | None = None
+        self._compares_with_saved = False
+        self.problems: list[tuple[OpenFile, Problem]] | None = None
+
+    @property
+    def insights(self) -> Insights | None:
+        """Those from before a value's edit serve until the new ones come: their nodes are the same."""
+        known = self._insights
+        return (
+            known if known and known.graph.structure is self._viewer.own_graph.structure else None
+        )
+
+    @property
+    def saved_figures(self) -> Figures | None:
+        """Of the saved file, if it differs from what is open."""
+        return self._saved[1] if self._saved and self._compares_with_saved else None
+
+    def cancel(self) -> None:
+        for job in ("insights", "problems"):
+            self._viewer.tasks.cancel((self, job))
+
+    def refresh_soon(self) -> None:
+        """After the first picture, which a worker would otherwise compete with."""
+        self._viewer.tasks.start(
+            (self, "insights"), lambda _: time.sleep(0.05), lambda _: self.refresh()
+        )
+
+    def refresh(self) -> None:
+        viewer, known = self._viewer, self._saved
+        file, graph, topology = viewer.file, viewer.own_graph, viewer.file.topology
+        saved = file.saved_graph() if viewer.function is None else graph
+
+        def analyse(progress: Progress) -> tuple[Insights, Figures]:
+            insights = Insights.of(graph, topology, progress)
+            if known and known[0] is saved:
+                return insights, known[1]
+            return insights, (
+                insights if saved is graph else Insights.of(saved, None, progress)
+            ).figures
+
+        def show(result: tuple[Insights, Figures]) -> None:
+            self._insights, self._saved = result[0], (saved, result[1])
+            self._compares_with_saved = file.modified and saved is not graph
+            viewer.tasks.start((self, "problems"), check, show_problems)
+            self._announce()
+
+        def check(progress: Progress) -> list[tuple[OpenFile, Problem]]:
+            return [(each, p) for each in (file, file.devices) if each for p in each.problems()]
+
+        def show_problems(problems: list[tuple[OpenFile, Problem]]) -> None:
+            self.problems = problems
+            self._announce()
+
+        # An edit cancels these, so one that read the message while it changed is never heard.
+        self.cancel()
+        viewer.tasks.start((self, "insights"), analyse, show)

@@ -1,0 +1,1 @@
+"""The view of memory over the step."""

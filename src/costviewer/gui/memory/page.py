@@ -1,0 +1,112 @@
+"""The Memory view: a plot to click on, and the tensors that are alive at that step."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
+
+from costviewer.analysis.insights import Insights
+from costviewer.analysis.memory import DeviceMemory
+from costviewer.graph.arrays import ints
+from costviewer.graph.devices import short_device
+from costviewer.graph.text import printable
+from costviewer.gui import plain, theme
+from costviewer.gui.memory.plot import draw_memory, new_plot
+from costviewer.gui.panels.live_tensors import NO_SIZES
+from costviewer.gui.panels.panel import Panel
+from costviewer.gui.viewer import Aspect, Viewer
+
+_SNAP_SHARE = 0.015
+
+
+class MemoryPage(Panel):
+    title = "Memory"
+    watches = Aspect.FINDINGS | Aspect.LOOK
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plots, self.device, self.method = (
+            pg.GraphicsLayoutWidget(),
+            QComboBox(),
+            plain.label(wraps=True, faint=True),
+        )
+        self.plot: Any = None
+        self._cursor: Any = None
+        self._shown: tuple[Insights, theme.Theme] | None = None
+        row, to_peak = QHBoxLayout(), QPushButton("Select Tensors at Peak")
+        row.setContentsMargins(4, 3, 4, 1)
+        row.addWidget(self.device)
+        row.addWidget(to_peak)
+        row.addWidget(self.method, 1)
+        self.body.addLayout(row)
+        self.body.addWidget(self.plots, 1)
+        self.device.setAccessibleName("Device")
+        self.device.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.plots.setAccessibleName("Memory over the step")
+        self.device.activated.connect(self._device_chosen)
+        to_peak.clicked.connect(self._pick_peak)
+        self.plots.scene().sigMouseClicked.connect(self._clicked)
+
+    @property
+    def _current(self) -> DeviceMemory:
+        assert self._shown and self._shown[0].memory
+        return self._shown[0].memory.devices[self.device.currentIndex()]
+
+    def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
+        if not (insights := viewer.findings.insights):
+            return "Analysing…"
+        if not (memory := insights.memory):
+            return NO_SIZES
+        if self._shown != (insights, theme.current()):
+            self._shown = insights, theme.current()
+            names = [
+                printable(short_device(device.device)) or "No device" for device in memory.devices
+            ]
+            fullest = max(range(len(names)), key=lambda place: memory.devices[place].peak)
+            chosen = (
+                names.index(self.device.currentText())
+                if self.device.currentText() in names
+                else fullest
+            )
+            self.device.clear()
+            self.device.addItems(names)
+            self.device.setCurrentIndex(chosen)
+            self.method.setText(f"{memory.method} Click the plot to list what is alive there.")
+            self._draw()
+        return None
+
+    def _draw(self) -> None:
+        assert self._shown
+        insights, colours = self._shown
+        self.plots.clear()
+        self.plots.setBackground(colours.paper)
+        self.plot, self._cursor = new_plot(colours), pg.InfiniteLine(pen=pg.mkPen(colours.ink))
+        self.plots.addItem(self.plot)
+        draw_memory(self.plot, insights, self._current, colours)
+        self.plot.addItem(self._cursor, ignoreBounds=True)
+        self._cursor.hide()
+
+    def _device_chosen(self) -> None:
+        self._draw()
+        if self.viewer:
+            self.viewer.show_moment(self._current.peak_node)
+
+    def _pick_peak(self) -> None:
+        self.pick_step(int(self._current.total.argmax()))
+
+    def _clicked(self, event: Any) -> None:
+        """A peak is often one step wide, so a click takes the fullest step near it."""
+        total = self._current.total
+        step = int(np.clip(self.plot.vb.mapSceneToView(event.scenePos()).x(), 0, len(total) - 1))
+        reach = int(len(total) * _SNAP_SHARE)
+        first = max(step - reach, 0)
+        self.pick_step(first + int(total[first : step + reach + 1].argmax()))
+
+    def pick_step(self, step: int) -> None:
+        self._cursor.setPos(step + 0.5)
+        self._cursor.show()
+        if self.viewer and self._shown and (memory := self._shown[0].memory):
+            node = int(self._current.nodes[step])
+            self.viewer.show_moment(node)
+            self.viewer.select(np.unique(ints(producer for producer, _, _ in memory.alive(node))))

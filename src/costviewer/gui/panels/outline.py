@@ -1,0 +1,161 @@
+"""The groups as a tree with cost bars, and the file's library functions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from costviewer.graph.text import printable
+from costviewer.graph.units import counted, readable
+from costviewer.gui import plain
+from costviewer.gui.panels.bars import BAR, BarDelegate
+from costviewer.gui.panels.panel import Panel
+from costviewer.gui.viewer import Aspect, Selection, Viewer
+from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.layout.views import View
+
+_FUNCTION = Qt.ItemDataRole.UserRole
+
+
+class Outline(Panel):
+    title = "Outline"
+    watches = Aspect.GRAPH | Aspect.LOOK | Aspect.SCENE | Aspect.SELECTION | Aspect.FINDINGS
+    without_file = "Open a file to see its groups and operations as a tree."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tree = QTreeWidget(
+            columnCount=2, headerHidden=True, uniformRowHeights=True, indentation=12
+        )
+        self._grouping: Grouping | None = None
+        self._items: dict[Key, tuple[QTreeWidgetItem, Group]] = {}
+        self._valued: tuple[object, ...] = ()
+        self.tree.setAccessibleName("Outline")
+        self.tree.setItemDelegate(BarDelegate(self.tree))
+        self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.tree.header().setStretchLastSection(False)
+        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.tree.setColumnWidth(1, 68)
+        self.body.addWidget(self.tree)
+        self.tree.itemExpanded.connect(self._toggled)
+        self.tree.itemCollapsed.connect(self._toggled)
+        self.tree.itemSelectionChanged.connect(self._picked)
+        self.tree.itemActivated.connect(self._enter)
+        self.tree.itemClicked.connect(self._enter)
+
+    def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
+        if viewer.file.kind.topology:
+            return "A device file has no operations. Its devices are in the diagram."
+        self.tree.blockSignals(True)
+        if viewer.grouping is not self._grouping:
+            self._rebuild(viewer)
+        if viewer.framing.view is View.GROUPS:
+            for key in sorted(viewer.framing.opened, key=len):
+                self._expand(key)
+            for key, (item, _) in self._items.items():
+                item.setExpanded(key in viewer.framing.opened)
+        if aspects & Aspect.SELECTION:
+            self._mark(viewer)
+        self._write_values(viewer)
+        self.tree.blockSignals(False)
+        return None
+
+    def _rebuild(self, viewer: Viewer) -> None:
+        self._grouping, self._items, self._valued = viewer.grouping, {}, ()
+        self.tree.clear()
+        self._add_children(self.tree.invisibleRootItem(), viewer.grouping.root)
+        if functions := viewer.file.functions():
+            library = QTreeWidgetItem(self.tree, [counted(len(functions), "library function")])
+            for name in functions:
+                item = QTreeWidgetItem(library, [printable(name)])
+                item.setData(0, _FUNCTION, name)
+                item.setToolTip(0, plain.tooltip(name, "Click to open it."))
+                item.setForeground(0, self.palette().link())
+            library.setExpanded(len(functions) <= 12)
+
+    def _add_children(self, parent: QTreeWidgetItem, group: Group) -> None:
+        assert self._grouping
+        for child in self._grouping.children(group):
+            name = (
+                self._grouping.structure.names[int(child.nodes[0])]
+                if child.is_operation
+                else child.label
+            )
+            inside = (
+                name.removeprefix(f"{group.label}/").removeprefix(f"{group.scope}/")
+                if group.key
+                else name
+            )
+            item = QTreeWidgetItem(parent, [printable(inside)])
+            item.setData(1, _FUNCTION, ".".join(map(str, child.key)))
+            item.setToolTip(0, plain.tooltip(name, counted(len(child.nodes), "operation")))
+            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            if not child.is_operation:
+                item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+            self._items[child.key] = item, child
+
+    def _expand(self, key: Key) -> None:
+        item, group = self._items.get(key, (None, None))
+        if item and group:
+            if not item.childCount():
+                self._add_children(item, group)
+            item.setExpanded(True)
+
+    def _write_values(self, viewer: Viewer) -> None:
+        state = (viewer.graph, viewer.cost_metric, len(self._items))
+        if state == self._valued:
+            return
+        self._valued, metric, column = state, viewer.cost_metric, viewer.column(viewer.cost_metric)
+        sizes = column.floats if column else np.ones(len(viewer.graph))
+        values = {
+            key: float(np.nansum(sizes[group.nodes])) for key, (_, group) in self._items.items()
+        }
+        top = max(map(abs, values.values()), default=0) or 1
+        for key, (item, _) in self._items.items():
+            item.setText(
+                1,
+                readable(values[key], metric.unit) if metric and column else f"{values[key]:,.0f}",
+            )
+            item.setData(1, BAR, values[key] / top)
+
+    def _lineage(self, viewer: Viewer) -> Iterator[Key]:
+        group, node = viewer.selection.group, viewer.selection.node
+        if group:
+            yield from (group.key[:depth] for depth in range(1, len(group.key) + 1))
+        elif node is not None:
+            yield from (each.key for each in viewer.grouping.lineage(node))
+
+    def _mark(self, viewer: Viewer) -> None:
+        keys = list(self._lineage(viewer))
+        for key in keys[:-1]:
+            self._expand(key)
+        if keys and keys[-1] in self._items:
+            self.tree.setCurrentItem(self._items[keys[-1]][0])
+        else:
+            self.tree.clearSelection()
+
+    def _group_of(self, item: QTreeWidgetItem) -> Group | None:
+        key = item.data(1, _FUNCTION)
+        return self._items[tuple(map(int, key.split(".")))][1] if key else None
+
+    def _toggled(self, item: QTreeWidgetItem) -> None:
+        viewer, group = self.viewer, self._group_of(item)
+        if viewer and group and viewer.framing.view is View.GROUPS:
+            viewer.toggle(group)
+        elif viewer and group and item.isExpanded():
+            self._expand(group.key)
+            self._write_values(viewer)
+
+    def _picked(self) -> None:
+        for group in map(self._group_of, self.tree.selectedItems()):
+            if group and self.viewer:
+                self.viewer.select(
+                    Selection(group.nodes, None if group.is_operation else group), reveal=True
+                )
+
+    def _enter(self, item: QTreeWidgetItem) -> None:
+        viewer, function = self.viewer, item.data(0, _FUNCTION)
+        if viewer and function:
+            # Later, as entering rebuilds the tree under the click.
+            QTimer.singleShot(0, viewer, lambda: viewer.enter(function))

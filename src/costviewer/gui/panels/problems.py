@@ -1,0 +1,61 @@
+"""What is wrong with the file, as it is edited."""
+
+import numpy as np
+
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.problems import Problem
+from costviewer.gui.panels.panel import Panel
+from costviewer.gui.panels.table import Table, TableColumn
+from costviewer.gui.viewer import Aspect, Viewer
+
+
+class Problems(Panel):
+    title = "Problems"
+    watches = Aspect.FINDINGS
+    without_file = "Open a file to see what is wrong with it, such as inputs that name no node."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = Table("Problems")
+        self._listed: list[tuple[OpenFile, Problem]] = []
+        self.body.addWidget(self.table)
+        self.table.picked.connect(self._pick)
+
+    def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
+        if viewer.findings.problems is None:
+            return "Checking…"
+        self._listed = viewer.findings.problems
+        found = [problem for _, problem in self._listed]
+
+        def place(row: int) -> str:
+            function = found[row].function
+            return (found[row].node_name or "") + (f" in {function}" if function else "")
+
+        columns = [
+            TableColumn(
+                "Severity",
+                lambda row: found[row].severity,
+                76,
+                alarming=lambda row: found[row].severity == "error",
+            ),
+            TableColumn("Node", place, 280),
+            TableColumn("Problem", lambda row: found[row].message),
+        ]
+        self.table.show_rows(columns, np.arange(len(found)))
+        return (
+            None
+            if found
+            else "No problems. Dangling inputs, duplicates and stray cycles would be listed here."
+        )
+
+    def _pick(self, rows: Ints) -> None:
+        viewer, (file, problem) = self.viewer, self._listed[int(rows[0])]
+        if viewer is None:
+            return
+        if file.kind.topology:
+            viewer.select_listed_device(problem.node)
+            return
+        viewer.enter(problem.function)
+        is_there = problem.node is not None and problem.node < len(viewer.own_graph)
+        viewer.select(ints([problem.node or 0] * is_there), reveal=True)

@@ -1,0 +1,182 @@
+"""Any view as a PNG, an SVG or a PDF, drawn by the painters that draw the window."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
+from PySide6.QtGui import (
+    QColor,
+    QGuiApplication,
+    QImage,
+    QPageSize,
+    QPaintDevice,
+    QPainter,
+    QPdfWriter,
+)
+from PySide6.QtSvg import QSvgGenerator
+
+from costviewer.analysis.insights import Insights
+from costviewer.errors import Error
+from costviewer.gui.canvas import far, legend
+from costviewer.gui.canvas.drawing import LEFT, draw_text
+from costviewer.gui.canvas.near import paint_near
+from costviewer.gui.canvas.picture import Picture
+from costviewer.gui.devices.diagram_painter import DevicePicture, paint_device_legend, paint_devices
+from costviewer.gui.devices.matrix import Matrix
+from costviewer.gui.theme import Theme
+
+FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF"}
+_MARGIN, _NARROWEST = 20, 1040
+# With more boxes, shapes make a file that no viewer opens, so the graph goes in as pixels.
+_MOST_SHAPES = 10_000
+_MOST_PIXELS = 40e6
+_LARGEST_PAGE = 14_400
+_MOST_PLOTS = 8
+
+
+@dataclass(frozen=True)
+class Sheet:
+    width: float
+    height: float
+    paper: str
+    paint: Callable[[QPainter], None]
+
+
+def graph_sheet(picture: Picture, caption: str) -> Sheet:
+    scene = picture.scene
+    scale = min(
+        1,
+        math.sqrt(_MOST_PIXELS / max(scene.width * scene.height, 1)),
+        _LARGEST_PAGE / max(scene.width, scene.height, 1),
+    )
+    drawn = QRectF(0, 0, scene.width, scene.height)
+    width = max(scene.width * scale + 2 * _MARGIN, _NARROWEST)
+    # On a large sheet the legend grows too, or it would be lost in a corner.
+    zoom, bottom = max(1, width / 1600), scene.height * scale + 2 * _MARGIN
+
+    def paint(painter: QPainter) -> None:
+        painter.save()
+        painter.translate((width - scene.width * scale) / 2, _MARGIN)
+        painter.scale(scale, scale)
+        if len(scene) > _MOST_SHAPES:
+            painter.drawImage(drawn, far.render(picture, drawn, scale))
+        else:
+            paint_near(painter, picture, drawn, 1)
+        painter.restore()
+        painter.translate(0, bottom)
+        painter.scale(zoom, zoom)
+        legend.paint_legend(painter, QRectF(0, 0, width / zoom, legend.HEIGHT), picture, caption)
+
+    return Sheet(width, bottom + (legend.HEIGHT + 4) * zoom, picture.theme.paper, paint)
+
+
+def devices_sheet(insights: Insights, theme: Theme) -> Sheet:
+    if not insights.traffic.devices:
+        raise Error("the file names no devices; add them with --devices")
+    picture = DevicePicture(insights, theme)
+    matrices = [("Link strength", False)] * bool(insights.traffic.links) + [
+        ("Traffic", True)
+    ] * bool(insights.traffic.transfers)
+    side = min(max(len(insights.traffic.devices) * 46 + 60, 280), 900)
+    left = max(picture.rings.width, _NARROWEST - side * bool(matrices))
+    width, height = (
+        left + side * bool(matrices),
+        max(picture.rings.height, (side + 30) * len(matrices)),
+    )
+
+    def paint(painter: QPainter) -> None:
+        for place, (title, of_traffic) in enumerate(matrices):
+            top = place * (side + 30) + 8
+            painter.setPen(QColor(theme.ink))
+            draw_text(
+                painter, QRectF(left, top, side, 16), f"{title}, from row to column", 12, LEFT, True
+            )
+            Matrix(picture, of_traffic).paint(painter, QRectF(left, top + 18, side - 10, side))
+        paint_device_legend(painter, QRectF(0, height, width, legend.HEIGHT), picture)
+        painter.translate((left - picture.rings.width) / 2, (height - picture.rings.height) / 2)
+        paint_devices(painter, picture)
+
+    return Sheet(width, height + legend.HEIGHT + 4, theme.paper, paint)
+
+
+def memory_sheet(insights: Insights, theme: Theme) -> Sheet:
+    import pyqtgraph as pg
+
+    from costviewer.gui.memory.plot import draw_memory, new_plot
+
+    if not (memory := insights.memory):
+        raise Error("the file gives no tensor sizes; add them with --costs")
+    fullest = sorted(memory.devices, key=lambda device: -device.peak)[:_MOST_PLOTS]
+    height = max(260 * len(fullest), 440)
+    left_out = f" The {_MOST_PLOTS} fullest of {len(memory.devices)} devices are shown." * (
+        len(fullest) < len(memory.devices)
+    )
+
+    def paint(painter: QPainter) -> None:
+        plots = pg.GraphicsLayoutWidget()
+        plots.setBackground(theme.paper)
+        for row, device in enumerate(each for each in memory.devices if each in fullest):
+            plots.addItem(plot := new_plot(theme), row, 0)
+            draw_memory(plot, insights, device, theme)
+        plots.resize(_NARROWEST, height)
+        # Painting it once lays the plots out.
+        plots.grab()
+        plots.scene().render(
+            painter,
+            QRectF(0, 0, _NARROWEST, height),
+            plots.mapToScene(plots.viewport().rect()).boundingRect(),
+        )
+        plots.close()
+        painter.setPen(QColor(theme.faint))
+        draw_text(
+            painter, QRectF(12, height, _NARROWEST - 24, 20), memory.method + left_out, 11, LEFT
+        )
+
+    return Sheet(_NARROWEST, height + 26, theme.paper, paint)
+
+
+def _paint(sheet: Sheet, device: QPaintDevice, scale: float) -> None:
+    with QPainter(device) as painter:
+        painter.scale(scale, scale)
+        painter.fillRect(QRectF(0, 0, sheet.width + 1, sheet.height + 1), QColor(sheet.paper))
+        sheet.paint(painter)
+
+
+def image_of(sheet: Sheet) -> QImage:
+    scale = 2 if sheet.width * sheet.height * 4 <= _MOST_PIXELS / 2 else 1
+    image = QImage(
+        math.ceil(sheet.width * scale), math.ceil(sheet.height * scale), QImage.Format.Format_RGB32
+    )
+    image.fill(QColor(sheet.paper))
+    _paint(sheet, image, scale)
+    return image
+
+
+def encoded(sheet: Sheet, ending: str) -> bytes:
+    output, dpi = QBuffer(), round(QGuiApplication.primaryScreen().logicalDotsPerInchX())
+    output.open(QBuffer.OpenModeFlag.WriteOnly)
+    if ending == ".png":
+        image_of(sheet).save(output, "PNG")  # type: ignore[call-overload]
+    elif ending == ".svg":
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(output)
+        drawing.setResolution(dpi)
+        drawing.setSize(QSize(math.ceil(sheet.width), math.ceil(sheet.height)))
+        drawing.setViewBox(QRectF(0, 0, sheet.width, sheet.height))
+        drawing.setTitle("costviewer")
+        _paint(sheet, drawing, 1)
+    else:
+        document = QPdfWriter(output)
+        document.setResolution(dpi)
+        document.setPageSize(
+            QPageSize(
+                QSizeF(sheet.width, sheet.height) / dpi,
+                QPageSize.Unit.Inch,
+                "",
+                QPageSize.SizeMatchPolicy.ExactMatch,
+            )
+        )
+        document.setPageMargins(QMarginsF())
+        _paint(sheet, document, 1)
+    return bytes(output.data().data())

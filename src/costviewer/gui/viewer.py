@@ -1,0 +1,494 @@
+"""What one tab shows of its file. Every widget reads this, and none keeps such state itself."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from costviewer.analysis.comparison import Changes, Comparison
+from costviewer.analysis.matching import counterparts
+from costviewer.analysis.rollups import ranking
+from costviewer.analysis.search import Search
+from costviewer.document.inspection.nodes import NodeRows
+from costviewer.document.open_file import Editors, OpenFile, Update
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.columns import Column
+from costviewer.graph.metrics import METRICS, SLACK, TIME, Metric
+from costviewer.graph.model import Graph
+from costviewer.gui.canvas.colouring import Colouring, default_colouring
+from costviewer.gui.findings import Findings
+from costviewer.gui.tasks import Tasks
+from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.layout.scene import Scene
+from costviewer.layout.views import Framing, View, default_view, scene_of
+
+# Up to here a layout is quicker than a blink, and a thread would only add flicker.
+_LAID_OUT_AT_ONCE = 300
+
+
+class Aspect(Flag):
+    GRAPH = auto()
+    SCENE = auto()
+    LOOK = auto()
+    SELECTION = auto()
+    FINDINGS = auto()
+    PAGE = auto()
+    ALL = GRAPH | SCENE | LOOK | SELECTION | FINDINGS | PAGE
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    nodes: Ints
+    group: Group | None = None
+    # Of the graph, where an edge was clicked.
+    edge: int | None = None
+    # Places in the traffic's devices: one for a device, two for a link or a cell of the matrix.
+    devices: tuple[int, ...] = ()
+
+    @property
+    def node(self) -> int | None:
+        return int(self.nodes[0]) if len(self.nodes) == 1 else None
+
+
+class Transition(NamedTuple):
+    """How the camera gets from the last scene to the new one."""
+
+    refit: bool = False
+    # A group that was opened or closed, and stays where it is on screen.
+    anchor: Key | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A graph's first picture, which can be made on any thread."""
+
+    grouping: Grouping
+    framing: Framing
+    scene: Scene
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Prepared":
+        costs, framing = graph.column(default_colouring(graph)), Framing(default_view(graph))
+        grouping = Grouping(graph, costs)
+        return cls(grouping, framing, scene_of(grouping, costs, framing))
+
+
+class Viewer(QObject):
+    changed = Signal(object)
+    # The selection should be brought into view, once the scene has it.
+    revealed = Signal()
+
+    def __init__(self, file: OpenFile, prepared: Prepared, tasks: Tasks) -> None:
+        super().__init__()
+        self.file, self.tasks = file, tasks
+        self.function: str | None = None
+        self.graph = file.graph()
+        self.page = "devices" if file.kind.topology else "graph"
+        self.colour_by, self.scale = default_colouring(self.graph), "balanced"
+        self.grouping, self.framing, self.scene = (
+            prepared.grouping,
+            prepared.framing,
+            prepared.scene,
+        )
+        self.transition = Transition(refit=True)
+        # For each node, its place in the graph that the last scene was of, if that was another.
+        self.in_last_scene: Ints | None = None
+        self.selection = Selection(ints())
+        self.query, self.shows_critical_path = "", False
+        # The node at whose step the live tensors are listed. None is the peak.
+        self.moment: int | None = None
+        self.matches: Ints | None = None
+        self.compared: tuple[str, Graph] | None = None
+        self.comparison: Comparison | None = None
+        self.findings = Findings(self, lambda: self.changed.emit(Aspect.FINDINGS))
+        self._search = Search(self.graph.structure)
+        self._callers: list[tuple[str | None, Grouping, Framing, Selection]] = []
+        self._drawn = self.framing
+        self._edited: list[OpenFile] = []
+        self._undone: list[OpenFile] = []
+        file.listeners.append(self._file_changed)
+
+    def close(self) -> None:
+        self.file.listeners.remove(self._file_changed)
+        self.tasks.cancel((self, "layout"))
+        self.findings.cancel()
+
+    # Values
+
+    @property
+    def own_graph(self) -> Graph:
+        """Without the removed nodes that a comparison adds after its own."""
+        return self.file.graph(self.function)
+
+    @property
+    def metric(self) -> Metric | None:
+        """That of the heat, or while colours show devices or ops, the graph's first."""
+        return METRICS.get(self.colour_by) or METRICS.get(default_colouring(self.graph))
+
+    def column(self, metric: Metric | None) -> Column | None:
+        if metric is not SLACK:
+            return self.graph.column(metric.key) if metric else None
+        insights = self.findings.insights
+        if not (insights and insights.critical_path):
+            return None
+        places = np.arange(len(self.graph))
+        return insights.critical_path.slack.taken(
+            np.where(places < len(insights.graph), places, -1)
+        )
+
+    @property
+    def cost_metric(self) -> Metric | None:
+        """The metric by which to group and to rank: one that adds up."""
+        return TIME if self.metric is SLACK else self.metric
+
+    @property
+    def changes(self) -> Changes | None:
+        metric, comparison = self.cost_metric, self.comparison
+        if not (comparison and metric):
+            return None
+        return comparison.changes(
+            comparison.old.column(metric.key), comparison.new.column(metric.key)
+        )
+
+    @property
+    def colouring(self) -> Colouring:
+        if self.colour_by in METRICS and self.cost_metric and (changes := self.changes):
+            metric = replace(
+                self.cost_metric, title=f"Change in {self.cost_metric.title.lower()}", signed=True
+            )
+            return Colouring(self.colour_by, metric, changes.change, self.scale)
+        return Colouring(self.colour_by, self.metric, self.column(self.metric), self.scale)
+
+    def colour(self, key: str | None = None, scale: str | None = None) -> None:
+        ranked_by = self.cost_metric
+        self.colour_by, self.scale = key or self.colour_by, scale or self.scale
+        self.changed.emit(Aspect.LOOK)
+        if self.framing.view is View.HOT and self.cost_metric is not ranked_by:
+            self.show_view(View.HOT)
+
+    def show_critical_path(self, shown: bool) -> None:
+        self.shows_critical_path = shown
+        self.changed.emit(Aspect.LOOK)
+
+    def show_page(self, page: str) -> None:
+        self.page = page
+        self.changed.emit(Aspect.PAGE)
+
+    def search(self, query: str) -> None:
+        self.query = query
+        self._match()
+        self.changed.emit(Aspect.LOOK)
+
+    @property
+    def searcher(self) -> Search:
+        if self._search.structure is not self.graph.structure:
+            self._search = Search(self.graph.structure)
+        return self._search
+
+    def show_moment(self, node: int) -> None:
+        self.moment = node
+        self.changed.emit(Aspect.PAGE)
+
+    def _match(self) -> None:
+        self.matches = None
+        if self.query.strip():
+            column, nodes = self.column(self.cost_metric), np.arange(len(self.graph))
+            self.matches = self.searcher.ranked(
+                self.graph, self.query, ranking(column, nodes) if column else nodes
+            )
+
+    def compare_with(self, other: tuple[str, Graph] | None) -> None:
+        self.compared, self.comparison = other, None
+        self._derive({})
+
+    # Selection
+
+    def select(self, selection: Selection | Ints, reveal: bool = False) -> None:
+        self.selection = selection if isinstance(selection, Selection) else Selection(selection)
+        if reveal:
+            self._uncover()
+        self.changed.emit(Aspect.SELECTION)
+        if reveal:
+            self.revealed.emit()
+
+    def select_hottest(self) -> None:
+        if column := self.column(self.cost_metric):
+            self.select(ranking(column, np.flatnonzero(column.known))[:1], reveal=True)
+
+    def select_listed_device(self, position: int | None) -> None:
+        """By its place in the device file."""
+        devices = self.findings.insights.traffic.devices if self.findings.insights else []
+        self.show_page("devices")
+        self.select(
+            Selection(
+                ints(),
+                devices=tuple(i for i, d in enumerate(devices) if d.position == position)[:1],
+            )
+        )
+
+    def _uncover(self) -> None:
+        group, node, framing = self.selection.group, self.selection.node, self.framing
+        if framing.view is View.GROUPS and (group or node is not None):
+            key = (
+                group.key if group else [(), *(g.key for g in self.grouping.lineage(node or 0))][-1]
+            )
+            around = {key[:depth] for depth in range(1, len(key))}
+            if not around <= framing.opened:
+                outermost = min(around - framing.opened, key=len)
+                self._frame(
+                    replace(framing, opened=framing.opened | around), Transition(anchor=outermost)
+                )
+        elif node is not None and self.is_current and self.scene.box_of[node] < 0:
+            if self.graph.structure.operations[node]:
+                self._frame(replace(framing, centres=(*framing.centres, node)), Transition())
+
+    @property
+    def editable_nodes(self) -> Ints:
+        """The selection without what a comparison only shows as removed."""
+        return self.selection.nodes[self.selection.nodes < len(self.own_graph)]
+
+    # Views
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the scene is of the graph as it now is. After an edit it takes a moment."""
+        return self.scene.structure is self.graph.structure
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.framing.view is View.GROUPS
+
+    def show_view(self, view: View, share: float | None = None, depth: int | None = None) -> None:
+        framing = self.framing
+        centres = tuple(self.selection.nodes.tolist()) if view is View.NEIGHBOURHOOD else ()
+        if view is framing.view is View.NEIGHBOURHOOD and (depth or not centres):
+            centres = framing.centres
+        self.page = "graph"
+        self._frame(
+            replace(
+                framing,
+                view=view,
+                centres=centres,
+                share=share or framing.share,
+                depth=depth or framing.depth,
+            ),
+            Transition(refit=True),
+        )
+        self.changed.emit(Aspect.PAGE)
+
+    def toggle(self, group: Group) -> None:
+        opened = self.framing.opened ^ {group.key}
+        self._frame(replace(self.framing, opened=opened), Transition(anchor=group.key))
+
+    @property
+    def is_laying_out(self) -> bool:
+        return self._drawn is not self.framing
+
+    def callees(self) -> list[str]:
+        """The library functions that the selected node calls."""
+        functions, nodes = self.file.functions(), self.editable_nodes
+        if len(nodes) != 1 or not functions:
+            return []
+        names = self.file.site(self.function).mentions(
+            self.file.message, self.own_graph, int(nodes[0])
+        )
+        return [name for name in names if name in functions]
+
+    def open_selection(self) -> None:
+        """Open or close the selected group, or enter the function that the selected node calls."""
+        if self.selection.group and self.framing.view is View.GROUPS:
+            self.toggle(self.selection.group)
+        elif callees := self.callees():
+            self.enter(callees[0])
+
+    def close_selection(self) -> None:
+        """Close the innermost open group around the selection."""
+        nodes, group = self.selection.nodes, self.selection.group
+        if self.framing.view is View.GROUPS and len(nodes):
+            around = [
+                g for g in self.grouping.lineage(int(nodes[0])) if g.key in self.framing.opened
+            ]
+            if around := [g for g in around if not group or len(g.key) <= len(group.key)]:
+                self.toggle(around[-1])
+                self.select(Selection(around[-1].nodes, around[-1]))
+
+    def close_groups(self) -> None:
+        self._frame(replace(self.framing, opened=frozenset()), Transition(refit=True))
+
+    def regroup(self, by_device: bool) -> None:
+        self.grouping = Grouping(self.graph, self.column(self.cost_metric), by_device)
+        self.selection, self.page = replace(self.selection, group=None), "graph"
+        self._frame(
+            replace(self.framing, view=View.GROUPS, opened=frozenset()), Transition(refit=True)
+        )
+        self.changed.emit(Aspect.PAGE)
+
+    def _frame(self, framing: Framing, transition: Transition) -> None:
+        self.framing = framing
+        grouping, costs = self.grouping, self.column(self.cost_metric)
+
+        def show(scene: Scene) -> None:
+            self.scene, self.transition, self._drawn = scene, transition, framing
+            self.changed.emit(Aspect.SCENE)
+            self.in_last_scene = None
+
+        def give_up() -> None:
+            if self.is_current:
+                self.framing = self._drawn
+                self.changed.emit(Aspect.PAGE)
+            else:
+                self._frame(replace(framing, view=View.GROUPS), Transition(refit=True))
+
+        is_grouped = framing.view is View.GROUPS and grouping.root.known_children is not None
+        if is_grouped or len(self.graph) <= _LAID_OUT_AT_ONCE:
+            self.tasks.cancel((self, "layout"))
+            show(scene_of(grouping, costs, framing))
+        else:
+            work = lambda progress: scene_of(grouping, costs, framing, progress)  # noqa: E731
+            self.tasks.start((self, "layout"), work, show, title=self.file.name, on_cancel=give_up)
+
+    # Library functions
+
+    @property
+    def trail(self) -> list[str]:
+        """The functions that were entered, outermost first."""
+        return [name for name in [*(caller[0] for caller in self._callers), self.function] if name]
+
+    def enter(self, function: str | None) -> None:
+        if function != self.function:
+            self._callers.append((self.function, self.grouping, self.framing, self.selection))
+            self._callers = self._callers if function else []
+            self._start_at(function)
+
+    def leave(self) -> None:
+        function, grouping, framing, selection = self._callers.pop()
+        if function is not None and function not in self.file.functions():
+            function, self._callers = None, []
+        unchanged = grouping.structure is self.file.graph(function).structure
+        self._start_at(function, (grouping, framing, selection) if unchanged else None)
+
+    def _start_at(
+        self, function: str | None, kept: tuple[Grouping, Framing, Selection] | None = None
+    ) -> None:
+        self.function, self.compared, self.comparison, self.page = function, None, None, "graph"
+        self.graph, self.moment = self.own_graph, None
+        self._keep_colouring_possible()
+        self.grouping, framing, self.selection = kept or (
+            Grouping(self.graph, self.column(self.cost_metric)),
+            Framing(default_view(self.graph)),
+            Selection(ints()),
+        )
+        self._match()
+        self.findings.refresh()
+        self._frame(framing, Transition(refit=True))
+        self.changed.emit(Aspect.ALL & ~Aspect.SCENE)
+
+    def _keep_colouring_possible(self) -> None:
+        needed = TIME.key if self.colour_by == SLACK.key else self.colour_by
+        if needed in METRICS and not self.graph.column(needed) and needed not in self.graph.costs:
+            self.colour_by = default_colouring(self.graph)
+
+    # Edits
+
+    @property
+    def device_file(self) -> OpenFile | None:
+        return self.file if self.file.kind.topology else self.file.devices
+
+    @property
+    def file_in_hand(self) -> OpenFile:
+        """The one that the current page edits."""
+        return self.file.devices if self.file.devices and self.page == "devices" else self.file
+
+    @property
+    def node_fields(self) -> Collection[str]:
+        """Of a new node; none if the graph is not in the file as such."""
+        return NodeRows(self.file, self.function).node_fields()
+
+    def edit(
+        self, title: str, change: Callable[[Editors], object], file: OpenFile | None = None
+    ) -> None:
+        """One undo step, in this file or one attached to it. Raises `Error` if it is refused."""
+        file = file or self.file
+        before = file.history.last_done
+        with file.edit(title) as editors:
+            change(editors)
+        if file.history.last_done is not before:
+            self._edited.append(file)
+            self._undone.clear()
+            self.changed.emit(Aspect.PAGE)
+
+    def to_undo(self) -> OpenFile | None:
+        """Each file has its own history. Undo takes the one that was edited last."""
+        files = [self.file, *self.file.attached]
+        return next(
+            (f for f in (*reversed(self._edited), *files) if f in files and f.history.last_done),
+            None,
+        )
+
+    def to_redo(self) -> OpenFile | None:
+        files = [self.file, *self.file.attached]
+        return next(
+            (f for f in (*reversed(self._undone), *files) if f in files and f.history.next_undone),
+            None,
+        )
+
+    def undo(self) -> None:
+        if file := self.to_undo():
+            del self._edited[-1:]
+            self._undone.append(file)
+            file.go_to(file.history.position - 1)
+
+    def redo(self) -> None:
+        if file := self.to_redo():
+            del self._undone[-1:]
+            self._edited.append(file)
+            file.go_to(file.history.position + 1)
+
+    def replace_file(self, file: OpenFile) -> None:
+        """With a newer state of the same file. The view is kept."""
+        self.file.listeners.remove(self._file_changed)
+        self.file, self._edited, self._undone = file, [], []
+        file.listeners.append(self._file_changed)
+        self._file_changed(Update({}))
+
+    def _file_changed(self, update: Update) -> None:
+        if self.function is not None and self.function not in self.file.functions():
+            self._callers = []
+            self._start_at(None)
+        else:
+            self._derive(update.renamed)
+
+    def _derive(self, renamed: Mapping[str, str]) -> None:
+        old, own = self.graph, self.own_graph
+        if self.comparison and self.comparison.new.structure is own.structure:
+            self.comparison = self.comparison.with_values(own)
+        elif self.compared:
+            self.comparison = Comparison.of(self.compared[1], own)
+        self.graph = self.comparison.union if self.comparison else own
+        self._keep_colouring_possible()
+        self._match()
+        self.findings.refresh()
+        if self.graph.structure is not old.structure:
+            self._carry_over(
+                counterparts([renamed.get(name, name) for name in self.graph.names], old.names), old
+            )
+        self.changed.emit(Aspect.GRAPH | Aspect.SELECTION)
+
+    def _carry_over(self, in_old: Ints, old: Graph) -> None:
+        """Groups, selection and camera stay with their nodes through a change of structure."""
+        earlier, self.moment = self.in_last_scene, None
+        self.in_last_scene = in_old if earlier is None else np.append(earlier, -1)[in_old]
+        in_new = np.full(len(old), -1)
+        in_new[in_old[in_old >= 0]] = np.flatnonzero(in_old >= 0)
+        nodes, centres = in_new[self.selection.nodes], in_new[ints(self.framing.centres)]
+        self.selection = Selection(nodes[nodes >= 0], devices=self.selection.devices)
+        self.grouping = self.grouping.carried_over(
+            self.graph, self.column(self.cost_metric), in_old
+        )
+        framing = replace(self.framing, centres=tuple(centres[centres >= 0].tolist()))
+        if framing.view is View.NEIGHBOURHOOD and not framing.centres:
+            framing = replace(framing, view=default_view(self.graph))
+        self._frame(framing, Transition(refit=framing.view is not self.framing.view))

@@ -1,0 +1,51 @@
+"""A box for each of some operations, or for all of them."""
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints
+from costviewer.graph.model import EdgeKind, Structure
+from costviewer.layout.layered import layered
+from costviewer.layout.placement import Diagram, Style
+from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scene
+from costviewer.layout.wrapping import wrapped
+from costviewer.progress import Progress, quietly
+
+# So few nodes make no hairball, so all their edges are drawn.
+_SMALL = 60
+
+
+def flat_scene(
+    structure: Structure,
+    nodes: Ints | None = None,
+    bridges: Ints | None = None,
+    wrap: bool = True,
+    progress: Progress = quietly,
+) -> Scene:
+    """`bridges` are further edges, as rows of two nodes."""
+    nodes = np.flatnonzero(structure.operations) if nodes is None else nodes
+    edges, box_of = structure.edges, np.full(len(structure.names), -1)
+    box_of[nodes] = np.arange(len(nodes))
+    shown = np.flatnonzero((box_of[edges.source] >= 0) & (box_of[edges.target] >= 0))
+    bridges = np.zeros((0, 2), np.int64) if bridges is None else bridges
+    source = box_of[np.concatenate([edges.source[shown], bridges[:, 0]])]
+    target = box_of[np.concatenate([edges.target[shown], bridges[:, 1]])]
+    kind = np.concatenate([edges.kind[shown], np.full(len(bridges), BRIDGE)])
+    widths, heights = (np.full(len(nodes), size) for size in OPERATION_SIZE)
+    diagram = Diagram(widths, heights, source, target, np.where(kind == EdgeKind.CONTROL, 1.0, 2.0))
+    style = (
+        Style(longest_edge=None, hub_degree=None, layer_gap=28) if len(nodes) <= _SMALL else Style()
+    )
+    placed = layered(diagram, style, progress)
+    placed = wrapped(diagram, placed, ASPECT) if wrap else placed
+    standing_for = np.full(len(edges), -1)
+    standing_for[shown] = np.arange(len(shown))
+    left_out = np.diff(placed.starts) == 0
+    return Scene(
+        structure,
+        np.array([placed.x, placed.y, placed.x + widths, placed.y + heights]),
+        box_of,
+        nodes,
+        Routes(source, target, kind, placed.points, placed.starts, standing_for, left_out),
+        placed.width,
+        placed.height,
+    )

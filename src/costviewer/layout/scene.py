@@ -1,0 +1,125 @@
+"""A view of a graph as it is drawn: boxes, frames and edges, without colours or values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.graph.arrays import Floats, Ints, Mask
+from costviewer.graph.model import Structure
+from costviewer.layout.grouping.tree import Group
+
+OPERATION_SIZE = (196.0, 40.0)
+GROUP_SIZE = (208.0, 54.0)
+FRAME_HEADER, FRAME_PADDING = 30.0, 14.0
+# The shape of the canvas in a usual window. Fixed, so that a file always gives the same picture.
+ASPECT = 1.9
+# Beside the kinds of `EdgeKind`: an edge that stands for a path through hidden nodes.
+BRIDGE = 3
+
+
+class Frame(NamedTuple):
+    """An open group."""
+
+    group: Group
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """Edges between boxes. Edge i runs through `points[starts[i] : starts[i + 1]]`, if any."""
+
+    source: Ints
+    target: Ints
+    kind: Ints
+    points: Floats
+    starts: Ints
+    # For each edge of the graph, the one here that stands for it, or -1.
+    standing_for: Ints
+    # Left out, or drawn only as far as a frame. These are drawn from box to box on selection.
+    incomplete: Mask
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @cached_property
+    def drawn(self) -> Mask:
+        return np.diff(self.starts) > 0
+
+    def line(self, edge: int) -> Floats:
+        return self.points[self.starts[edge] : self.starts[edge + 1]]
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """Left, top, right and bottom, one row each; empty for an edge that is left out."""
+        bounds = np.repeat([[np.inf], [np.inf], [-np.inf], [-np.inf]], len(self), axis=1)
+        if len(self.points):
+            firsts = self.starts[:-1][self.drawn]
+            bounds[:2, self.drawn] = np.minimum.reduceat(self.points, firsts).T
+            bounds[2:, self.drawn] = np.maximum.reduceat(self.points, firsts).T
+        return bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    structure: Structure
+    # Left, top, right and bottom of the boxes, one row each.
+    boxes: Floats
+    # Each node's box, or -1 if it is hidden; and each box's node, or -1 if it is a group.
+    box_of: Ints
+    node_of: Ints
+    routes: Routes
+    width: float
+    height: float
+    # The group behind each box, in the view of groups.
+    groups: Sequence[Group] = ()
+    frames: Sequence[Frame] = ()
+
+    def __len__(self) -> int:
+        return len(self.node_of)
+
+    def nodes_in(self, box: int) -> Ints:
+        return self.groups[box].nodes if self.groups else self.node_of[box : box + 1]
+
+    def label(self, box: int) -> str:
+        node = int(self.node_of[box])
+        return self.structure.names[node] if node >= 0 else self.groups[box].label
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.box_of[self.box_of >= 0], minlength=len(self))
+
+    @cached_property
+    def left_out(self) -> tuple[Ints, Ints]:
+        """How many of each box's inputs, and of its outputs, are not drawn all the way."""
+        routes, real = self.routes, self.structure.real_edges
+        source = self.box_of[self.structure.edges.source[real]]
+        target = self.box_of[self.structure.edges.target[real]]
+        inputs = np.concatenate(
+            [routes.target[routes.incomplete], target[(source < 0) & (target >= 0)]]
+        )
+        outputs = np.concatenate(
+            [routes.source[routes.incomplete], source[(target < 0) & (source >= 0)]]
+        )
+        return np.bincount(inputs, minlength=len(self)), np.bincount(outputs, minlength=len(self))
+
+    def boxes_with(self, nodes: Ints | Mask) -> Mask:
+        found = np.zeros(len(self) + 1, bool)
+        found[self.box_of[nodes]] = True
+        return found[:-1]
+
+    def routes_with(self, edges: Ints | Mask) -> Mask:
+        found = np.zeros(len(self.routes) + 1, bool)
+        found[self.routes.standing_for[edges]] = True
+        return found[:-1]
+
+
+def touching(bounds: Floats, left: float, top: float, right: float, bottom: float) -> Ints:
+    """Which of these boxes or edge bounds reach into a rectangle."""
+    across = np.flatnonzero((bounds[0] <= right) & (bounds[2] >= left))
+    return across[(bounds[1, across] <= bottom) & (bounds[3, across] >= top)]
