@@ -11,6 +11,11 @@ import keras, tensorflow as tf
 from keras import layers
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+def freeze(model, spec):
+    function = tf.function(lambda x: model(x)).get_concrete_function(spec)
+    frozen = convert_variables_to_constants_v2(function).graph.as_graph_def()
+    tf.io.write_graph(frozen, ".", f"{model.name}_frozen.pb", as_text=False)
+
 image = keras.Input((32, 32, 3), name="image")
 x = layers.Conv2D(16, 3, activation="relu", name="conv1")(image)
 x = layers.BatchNormalization(name="norm")(x)
@@ -19,14 +24,17 @@ x = layers.Flatten(name="flat")(layers.MaxPool2D(name="pool")(x))
 cnn = keras.Model(image, layers.Dense(10, name="head")(x), name="cnn")
 cnn.save("cnn.keras")
 cnn.export("cnn_saved")
-function = tf.function(lambda image: cnn(image)).get_concrete_function(
-    tf.TensorSpec((None, 32, 32, 3), name="image"))
-frozen = convert_variables_to_constants_v2(function).graph.as_graph_def()
-tf.io.write_graph(frozen, ".", "cnn_frozen.pb", as_text=False)
+freeze(cnn, tf.TensorSpec((None, 32, 32, 3)))
 
 tokens = keras.Input((None,), dtype="int32", name="tokens")
 x = layers.LSTM(8, name="lstm")(layers.Embedding(50, 16, name="embed")(tokens))
-keras.Model(tokens, x, name="rnn").save("rnn.keras")
+rnn = keras.Model(tokens, x, name="rnn")
+rnn.save("rnn.keras")
+freeze(rnn, tf.TensorSpec((None, None), tf.int32))
+
+late = keras.Sequential([layers.Dense(3, name="dense")], name="late")
+late(tf.ones((5, 4)))
+late.save("late.keras")
 
 class Twice(layers.Layer):
     def call(self, x):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from support import sample
@@ -60,6 +61,18 @@ def test_an_open_dimension_is_asked_for_and_then_used(models, tmp_path):
     document = measured(models / "rnn.keras", tmp_path, "--batch=2", "--shape=tokens=40")
     assert nodes_of(document)["rnn/embed/GatherV2"].output_info[0].size == 2 * 40 * 16 * FLOAT
     assert "/lstm/" in document.report()["rows"][0]["name"]
+
+
+def test_a_frozen_loop_runs_all_its_turns(models, tmp_path):
+    document = measured(models / "rnn_frozen.pb", tmp_path, "--shape=9")
+    [device] = document.message.step_stats.dev_stats
+    turns = Counter(record.node_name for record in device.node_stats)
+    assert {count for name, count in turns.items() if name.endswith("lstm_cell/Tanh")} == {9}
+
+
+def test_a_model_built_by_a_call_takes_another_batch_size(models, tmp_path):
+    nodes = nodes_of(measured(models / "late.keras", tmp_path, "--batch=7"))
+    assert nodes["late/dense/BiasAdd"].output_info[0].size == 7 * 3 * FLOAT
 
 
 def graph_text(op):

@@ -35,7 +35,7 @@ def export_keras_file(job: Job, scratch: Path, progress: Progress) -> Job:
 
 
 def export(model: Callable[..., Any], examples: Sequence[Any], sizes: Sizes, scratch: Path) -> Job:
-    arguments = tuple(examples or _declared_inputs(model))
+    arguments = tuple(examples or _declared_inputs(model, sizes.batch))
     leaves = tf.nest.flatten(arguments, expand_composites=True)
     places = _fed_places(leaves)
     specs = {name: leaves[at] for name, at in places.items() if type(leaves[at]) is tf.TensorSpec}
@@ -76,14 +76,19 @@ def export(model: Callable[..., Any], examples: Sequence[Any], sizes: Sizes, scr
         raise Error(f"TensorFlow can't export it: {cause(error)}") from error
 
 
-def _declared_inputs(model: Any) -> Sequence[Any]:
+def _declared_inputs(model: Any, batch: int | None) -> Sequence[Any]:
     """What to call the model with, where it says so itself."""
+
+    def spec(x: Any) -> Any:
+        # A model that was built by a call records that call's batch size, yet takes any.
+        return tf.TensorSpec([batch, *x.shape[1:]] if batch else x.shape, x.dtype, x.name)
+
     if not hasattr(model, "get_build_config"):
         return getattr(model, "input_signature", None) or ()
     if getattr(model, "inputs", None):
         # `input` has the structure that the model is called with, which `inputs` flattens.
         structure = getattr(model, "input", model.inputs[0])
-        return [tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), structure)]
+        return [tf.nest.map_structure(spec, structure)]
     shape = (model.get_build_config() or {}).get("input_shape")
     if isinstance(shape, Sequence) and all(isinstance(size, int | None) for size in shape):
         return [tf.TensorSpec([None, *shape[1:]], model.input_dtype, "input")]

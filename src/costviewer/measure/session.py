@@ -20,9 +20,10 @@ from costviewer.progress import Progress
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _WARM_UP_STEPS = 3
+_INPUTS = {"Placeholder", "PlaceholderV2"}
 _VARIABLES = {"Variable", "VariableV2", "VarHandleOp"}
 # Nothing reads these at the end of a graph, yet they are not results.
-_LEFTOVERS = {"Assert", "Const", "NoOp", "Placeholder", "PlaceholderWithDefault"}
+_LEFTOVERS = {"Assert", "Const", "NoOp", "PlaceholderWithDefault", *_INPUTS}
 _BRANCHES = {"Enter", "LoopCond", "NextIteration", "Switch"}
 
 
@@ -71,16 +72,17 @@ def _load(job: Job, total: int) -> tuple[Any, dict[str, Any], Sequence[str]]:
             f"it is not frozen: {quoted(variable.name)} is a variable, whose value is not in the "
             "file. Give the SavedModel or the .keras file"
         )
-    inputs = {op.name: op.outputs[0] for op in operations if op.type == "Placeholder"}
+    outputs = job.outputs or _ends(operations)
+    # Freezing a loop leaves placeholders behind that nothing needs.
+    needed = _ancestry(graph, outputs) | job.examples.keys()
+    inputs = {
+        op.name: op.outputs[0] for op in operations if op.type in _INPUTS and op.name in needed
+    }
     if not inputs:
         # With nothing fed, the whole graph would be folded into one constant.
         config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
         config.graph_options.rewrite_options.constant_folding = "OFF"
-    return (
-        tf.compat.v1.Session(graph=graph, config=config),
-        inputs,
-        job.outputs or _ends(operations),
-    )
+    return tf.compat.v1.Session(graph=graph, config=config), inputs, outputs
 
 
 def _restore(session: Any, folder: Path) -> tuple[dict[str, Any], Sequence[str]]:
@@ -109,11 +111,22 @@ def _ends(operations: Sequence[Any]) -> list[str]:
         for op in operations
         if op.name not in used
         and op.type not in _LEFTOVERS | _BRANCHES
-        and not any(x.op.type in _BRANCHES for x in op.inputs)
+        and not (op.type == "Identity" and op.inputs[0].op.type in _BRANCHES)
     ]
     if not ends:
         raise Error("it has no operation that computes anything")
     return ends
+
+
+def _ancestry(graph: Any, outputs: Sequence[str]) -> set[str]:
+    """The operations that run when these are asked for."""
+    found: set[str] = set()
+    waiting = [graph.get_operation_by_name(name.partition(":")[0]) for name in outputs]
+    while waiting:
+        if (op := waiting.pop()).name not in found:
+            found.add(op.name)
+            waiting += [*(x.op for x in op.inputs), *op.control_inputs]
+    return found
 
 
 def _feeds(job: Job, inputs: dict[str, Any]) -> dict[Any, Any]:
