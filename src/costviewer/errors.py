@@ -12,7 +12,7 @@ class AmbiguousKindError(Error):
 
     def __init__(self, kinds: Sequence[str]) -> None:
         self.kinds = tuple(kinds)
-        super().__init__(f"it fits {' and '.join(kinds)} equally; choose one with --kind")
+        super().__init__(f"it fits {', '.join(kinds[:-1])} and {kinds[-1]} equally; choose one with --kind")
 
 
 class CycleError(Error):

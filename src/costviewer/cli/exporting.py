@@ -39,9 +39,7 @@ def export_file(
         raise Error(f"{output}: that is the file to export; choose another name")
     view = view or ("devices" if file.kind.topology else default_view(file.graph()))
     if view in _PAGES and ending not in _PICTURES:
-        raise Error(
-            f"{output}: the {view} view is written as {', '.join(_PICTURES)}; `report` has its figures"
-        )
+        raise Error(f"{output}: the {view} view is a picture: {', '.join(_PICTURES)}")
     metric = data.chosen_metric(file.graph(), metric_key)
     if (
         view not in _PAGES

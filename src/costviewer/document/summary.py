@@ -22,9 +22,9 @@ def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = Fal
 
 
 def figure_lines(insights: Insights, saved: Figures | None) -> Iterator[tuple[str, str]]:
-    now = insights.figures
+    now, several = insights.figures, sum(map(bool, insights.traffic.loads)) > 1
     for key, figure in FIGURES.items():
-        if now[key] or (saved and saved[key]):
+        if (now[key] or (saved and saved[key])) and (several or key != "busiest_device"):
             which = f"{insights.busiest_device}, " if key == "busiest_device" and now[key] else ""
             about = "about " if key == "peak_memory" else ""
             yield figure.title, which + about + figure_text(key, now, saved)

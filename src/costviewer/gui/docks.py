@@ -87,7 +87,7 @@ class Docks:
             first.raise_()
             firsts.append(first)
         window.resizeDocks(firsts, [158, 400, 300], Qt.Orientation.Vertical)
-        window.resizeDocks(firsts[1:], [326, 326], Qt.Orientation.Horizontal)
+        window.resizeDocks(firsts[1:], [334, 334], Qt.Orientation.Horizontal)
 
     def bring_up(self, panel: Panel) -> None:
         self.by_panel[panel].show()

@@ -49,6 +49,7 @@ def edit_value(window: "Window", viewer: Viewer) -> None:
     metric, panel, nodes = viewer.cost_metric, window.docks.properties, viewer.editable_nodes
     assert metric
     window.docks.bring_up(panel)
+    trails: list[tuple[str, ...]]
     if len(nodes) > 1:
         trails = [(metric.title,)]
     else:

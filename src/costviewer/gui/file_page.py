@@ -94,7 +94,7 @@ class FilePage(QStackedWidget):
         )
 
     def focus(self) -> None:
-        (self.viewport or self.currentWidget()).setFocus()
+        (self.viewport or self.others[self.viewer.page]).setFocus()
 
     def sheet(self) -> "Sheet":
         from costviewer.gui import pictures

@@ -25,7 +25,7 @@ class Findings:
 
     @property
     def insights(self) -> Insights | None:
-        """Those from before a value's edit serve until the new ones come: their nodes are the same."""
+        """After a value's edit the old ones serve until new ones come: the nodes are the same."""
         known = self._insights
         return (
             known if known and known.graph.structure is self._viewer.own_graph.structure else None

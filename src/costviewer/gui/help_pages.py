@@ -47,9 +47,8 @@ def show_shortcuts(window: "Window") -> None:
     dialog, text = QDialog(window), QTextBrowser()
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle("Keyboard and Mouse")
-    text.setHtml(
-        f"<table width=100%><tr>{_table('On the graph', _ON_THE_GRAPH)}{_table('Commands', commands)}</tr></table>"
-    )
+    halves = _table("On the graph", _ON_THE_GRAPH) + _table("Commands", commands)
+    text.setHtml(f"<table width=100%><tr>{halves}</tr></table>")
     QVBoxLayout(dialog).addWidget(text)
     dialog.resize(880, 640)
     dialog.show()
@@ -59,6 +58,6 @@ def show_about(window: "Window") -> None:
     QMessageBox.about(
         window,
         "About costviewer",
-        f"<h3>costviewer {__version__}</h3>See where time and memory go in a TensorFlow graph, edit it, "
-        f"and save it.<p>Apache License 2.0. Built with Qt {qVersion()}.</p>",
+        f"<h3>costviewer {__version__}</h3>See where time and memory go in a TensorFlow graph, "
+        f"edit it, and save it.<p>Apache License 2.0. Built with Qt {qVersion()}.</p>",
     )

@@ -36,7 +36,8 @@ def _rendered(drawing: bytes, size: int) -> QIcon:
 
 
 def icon(name: str, colour: str) -> QIcon:
-    style = f'fill="none" stroke="{colour}" stroke-width="1.3" stroke-linecap="round" stroke-linejoin="round"'
+    style = f'fill="none" stroke="{colour}" stroke-width="1.3" '
+    style += 'stroke-linecap="round" stroke-linejoin="round"'
     return _rendered(
         f'<svg viewBox="0 0 16 16"><path d="{_PATHS[name]}" {style}/></svg>'.encode(), 48
     )

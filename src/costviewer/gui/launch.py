@@ -21,7 +21,7 @@ _LIBRARIES = (
     "libfontconfig1 libxkbcommon0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "
     "libxkbcommon-x11-0"
 )
-_WITHOUT_WINDOW = "`costviewer report FILE` and `costviewer export FILE -o out.png` need none"
+_WITHOUT_WINDOW = "`report` and `export` need none"
 # A thread that waits for the GIL gets it after this long. Qt asks for it many times in each frame.
 _SWITCH_SECONDS = 0.0005
 
@@ -43,12 +43,10 @@ def application(offscreen: bool = False) -> "QApplication":
         complaints.append(message)
         if kind == QtMsgType.QtFatalMsg:
             unreachable = any("could not connect to display" in text for text in complaints)
-            cause = f"the display {os.environ.get('DISPLAY')} does not answer; check DISPLAY. {_WITHOUT_WINDOW}"
-            print(
-                f"costviewer: {cause if unreachable else f'Qt lacks system libraries. {_LIBRARIES}'}",
-                file=sys.stderr,
-                flush=True,
-            )
+            cause = f"Qt lacks system libraries. {_LIBRARIES}"
+            if unreachable:
+                cause = f"the display does not answer; check DISPLAY. {_WITHOUT_WINDOW}"
+            print(f"costviewer: {cause}", file=sys.stderr, flush=True)
             os._exit(2)
 
     qInstallMessageHandler(instead_of_aborting)

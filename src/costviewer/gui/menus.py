@@ -59,9 +59,8 @@ class Menus:
         ]
         action.setShortcuts([sequences[0] for sequences in keys if sequences])
         if action.shortcuts():
-            action.setToolTip(
-                f"{action.iconText()} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
-            )
+            first = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{action.iconText()} ({first})")
         action.triggered.connect(
             lambda: self._window.attempt(
                 action.iconText(), lambda: command.run(self._window, self._window.viewer)
@@ -85,9 +84,8 @@ class Menus:
             ("undo", undone and undone.history.last_done),
             ("redo", redone and redone.history.next_undone),
         ):
-            self.actions[name].setText(
-                f"&{name.capitalize()} {plain.menu_text(shortened(step.title, 50)) if step else ''}".strip()
-            )
+            what = plain.menu_text(shortened(step.title, 50)) if step else ""
+            self.actions[name].setText(f"&{name.capitalize()} {what}".strip())
 
     def show_context_menu(self, at: QPoint) -> None:
         menu = QMenu(self._window)

@@ -125,9 +125,8 @@ class Opener:
             if storage.path:
                 remember(storage.path)
             if len(storage.parts) > 1:
-                window.say(
-                    f"Showing part {storage.part + 1} of {len(storage.parts)}. File ▸ Choose Part… has the others."
-                )
+                which = f"part {storage.part + 1} of {len(storage.parts)}"
+                window.say(f"Showing {which}. File ▸ Choose Part… has the others.")
 
         self._load(request, prepare, show)
 

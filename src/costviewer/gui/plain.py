@@ -30,3 +30,11 @@ def label(text: str = "", wraps: bool = False, faint: bool = False) -> QLabel:
     if faint:
         made.setForegroundRole(made.palette().ColorRole.PlaceholderText)
     return made
+
+
+def embolden(text: QLabel, size: float = 1) -> None:
+    """By its font: a style sheet would also fix its colour, whatever the theme becomes."""
+    font = text.font()
+    font.setBold(True)
+    font.setPointSizeF(max(font.pointSizeF(), 1) * size)
+    text.setFont(font)

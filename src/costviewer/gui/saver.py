@@ -37,6 +37,8 @@ class Saver:
 
     def save_all(self, viewer: Viewer) -> None:
         """The file and each modified one that is attached to it."""
+        if not self._window.docks.properties.finish_typing():
+            return
         modified = [file for file in (viewer.file, *viewer.file.attached) if file.modified]
         for file in modified or [viewer.file]:
             if not self.save(file):
@@ -46,6 +48,7 @@ class Saver:
         return self._write(file, None) if file.storage.is_writable else self.save_as(file)
 
     def save_as(self, file: OpenFile) -> bool:
+        self._window.docks.properties.finish_typing()
         storage = file.storage
         suggested = storage.path or Path(file.name.split(" (")[0])
         if not storage.form.syntax.is_writable or not (storage.path or suggested.suffix):

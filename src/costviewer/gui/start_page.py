@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 class _Choices(QListWidget):
     def __init__(self, name: str) -> None:
-        super().__init__(spacing=3)
+        super().__init__()
+        self.setSpacing(3)
         self._actions: list[Callable[[], None]] = []
         self.setAccessibleName(name)
         self.setFixedSize(340, 190)
@@ -58,7 +59,7 @@ class StartPage(QWidget):
         logo, button, grid = QLabel(), QPushButton("Open a File…", default=True), QGridLayout(self)
         logo.setPixmap(icons.app_icon().pixmap(64, 64))
         title = plain.label("See where time and memory go")
-        title.setStyleSheet("font-size: 20px; font-weight: 600")
+        plain.embolden(title, 1.6)
         hint = plain.label(
             "Drop a cost graph, a run, a function graph, a GraphDef or a device list here.",
             faint=True,

@@ -75,6 +75,7 @@ class Tabs(QStackedWidget):
         self.bar.setCurrentIndex((self.bar.currentIndex() + by) % self.bar.count())
 
     def may_close(self, viewer: Viewer) -> bool:
+        self._window.docks.properties.finish_typing()
         return self._window.saver.may_close(
             f for f in (viewer.file, *viewer.file.attached) if f is not self._window.lent
         )

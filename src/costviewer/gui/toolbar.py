@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QStandardItemModel
+from PySide6.QtGui import QKeyEvent, QKeySequence, QStandardItemModel
 from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
@@ -52,23 +52,23 @@ class Toolbar(QToolBar):
         super().__init__("Toolbar", movable=False)
         self._window, self._choices = window, list[object]()
         self.colour, self.scale = QComboBox(), QComboBox()
-        self.share = QSpinBox(
-            minimum=1, maximum=100, suffix="% of the cost", singleStep=5, keyboardTracking=False
-        )
-        self.depth = QSpinBox(minimum=1, maximum=50, prefix="Depth ", keyboardTracking=False)
+        self.share = QSpinBox(minimum=1, maximum=100, suffix="% of the cost", singleStep=5)
+        self.levels = QSpinBox(minimum=1, maximum=50, prefix="Depth ")
         self.search, self.found = (
             QLineEdit(placeholderText="Search name, op, device or id", clearButtonEnabled=True),
             plain.label(faint=True),
         )
+        self.share.setKeyboardTracking(False)
+        self.levels.setKeyboardTracking(False)
         self.setObjectName("Toolbar")
         self.toggleViewAction().setVisible(False)
         for key, scale in SCALES.items():
-            self.scale.addItem(scale.title.split(" (")[0], key)
+            self.scale.addItem(scale.title, key)
         for widget, name in (
             (self.colour, "Colour by"),
             (self.scale, "Heat scale"),
             (self.share, "Share to show"),
-            (self.depth, "Depth of the neighbourhood"),
+            (self.levels, "Depth of the neighbourhood"),
             (self.search, "Search"),
         ):
             widget.setAccessibleName(name)
@@ -84,7 +84,7 @@ class Toolbar(QToolBar):
         self.share.valueChanged.connect(
             lambda value: self._viewer.show_view(View.HOT, share=value / 100)
         )
-        self.depth.valueChanged.connect(
+        self.levels.valueChanged.connect(
             lambda value: self._viewer.show_view(View.NEIGHBOURHOOD, depth=value)
         )
         self.search.textChanged.connect(lambda text: self._viewer.search(text))
@@ -100,7 +100,7 @@ class Toolbar(QToolBar):
         self.addWidget(self.scale)
         self.addSeparator()
         self.addActions([actions[view.value] for view in View])
-        self._share_slot, self._depth_slot = self.addWidget(self.share), self.addWidget(self.depth)
+        self._share_slot, self._depth_slot = self.addWidget(self.share), self.addWidget(self.levels)
         self.addSeparator()
         self.addActions([actions["critical_path"], actions["fit"]])
         if isinstance(button := self.widgetForAction(actions["critical_path"]), QToolButton):
@@ -116,7 +116,7 @@ class Toolbar(QToolBar):
         return self._window.viewer
 
     def refresh(self, viewer: Viewer | None) -> None:
-        inputs = (self.colour, self.scale, self.share, self.depth, self.search)
+        inputs = (self.colour, self.scale, self.share, self.levels, self.search)
         for widget in inputs:
             widget.setEnabled(bool(viewer and not viewer.file.kind.topology))
             widget.blockSignals(True)
@@ -130,7 +130,7 @@ class Toolbar(QToolBar):
             self.scale.setCurrentIndex(self.scale.findData(viewer.scale))
             self.scale.setEnabled(self.scale.isEnabled() and viewer.colour_by in METRICS)
             self.share.setValue(round(viewer.framing.share * 100))
-            self.depth.setValue(viewer.framing.depth)
+            self.levels.setValue(viewer.framing.depth)
         for widget in inputs:
             widget.blockSignals(False)
 
@@ -181,13 +181,13 @@ class Toolbar(QToolBar):
             return False
         actions, held = self._window.menus.actions, event.modifiers()
         if event.type() == QEvent.Type.ShortcutOverride:
-            # A line edit would take these for itself, though the user has just found a node to act on.
+            # A line edit would take these, though the user has just found a node to act on.
             passed_on = (
                 actions[name].shortcuts()
                 for name in ("edit_value", "undo", "redo", "critical_path", "duplicate", "hottest")
             )
             return not self.search.isModified() and any(
-                event.keyCombination() == keys[0] for each in passed_on for keys in each
+                QKeySequence(event.keyCombination()) in keys for keys in passed_on
             )
         if event.key() == Qt.Key.Key_Escape:
             self.search.clear()

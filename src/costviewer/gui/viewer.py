@@ -241,9 +241,11 @@ class Viewer(QObject):
                 self._frame(
                     replace(framing, opened=framing.opened | around), Transition(anchor=outermost)
                 )
-        elif node is not None and self.is_current and self.scene.box_of[node] < 0:
-            if self.graph.structure.operations[node]:
-                self._frame(replace(framing, centres=(*framing.centres, node)), Transition())
+        elif node is not None and self.is_current and self._is_left_out(node):
+            self._frame(replace(framing, centres=(*framing.centres, node)), Transition())
+
+    def _is_left_out(self, node: int) -> bool:
+        return bool(self.scene.box_of[node] < 0 and self.graph.structure.operations[node])
 
     @property
     def editable_nodes(self) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow
 
@@ -27,9 +27,19 @@ from costviewer.gui.toolbar import Toolbar
 from costviewer.gui.viewer import Aspect, Prepared, Viewer
 
 _GEOMETRY, _DOCKS, _THEME = "window/geometry", "window/docks", "window/theme"
+_FIRST_SIZE, _DECORATION = QSize(1440, 900), QSize(2, 28)
 
 
 class Window(QMainWindow):
+    tasks: Tasks
+    opener: Opener
+    saver: Saver
+    keeper: Keeper
+    docks: Docks
+    menus: Menus
+    tabs: Tabs
+    toolbar: Toolbar
+
     def __init__(self, lent: OpenFile | None = None) -> None:
         """A `lent` file outlives the window, so closing loses none of its edits."""
         super().__init__()
@@ -59,11 +69,7 @@ class Window(QMainWindow):
     def _restore(self) -> None:
         geometry, docks = (QSettings().value(key) for key in (_GEOMETRY, _DOCKS))
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(
-                self.screen()
-                .availableSize()
-                .boundedTo(self.size().scaled(1440, 900, Qt.AspectRatioMode.IgnoreAspectRatio))
-            )
+            self.resize((self.screen().availableSize() - _DECORATION).boundedTo(_FIRST_SIZE))
         self.docks.reset()
         if isinstance(docks, QByteArray):
             self.restoreState(docks)

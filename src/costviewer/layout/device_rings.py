@@ -1,7 +1,7 @@
 """Where devices are drawn: a ring for each task, on which NUMA nodes are neighbours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -41,14 +41,28 @@ def _ring(count: int) -> Floats:
         )
     if count <= 2:
         return np.array([(2.8 * width * i, 0.0) for i in range(count)])
-    circle = np.array(list(nx.circular_layout(range(count)).values()), float)
-    # Turned so that the first half is on the left, from the top down: two NUMA nodes face each other.
+    ring: nx.Graph[int] = nx.cycle_graph(count)
+    circle = np.array(list(nx.circular_layout(ring).values()), np.float64)
+    # Turned so that the first half is on the left: two NUMA nodes then face each other.
     angles = np.arctan2(circle[:, 1], circle[:, 0]) + math.pi / count
-    radius = max(2.3 * height, 0.98 * height / math.sin(math.pi / count))
-    return np.stack([-1.55 * radius * np.sin(angles), -radius * np.cos(angles)], axis=1)
+    radius = max(2.7 * height, 1.25 * height / math.sin(math.pi / count))
+    return np.stack([-1.45 * radius * np.sin(angles), -radius * np.cos(angles)], axis=1)
 
 
-def rings(devices: Sequence[Device]) -> Rings:
+def _task(is_connected: list[bool]) -> Floats:
+    """A few devices with neither link nor traffic, as the host often is, stand above the ring."""
+    apart = ~np.array(is_connected)
+    if apart.all() or apart.sum() > 2 or len(apart) > LARGEST_RING:
+        return _ring(len(apart))
+    centres = np.zeros((len(apart), 2))
+    centres[~apart] = ring = _ring(int((~apart).sum()))
+    offsets = (np.arange(apart.sum()) - (apart.sum() - 1) / 2) * (DEVICE_SIZE[0] + 24)
+    centres[apart, 0] = ring[:, 0].mean() + offsets
+    centres[apart, 1] = ring[:, 1].min() - 1.5 * DEVICE_SIZE[1]
+    return centres
+
+
+def rings(devices: Sequence[Device], connected: Collection[int]) -> Rings:
     def numa(index: int) -> int:
         node = devices[index].numa_node
         return -1 if node is None else node
@@ -66,7 +80,7 @@ def rings(devices: Sequence[Device]) -> Rings:
         for node, members in groupby(task.members, numa)
         if node >= 0 and len(set(map(numa, task.members)) - {-1}) > 1
     ]
-    shapes = [_ring(len(task.members)) for task in tasks]
+    shapes = [_task([member in connected for member in task.members]) for task in tasks]
     extents = np.array([np.ptp(shape, axis=0) for shape in shapes]).reshape(-1, 2)
     cell = extents.max(axis=0, initial=0) + DEVICE_SIZE + 2 * _MARGIN
     across = max(1, min(len(tasks), round(math.sqrt(1.5 * len(tasks) * cell[1] / cell[0]))))

@@ -10,8 +10,8 @@ from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scen
 from costviewer.layout.wrapping import wrapped
 from costviewer.progress import Progress, quietly
 
-# So few nodes make no hairball, so all their edges are drawn.
-_SMALL = 60
+# So few nodes should be readable all at once, and each long edge's lane would take room from them.
+_SMALL, _COMPACT = 60, Style(longest_edge=8, layer_gap=26)
 
 
 def flat_scene(
@@ -32,9 +32,7 @@ def flat_scene(
     kind = np.concatenate([edges.kind[shown], np.full(len(bridges), BRIDGE)])
     widths, heights = (np.full(len(nodes), size) for size in OPERATION_SIZE)
     diagram = Diagram(widths, heights, source, target, np.where(kind == EdgeKind.CONTROL, 1.0, 2.0))
-    style = (
-        Style(longest_edge=None, hub_degree=None, layer_gap=28) if len(nodes) <= _SMALL else Style()
-    )
+    style = _COMPACT if len(nodes) <= _SMALL else Style()
     placed = layered(diagram, style, progress)
     placed = wrapped(diagram, placed, ASPECT) if wrap else placed
     standing_for = np.full(len(edges), -1)

@@ -59,7 +59,8 @@ def groups_scene(grouping: Grouping, opened: Collection[Key]) -> Scene:
         real[between],
         distinct_pairs(ends[0][between], ends[1][between]),
     )
-    weights = np.bincount(which, np.where(edges.kind[real] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1))
+    each = np.where(edges.kind[real] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1)
+    weights = np.bincount(which, each).astype(np.float64)
     # Where edges of several kinds are drawn as one, data comes before transfer before control.
     kind = np.full(len(source), EdgeKind.CONTROL, np.int64)
     for stronger in (EdgeKind.TRANSFER, EdgeKind.DATA):
@@ -99,7 +100,7 @@ def _levels(
     target: Ints,
     weights: Floats,
 ) -> dict[Key, _Level]:
-    """An edge is drawn in the innermost frame that holds both its ends, between their outer frames."""
+    """An edge is drawn in the innermost frame around both its ends, from child to child."""
     lifted: dict[Key, dict[tuple[Key, Key], list[int]]] = {frame.key: {} for frame in frames}
     for edge in np.argsort(-weights, kind="stable").tolist():
         start, end = keys[source[edge]], keys[target[edge]]
@@ -162,10 +163,9 @@ def _placed(
             left, top = x + (width - placed.width) / 2, y + FRAME_HEADER + FRAME_PADDING / 2
         for index, child in enumerate(level.children):
             corner = float(left + placed.x[index]), float(top + placed.y[index])
-            rectangles[child.key] = (*corner, *level.sizes[index].tolist())
+            width, height = level.sizes[index].tolist()
+            rectangles[child.key] = (*corner, width, height)
         for index, edge in enumerate(level.routed):
-            lines[edge] = placed.points[placed.starts[index] : placed.starts[index + 1]] + (
-                left,
-                top,
-            )
+            line = placed.points[placed.starts[index] : placed.starts[index + 1]]
+            lines[edge] = line + np.array([left, top])
     return rectangles, lines

@@ -12,7 +12,7 @@ from costviewer.graph.model import Structure
 from costviewer.layout.grouping.tree import Group
 
 OPERATION_SIZE = (196.0, 40.0)
-GROUP_SIZE = (208.0, 54.0)
+GROUP_SIZE = (208.0, 56.0)
 FRAME_HEADER, FRAME_PADDING = 30.0, 14.0
 # The shape of the canvas in a usual window. Fixed, so that a file always gives the same picture.
 ASPECT = 1.9
@@ -122,4 +122,5 @@ class Scene:
 def touching(bounds: Floats, left: float, top: float, right: float, bottom: float) -> Ints:
     """Which of these boxes or edge bounds reach into a rectangle."""
     across = np.flatnonzero((bounds[0] <= right) & (bounds[2] >= left))
-    return across[(bounds[1, across] <= bottom) & (bounds[3, across] >= top)]
+    found: Ints = across[(bounds[1, across] <= bottom) & (bounds[3, across] >= top)]
+    return found

@@ -131,7 +131,7 @@ class MessageRows:
     def fields(
         self, path: Path, tucked: Collection[str] = (), shown: Collection[str] = ()
     ) -> list[Row]:
-        """What matters first. The unset, the deprecated and the `tucked` are in a last, folded row."""
+        """What matters first. The unset, the deprecated and the `tucked` are folded away."""
         message = follow(self._file.message, path)
         fields = sorted(
             message.DESCRIPTOR.fields,
@@ -198,7 +198,7 @@ class MessageRows:
         return row
 
     def device_choices(self) -> list[str]:
-        """The graph's spellings, and in the same style the attached devices that it does not use."""
+        """The graph's spellings, and in their style the attached devices that it leaves idle."""
         used = sorted(filter(None, self._file.graph().devices.names))
         known, topology = set(map(short_device, used)), self._file.topology
         task = used[0].rpartition("/device:")[0] if used else ""
@@ -284,15 +284,8 @@ class MessageRows:
         ]
 
     def _assign(self, editors: Editors, path: Path, text: str) -> None:
-        editor = self.editor(editors, path)
-        builder = editor.at(path)
-        before = builder.build()
-        wanted = text_files.parse_as(text, before.DESCRIPTOR)
-        # Through the builder first, so that references follow a node's new name or id.
-        for name in ("name", editor.id_field):
-            if name in before.DESCRIPTOR.fields_by_name:
-                builder.set(name, getattr(wanted, name))
-        assign(builder, wanted)
+        wanted = text_files.parse_as(text, follow(self._file.message, path).DESCRIPTOR)
+        assign(self.editor(editors, path).at(path), wanted)
 
 
 def _move(name: str, index: int, to: int, builder: Builder, _: Any) -> None:

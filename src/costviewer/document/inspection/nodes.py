@@ -90,7 +90,7 @@ class NodeRows:
         return Row(label, text, f"Read-only. {origin}", faint=True)
 
     def _derived_rows(self, node: int, own: set[str]) -> tuple[list[Row], list[Row]]:
-        graph, message, first, later = self._graph, self._message(node), [], []
+        graph, message, first, later = self._graph, self._message(node), list[Row](), list[Row]()
         fields = message.DESCRIPTOR.fields_by_name if message is not None else {}
         if graph.ops[node] and not own & {"op", "type_name"}:
             first.append(self._derived("op", graph.ops[node], "From the rest of the file."))

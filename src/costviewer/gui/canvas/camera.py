@@ -53,7 +53,7 @@ def follow(viewport: Viewport, old: Scene | None, viewer: Viewer) -> None:
     if before and after:
         viewport.place(_top_centre(after), viewport.to_screen(_top_centre(before)))
     else:
-        viewport.fit()
+        viewport.refit()
 
 
 def reveal(viewport: Viewport, scene: Scene, boxes: Ints, closely: bool = False) -> None:

@@ -44,7 +44,7 @@ def emphasis_of(viewer: Viewer) -> Emphasis:
             else np.concatenate([edges.source[between], edges.target[between]])
         )
     path = insights.critical_path if insights and viewer.shows_critical_path else None
-    return Emphasis(lit, path, insights and insights.traffic, viewer.comparison)
+    return Emphasis(lit, path, insights.traffic if insights else None, viewer.comparison)
 
 
 class Canvas(Surface):
@@ -91,7 +91,7 @@ class Canvas(Surface):
         self._highlight = Highlight(viewer.scene, viewer.selection)
         if before is None or before.scene is not viewer.scene:
             self._hover, self._walker = Hit(), Walker()
-            camera.follow(self, before and before.scene, viewer)
+            camera.follow(self, before.scene if before else None, viewer)
             if self._reveals:
                 self._reveal()
         self.update()

@@ -25,12 +25,24 @@ class Scale(NamedTuple):
     back: Callable[[Floats], Floats]
 
 
-# Costs are so skewed that linear leaves one node hot, and logarithmic makes all of them warm.
 SCALES = {
-    "balanced": Scale("Balanced (square root)", np.sqrt, np.square),
+    "balanced": Scale("Balanced", np.sqrt, np.square),
     "linear": Scale("Linear", np.positive, np.positive),
     "log": Scale("Logarithmic", np.log1p, np.expm1),
 }
+
+
+def _balanced(shares: Floats) -> Scale:
+    """A power that keeps the typical box cool, so that the few hot ones stand out.
+
+    Operations are so skewed that linear leaves one hot and logarithmic makes all warm: they get
+    the square root. Groups are made to be alike, and need more contrast than linear gives.
+    """
+    sizes = np.abs(shares[~np.isnan(shares)])
+    typical = np.median(sizes) if len(sizes) else 0
+    if typical < 0.16:
+        return SCALES["balanced"]
+    return SCALES["linear"] if typical < 0.45 else Scale("Balanced", np.square, np.sqrt)
 
 
 def default_colouring(graph: Graph) -> str:
@@ -61,7 +73,9 @@ class Heat:
 
     @classmethod
     def of(cls, metric: Metric, values: Floats, scale: str, theme: Theme) -> "Heat":
-        return cls(metric, SCALES[scale], float(np.nanmax(np.abs(values), initial=1)), theme)
+        top = float(np.nanmax(np.abs(values), initial=1))
+        adapts = scale == "balanced" and metric.additive
+        return cls(metric, _balanced(values / top) if adapts else SCALES[scale], top, theme)
 
     @property
     def colours(self) -> Colours:

@@ -22,8 +22,7 @@ _HOT = 0.45
 
 def _packed(colours: Colours) -> Pixels:
     wide = colours.astype(np.uint32)
-    packed: Pixels = 0xFF000000 | wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
-    return packed
+    return np.asarray(0xFF000000 | wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2], np.uint32)
 
 
 def _blend(first: str, second: str, share: float) -> Colours:

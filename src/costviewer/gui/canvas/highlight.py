@@ -9,10 +9,11 @@ from costviewer.gui.canvas.drawing import faded, pen
 from costviewer.gui.canvas.near import box_rect, detour, draw_edge, frame_rect
 from costviewer.gui.canvas.picture import Picture
 from costviewer.gui.viewer import Selection
-from costviewer.layout.scene import Scene
+from costviewer.layout.scene import BRIDGE, Scene
 
 # Each is a shape of its own, drawn on every frame.
 _MOST_SHAPES = 400
+_FEW = 8
 
 
 class Highlight:
@@ -25,10 +26,20 @@ class Highlight:
             for frame in scene.frames
             if selection.group and frame.group.key == selection.group.key
         ]
-        self._inputs = np.flatnonzero(
-            chosen[routes.target] & (~chosen[routes.source] | (len(self.boxes) <= 8))
+        # The left-out edges of a whole frame, or of many nodes, would bury them.
+        is_closed_group = selection.group is not None and not self._frames
+        self._shows_detours = len(selection.nodes) <= _FEW or is_closed_group
+        edges, picked = scene.structure.edges, np.zeros(len(scene.box_of), bool)
+        picked[selection.nodes] = True
+        into, out_of, bridging = picked[edges.target], picked[edges.source], routes.kind == BRIDGE
+        inputs = scene.routes_with(into if self._shows_detours else into & ~out_of)
+        inputs |= bridging & chosen[routes.target]
+        outputs = scene.routes_with(out_of & ~into) | bridging & chosen[routes.source]
+        shown = routes.drawn | self._shows_detours
+        self._inputs, self._outputs = (
+            np.flatnonzero(inputs & shown),
+            np.flatnonzero(outputs & shown),
         )
-        self._outputs = np.flatnonzero(chosen[routes.source] & ~chosen[routes.target])
         if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
             self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
 
@@ -45,7 +56,7 @@ class Highlight:
                 )
                 if routes.drawn[edge]:
                     draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
-                if routes.incomplete[edge]:
+                if routes.incomplete[edge] and self._shows_detours:
                     line = detour(scene, int(routes.source[edge]), int(routes.target[edge]))
                     draw_edge(painter, line, faded(colour, 0.7), max(1.3, 1 / scale), kind)
             _outline(painter, scene, np.unique(ends[edges]), region, colour, 1.6, scale)

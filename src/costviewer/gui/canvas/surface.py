@@ -5,9 +5,11 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF, QRectF, QSizeF, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 
+from costviewer.graph.arrays import Ints
 from costviewer.gui.canvas import far
+from costviewer.gui.canvas.callouts import hottest_boxes, paint_callouts
 from costviewer.gui.canvas.drawing import faded, pen
-from costviewer.gui.canvas.near import LABELLED, paint_near
+from costviewer.gui.canvas.near import LABELLED, box_rect, paint_near
 from costviewer.gui.canvas.picture import Picture
 from costviewer.gui.canvas.viewport import Viewport
 
@@ -16,6 +18,7 @@ _SHARPEN_AFTER_MS = 140
 # While the camera moves, a tile serves for scales this many times larger or smaller than its own.
 _STRETCH = 1.6
 _TILES_KEPT = 4
+_SMALL, _READABLE = 80, 0.65
 
 
 class _Tile(NamedTuple):
@@ -30,14 +33,31 @@ class Surface(Viewport):
         self.picture: Picture | None = None
         self._tiles: list[_Tile] = []
         self._minimap: QImage | None = None
+        self._hottest: Ints | None = None
         self._rest = QTimer(self, singleShot=True, interval=_SHARPEN_AFTER_MS)
         self._rest.timeout.connect(self.update)
         self.moved.connect(self._rest.start)
 
     def show_picture(self, picture: Picture) -> None:
-        self.picture, self._tiles, self._minimap = picture, [], None
+        self.picture, self._tiles, self._minimap, self._hottest = picture, [], None, None
         self.extent = QSizeF(picture.scene.width, picture.scene.height)
         self.update()
+
+    def refit(self) -> None:
+        """A small graph too wide or tall to read whole starts readable, at its hottest box."""
+        self.fit()
+        if self.picture and self.scale < LABELLED and 0 < len(self.picture.scene) <= _SMALL:
+            box = box_rect(self.picture.scene, int(self.picture.strength.argmax())).center()
+            half = QSizeF(self.size()) / (2 * _READABLE) - QSizeF(30, 30)
+            middle = [
+                min(max(wanted, min(reach, whole / 2)), max(whole - reach, whole / 2))
+                for wanted, reach, whole in (
+                    (box.x(), half.width(), self.extent.width()),
+                    (box.y(), half.height(), self.extent.height()),
+                )
+            ]
+            self.centre_on(QPointF(*middle), _READABLE)
+            self.stays_fitted = True
 
     def paint_over(self, painter: QPainter, picture: Picture) -> None:
         """What changes more often than the picture, in the scene's coordinates."""
@@ -56,6 +76,9 @@ class Surface(Viewport):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter, picture)
             painter.resetTransform()
+            if self.scale < LABELLED:
+                self._hottest = hottest_boxes(picture) if self._hottest is None else self._hottest
+                paint_callouts(painter, picture, self._hottest, self)
             self._paint_minimap(painter, picture)
 
     def _paint_far(self, painter: QPainter, picture: Picture) -> None:
@@ -88,11 +111,7 @@ class Surface(Viewport):
     @property
     def minimap_rect(self) -> QRectF | None:
         """There is one only while part of the drawing is out of view."""
-        if (
-            self.stays_fitted
-            or self.region.contains(QRectF(QPointF(), self.extent))
-            or self.extent.isEmpty()
-        ):
+        if self.region.contains(QRectF(QPointF(), self.extent)) or self.extent.isEmpty():
             return None
         size = self.extent * min(
             _MINIMAP.width() / self.extent.width(), _MINIMAP.height() / self.extent.height()

@@ -62,6 +62,10 @@ class Viewport(QWidget):
         self.centre_on(QRectF(QPointF(), self.extent).center(), self.scale_to_fit(self.extent))
         self.stays_fitted = True
 
+    def refit(self) -> None:
+        """The first look at a drawing, and after each resize until the user moves the camera."""
+        self.fit()
+
     def zoom(self, factor: float, at: QPointF | None = None) -> None:
         at = QRectF(self.rect()).center() if at is None else at
         farthest = min(self.scale_to_fit(self.extent) / 2, self.scale)
@@ -78,7 +82,7 @@ class Viewport(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self.stays_fitted:
-            self.fit()
+            self.refit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """A wheel zooms. Two fingers on a touchpad pan, and zoom with Ctrl or by pinching."""

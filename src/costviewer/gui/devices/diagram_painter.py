@@ -53,7 +53,8 @@ class DevicePicture:
 
     @cached_property
     def rings(self) -> Rings:
-        return rings(self.traffic.devices)
+        pairs = (*self.traffic.links, *self.traffic.bytes_between)
+        return rings(self.traffic.devices, {device for pair in pairs for device in pair})
 
     @cached_property
     def loads(self) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
@@ -156,13 +157,13 @@ class DevicePicture:
     def explanation(self) -> str:
         topology = self.traffic.topology
         if not topology.devices:
-            return "No links are known. Attach a device list, a TensorFlow log or `nvidia-smi topo -m` to add them."
+            return "No links are known. File ▸ Attach Devices… or --devices adds them."
         if not topology.links:
             return "The device file lists no links."
         if topology.derived:
-            return "Strengths are derived from nvidia-smi's link types. They rank links; they are not speeds."
+            return "Strengths are derived from nvidia-smi's link types, as ranks and not speeds."
         if len(self.strengths) == 1:
-            return "All links are equally strong, as is usual: TensorFlow only records that peer access works."
+            return "All links are equal, as is usual: TensorFlow only records peer access."
         return "Strength ranks links; it is not a speed. A plain line is equal both ways."
 
 
@@ -187,7 +188,7 @@ def paint_devices(
     for stroke in chosen or (strokes if len(strokes) <= _MOST_LABELLED else []):
         spots = [
             stroke.line.pointAt(at)
-            for at in ((0.5, 0.28, 0.72) if stroke.both_ways else (0.3, 0.5, 0.7))
+            for at in ((0.5, 0.28, 0.72) if stroke.both_ways else (0.25, 0.5, 0.75))
         ]
         placed.append(
             max(

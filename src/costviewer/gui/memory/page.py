@@ -45,7 +45,7 @@ class MemoryPage(Panel):
         self.device.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.plots.setAccessibleName("Memory over the step")
         self.device.activated.connect(self._device_chosen)
-        to_peak.clicked.connect(self._pick_peak)
+        to_peak.clicked.connect(self.pick_peak)
         self.plots.scene().sigMouseClicked.connect(self._clicked)
 
     @property
@@ -92,7 +92,7 @@ class MemoryPage(Panel):
         if self.viewer:
             self.viewer.show_moment(self._current.peak_node)
 
-    def _pick_peak(self) -> None:
+    def pick_peak(self) -> None:
         self.pick_step(int(self._current.total.argmax()))
 
     def _clicked(self, event: Any) -> None:

@@ -79,10 +79,8 @@ def draw_memory(plot: Any, insights: Insights, device: DeviceMemory, theme: Them
             [device.total.argmax() + 0.5], [peak], symbol="t", size=13, brush=theme.ink, pen=None
         )
     )
-    top, title = (
-        float(peak),
-        f"<b>{html.escape(printable(short_device(device.device))) or 'Memory'}</b>: estimated peak {readable(peak, Unit.BYTES)}",
-    )
+    name = html.escape(printable(short_device(device.device))) or "Memory"
+    top, title = float(peak), f"<b>{name}</b>: estimated peak {readable(peak, Unit.BYTES)}"
     if limit > 0:
         title += f", {percent(peak / limit)} of its limit of {readable(limit, Unit.BYTES)}"
         fits = limit <= _FARTHEST_LIMIT * peak

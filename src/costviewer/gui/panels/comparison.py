@@ -42,7 +42,8 @@ class ComparisonPanel(Panel):
         if metric and changes:
             largest, old, new = changes.largest(), changes.old.total, changes.new.total
             rows = np.concatenate([largest, np.setdiff1d(rows, largest)])
-            totals = f"{metric.title} {readable(old, metric.unit)} → {readable(new, metric.unit)} ({relative_change(old, new)}). "
+            both = f"{readable(old, metric.unit)} → {readable(new, metric.unit)}"
+            totals = f"{metric.title} {both} ({relative_change(old, new)}). "
             columns = [
                 amounts(
                     "Change", changes.change.floats, metric.unit, "New minus old.", True, signed

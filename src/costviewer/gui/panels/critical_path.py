@@ -38,8 +38,8 @@ class CriticalPathPanel(Panel):
             self._shown = insights
             share = f", {percent(path.length / times.total)} of the total" if times.total else ""
             self.headline.setText(
-                f"{readable(path.length, TIME.unit)} in {counted(len(path.nodes), 'operation')}{share}. "
-                "Only these are worth speeding up, given enough cores."
+                f"{readable(path.length, TIME.unit)} in {counted(len(path.nodes), 'operation')}"
+                f"{share}. Only these are worth speeding up, given enough cores."
             )
             step, finish = np.zeros(len(times.values)), np.zeros(len(times.values))
             step[path.nodes], finish[path.nodes] = (

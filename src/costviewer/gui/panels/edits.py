@@ -21,7 +21,7 @@ class HistoryPanel(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.steps = QListWidget(uniformItemSizes=True)
+        self.steps = QListWidget()
         self.steps.setAccessibleName("History")
         self.body.addWidget(self.steps)
         self.steps.currentRowChanged.connect(self._go_to)

@@ -30,7 +30,7 @@ class Hotspots(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.table, self.by, self.depth = (
+        self.table, self.by, self.levels = (
             Table("Hotspots"),
             QComboBox(),
             QSpinBox(minimum=1, maximum=20),
@@ -38,13 +38,13 @@ class Hotspots(Panel):
         self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         self._rollup: Rollup | None = None
         self._shown: tuple[object, ...] = ()
-        self.depth.setPrefix("Depth ")
+        self.levels.setPrefix("Depth ")
         for by in ROLLUPS:
             self.by.addItem(f"By {by}", by)
         export, side, row = QPushButton("Export CSV…"), QVBoxLayout(), QHBoxLayout()
         for widget, name in (
             (self.by, "Rows"),
-            (self.depth, "Scope depth"),
+            (self.levels, "Scope depth"),
             (self.filter, "Filter"),
             (export, "Export CSV"),
         ):
@@ -60,7 +60,7 @@ class Hotspots(Panel):
         export.clicked.connect(self.table.export)
         for signal in (
             self.by.currentIndexChanged,
-            self.depth.valueChanged,
+            self.levels.valueChanged,
             self.filter.textChanged,
         ):
             signal.connect(self._options_changed)
@@ -74,10 +74,10 @@ class Hotspots(Panel):
             return viewer.file.kind.no_costs
         by, graph, metric = self.by.currentData(), viewer.graph, viewer.metric
         source = viewer.findings.insights if metric and not metric.additive else None
-        state = (graph, metric, source, by, self.depth.value(), self.filter.text())
+        state = (graph, metric, source, by, self.levels.value(), self.filter.text())
         if state != self._shown:
             self._shown = state
-            self.depth.setVisible(by == "scope")
+            self.levels.setVisible(by == "scope")
             self._list_nodes(viewer) if by == "node" else self._list_rollup(viewer, by)
         nodes = viewer.selection.nodes
         self.table.mark(self._rollup.keys[nodes] if self._rollup else nodes)
@@ -108,7 +108,7 @@ class Hotspots(Panel):
 
     def _list_rollup(self, viewer: Viewer, by: str) -> None:
         graph, metric, word = viewer.graph, viewer.metric, self.filter.text().strip().casefold()
-        labels = labels_by(graph, by, self.depth.value())
+        labels = labels_by(graph, by, self.levels.value())
         self._rollup = rolled = rollup(
             graph, viewer.column(metric), labels, not metric or metric.additive
         )

@@ -25,9 +25,10 @@ class Outline(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tree = QTreeWidget(
-            columnCount=2, headerHidden=True, uniformRowHeights=True, indentation=12
-        )
+        self.tree = QTreeWidget(columnCount=2)
+        self.tree.setHeaderHidden(True)
+        self.tree.setUniformRowHeights(True)
+        self.tree.setIndentation(12)
         self._grouping: Grouping | None = None
         self._items: dict[Key, tuple[QTreeWidgetItem, Group]] = {}
         self._valued: tuple[object, ...] = ()
@@ -36,7 +37,7 @@ class Outline(Panel):
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.tree.setColumnWidth(1, 68)
+        self.tree.setColumnWidth(1, 74)
         self.body.addWidget(self.tree)
         self.tree.itemExpanded.connect(self._toggled)
         self.tree.itemCollapsed.connect(self._toggled)

@@ -1,4 +1,4 @@
-"""What all panels share: they follow a viewer, and say what would fill them while they are empty."""
+"""What all panels share: they follow a viewer, and while empty say what would fill them."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent

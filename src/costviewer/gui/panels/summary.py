@@ -44,7 +44,8 @@ class Summary(Panel):
                 f"<tr><td colspan=2 style='padding-top:4px'><b>{_escaped(heading)}</b></td></tr>"
             ] * bool(lines)
             rows += [
-                f"<tr><td width=104 style='color:{faint}'>{_escaped(label)}</td><td>{_escaped(text)}</td></tr>"
+                f"<tr><td width=124 style='color:{faint}'>{_escaped(label)}</td>"
+                f"<td>{_escaped(text)}</td></tr>"
                 for label, text in lines
             ]
         if (page := f"<table width=100% cellspacing=1>{''.join(rows)}</table>") != self._html:

@@ -95,9 +95,10 @@ class _Model(QAbstractTableModel):
         column = self.columns[section]
         if role == _Role.TextAlignmentRole:
             return _alignment(column)
-        return {_Role.DisplayRole: column.title, _Role.ToolTipRole: plain.tooltip(column.tip)}.get(
-            _Role(role)
-        )
+        return {
+            _Role.DisplayRole: f" {column.title} ",
+            _Role.ToolTipRole: plain.tooltip(column.tip),
+        }.get(_Role(role))
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if not index.isValid():
@@ -204,7 +205,7 @@ class Table(QTableView):
                 self.setColumnWidth(
                     section,
                     max(
-                        column.width or 68, self.fontMetrics().horizontalAdvance(column.title) + 28
+                        column.width or 78, self.fontMetrics().horizontalAdvance(column.title) + 28
                     ),
                 )
 

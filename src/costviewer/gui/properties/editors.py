@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, Qt
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
@@ -35,7 +35,7 @@ class EntryDelegate(QStyledItemDelegate):
         self, tree: QTreeWidget, row_at: Callable[[Index], Row], commit: Callable[[Row, str], bool]
     ) -> None:
         super().__init__(tree)
-        self._row_at, self._commit = row_at, commit
+        self._tree, self._row_at, self._commit = tree, row_at, commit
         self._row: Row | None = None
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
@@ -61,6 +61,26 @@ class EntryDelegate(QStyledItemDelegate):
         editor.setAccessibleName(row.label)
         return editor
 
+    def _room(self, option: QStyleOptionViewItem, index: Index) -> QRect:
+        """A value that does not fit its column also takes the room that its label leaves."""
+        rect, metrics, label = QRect(option.rect), option.fontMetrics, index.sibling(index.row(), 0)
+        label_end = (
+            self._tree.visualRect(label).left() + metrics.horizontalAdvance(label.data()) + 14
+        )
+        wanted = metrics.horizontalAdvance(str(index.data())[:200]) + 10
+        rect.setLeft(min(max(rect.right() - wanted, label_end), rect.left()))
+        return rect
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        widened = QStyleOptionViewItem(option)
+        widened.rect = self._room(option, index)
+        super().paint(painter, widened, index)
+
+    def updateEditorGeometry(
+        self, editor: QWidget, option: QStyleOptionViewItem, index: Index
+    ) -> None:
+        editor.setGeometry(self._room(option, index).adjusted(0, -2, 18, 2))
+
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         """The editor has the exact value already, and the cell only a rounded one."""
 
@@ -71,7 +91,7 @@ class EntryDelegate(QStyledItemDelegate):
         row, line = self._row, _line_of(editor)
         if not (row and row.entry and line) or line.text() == row.entry.text:
             return True
-        # Forgotten first: the edit makes the panel rebuild, which asks the editor for its value again.
+        # Forgotten first: the edit rebuilds the panel, which asks for the value again.
         self._row = None
         if self._commit(row, line.text()):
             return True
@@ -80,7 +100,8 @@ class EntryDelegate(QStyledItemDelegate):
         return False
 
     def _finish(self, editor: QWidget) -> None:
-        if self._accepts(editor):
+        # A choice that is taken with Enter arrives twice.
+        if self._row and self._accepts(editor):
             self._row = None
             self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
 
@@ -88,12 +109,9 @@ class EntryDelegate(QStyledItemDelegate):
         self._row = None
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.KeyPress
-            and isinstance(editor, QWidget)
-        ):
-            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-                self._finish(editor)
-                return True
+        is_press = event.type() == QEvent.Type.KeyPress
+        key = event.key() if is_press and isinstance(event, QKeyEvent) else None
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and isinstance(editor, QWidget):
+            self._finish(editor)
+            return True
         return super().eventFilter(editor, event)

@@ -32,12 +32,15 @@ _ROW = Qt.ItemDataRole.UserRole
 
 class _Tree(QTreeWidget):
     def __init__(self, activate: Callable[[QTreeWidgetItem], None]) -> None:
-        super().__init__(columnCount=3, headerHidden=True, uniformRowHeights=True, indentation=11)
+        super().__init__(columnCount=3)
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(11)
         self._activate = activate
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentItem():
-            self._activate(self.currentItem())
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
+            self._activate(item)
         else:
             super().keyPressEvent(event)
 
@@ -54,12 +57,14 @@ class Properties(Panel):
             plain.label(wraps=True),
             _Tree(self._activate),
         )
-        self._subject: Subject | None = None
+        self.subject: Subject | None = None
         self._rows: list[tuple[Row, Trail]] = []
         self._folding: dict[Trail, bool] = {}
         self._delegate = EntryDelegate(self.tree, self._row_at, self._commit)
         self._later = QTimer(self, singleShot=True, interval=0)
-        self._more = QToolButton(text="⋯", autoRaise=True, toolTip="More ways to edit it")
+        self._more = QToolButton(autoRaise=True)
+        self._more.setText("⋯")
+        self._more.setToolTip("More ways to edit it")
         self._more.setAccessibleName("More ways to edit it")
         self._assemble()
         self._later.timeout.connect(self._rebuild)
@@ -73,7 +78,7 @@ class Properties(Panel):
     def _assemble(self) -> None:
         top, header = QHBoxLayout(), self.tree.header()
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.heading.setStyleSheet("font-weight: 600")
+        plain.embolden(self.heading)
         top.setContentsMargins(4, 2, 0, 0)
         top.addWidget(self.heading, 1)
         top.addWidget(self._more, 0, Qt.AlignmentFlag.AlignTop)
@@ -90,7 +95,7 @@ class Properties(Panel):
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(10)
         header.setSectionResizeMode(_VALUE, header.ResizeMode.Stretch)
-        self.tree.setColumnWidth(_LABEL, 142)
+        self.tree.setColumnWidth(_LABEL, 164)
         self.tree.setColumnWidth(_BUTTON, 20)
 
     @property
@@ -107,6 +112,17 @@ class Properties(Panel):
         self._later.start() if self._is_editing else self._rebuild()
         return None
 
+    def follow(self, viewer: Viewer | None) -> None:
+        self._delegate.abandon()
+        super().follow(viewer)
+
+    def finish_typing(self) -> bool:
+        """Takes what is in an open editor. False if that was refused."""
+        if self._is_editing:
+            self.tree.setFocus()
+            return not self.refusal.isVisible()
+        return True
+
     def _editor_closed(self) -> None:
         self._later.start()
 
@@ -115,15 +131,15 @@ class Properties(Panel):
         if self.viewer is None:
             return
         item, scrolled = self.tree.currentItem(), self.tree.verticalScrollBar().value()
-        current, before = self._entry(item)[1] if item else None, self._subject
+        current, before = self._entry(item)[1] if item else None, self.subject
         self._delegate.abandon()
         self.tree.clear()
-        self._subject, self._rows = subject_of(self.viewer), []
-        title = shortened(printable(self._subject.title), 200).replace("/", "/\u200b")
-        self.heading.setText(f"{title}\n{self._subject.note}".strip())
-        self._more.setVisible(bool(self._subject.verbs))
-        self._add(self.tree.invisibleRootItem(), self._subject.rows(), ())
-        if before and before.title == self._subject.title:
+        self.subject, self._rows = subject_of(self.viewer), []
+        title = shortened(printable(self.subject.title), 200).replace("/", "/\u200b")
+        self.heading.setText(f"{title}\n{self.subject.note}".strip())
+        self._more.setVisible(bool(self.subject.verbs))
+        self._add(self.tree.invisibleRootItem(), self.subject.rows(), ())
+        if before and before.title == self.subject.title:
             for each in self.items():
                 if self._entry(each)[1] == current:
                     self.tree.setCurrentItem(each)
@@ -171,8 +187,11 @@ class Properties(Panel):
     def _entry(self, item: QTreeWidgetItem) -> tuple[Row, Trail]:
         return self._rows[int(item.data(_LABEL, _ROW))]
 
+    def row_of(self, item: QTreeWidgetItem) -> Row:
+        return self._entry(item)[0]
+
     def _row_at(self, index: Index) -> Row:
-        return self._entry(self.tree.itemFromIndex(index))[0]
+        return self.row_of(self.tree.itemFromIndex(index))
 
     def item_at(self, *trail: str) -> QTreeWidgetItem | None:
         """By the labels that lead to it, unfolding on the way."""
@@ -191,7 +210,7 @@ class Properties(Panel):
         """False if there is no such row, or it is read-only."""
         self.catch_up()
         item = self.item_at(*trail)
-        if not (item and self._entry(item)[0].entry):
+        if not (item and self.row_of(item).entry):
             return False
         self.tree.setFocus()
         self.tree.setCurrentItem(item, _VALUE)
@@ -208,12 +227,12 @@ class Properties(Panel):
             item.setExpanded(not item.isExpanded())
 
     def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
-        row = self._entry(item)[0]
+        row = self.row_of(item)
         if column == _BUTTON and row.jump is not None:
             self._jump(row.jump)
         elif column == _BUTTON:
             self._show_menu_at(self.tree.visualItemRect(item).bottomRight() - QPoint(20, 1))
-        elif column == _VALUE:
+        elif column == _VALUE or (row.entry and not row.children):
             self._activate(item)
 
     def _jump(self, target: int | str) -> None:
@@ -227,12 +246,12 @@ class Properties(Panel):
             QTimer.singleShot(0, viewer, go)
 
     def _apply(self, title: str, action: Action, given: object) -> None:
-        assert self.viewer and self._subject
-        name = self._subject.title.partition(": the file")[0].rpartition("/")[2]
+        assert self.viewer and self.subject
+        name = self.subject.title.partition(": the file")[0].rpartition("/")[2]
         self.viewer.edit(
             f"{title} of {shortened(name, 40)}",
             lambda editors: action(editors, given),
-            self._subject.file,
+            self.subject.file,
         )
 
     def _refuse(self, error: Error) -> None:
@@ -261,7 +280,7 @@ class Properties(Panel):
 
     def run_first_verb(self) -> None:
         self.catch_up()
-        for verb in self._subject.verbs[:1] if self._subject else ():
+        for verb in self.subject.verbs[:1] if self.subject else ():
             self.run(verb)
 
     def _menu(self, verbs: list[Verb]) -> QMenu:
@@ -272,14 +291,14 @@ class Properties(Panel):
         return menu
 
     def _show_subject_menu(self) -> None:
-        if self._subject:
-            self._menu(self._subject.verbs).popup(
+        if self.subject:
+            self._menu(self.subject.verbs).popup(
                 self._more.mapToGlobal(self._more.rect().bottomLeft())
             )
 
     def _show_menu_at(self, point: QPoint) -> None:
         if item := self.tree.itemAt(point) or self.tree.currentItem():
-            row = self._entry(item)[0]
+            row = self.row_of(item)
             menu = self._menu(row.verbs)
             if row.jump is not None:
                 menu.addAction("Go There", partial(self._jump, row.jump))

@@ -10,6 +10,7 @@ from costviewer.graph.arrays import Floats, Ints, ints, starts_of
 
 _LEAST_BALANCE = 0.12
 _FAMILY_WORDS = 3
+_LONGEST_TITLE = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,9 @@ class Siblings:
         notable = first + np.flatnonzero(weights >= min(weights.mean() / 4, weights.max()))
         start, stop = (self._shortest(int(place), first, end) for place in notable[[0, -1]])
         if start != stop:
-            return f"{start} … {stop}"
+            shared = [prefix for prefix in _prefixes(stop) if start.startswith(f"{prefix}_")]
+            too_long = len(start + stop) > _LONGEST_TITLE and shared
+            return f"{start} … {stop[len(shared[-1]) + 1 :] if too_long else stop}"
         return f"{start}, …" if len(self._families[start]) == 1 else f"{start}_*"
 
     def _shortest(self, place: int, first: int, end: int) -> str:

@@ -1,0 +1,178 @@
+"""Structure and many nodes at once, from the canvas, the menus and the property panel."""
+
+from gui_driver import LEFT, NO_KEY
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit
+from support import cost_graph
+
+CHAIN = ("a 10", "b 20 a", "c 30 b", "d 40")
+
+
+def edges(app):
+    graph = app.viewer.graph
+    rows = graph.edges.rows().tolist()
+    return sorted("^" * kind + graph.names[a] + graph.names[b] for a, b, _, _, kind in rows)
+
+
+def wire(app, producer, consumer, modifier=NO_KEY):
+    app.canvas.hovered(app.point_of(app.box_of(producer)).toPointF())
+    start, end = app.point_of(app.box_of(producer), down=1), app.point_of(app.box_of(consumer))
+    app.drag(start, end, modifier)
+
+
+def test_dragging_connects_and_a_cycle_is_questioned(app):
+    app.open(cost_graph(*CHAIN))
+    wire(app, "c", "d")
+    wire(app, "a", "d", Qt.KeyboardModifier.ShiftModifier)
+    assert edges(app) == ["^ad", "ab", "bc", "cd"]
+    app.answers.append("Don't Connect")
+    wire(app, "d", "a")
+    assert "cycle" in app.asked[0]
+    assert len(edges(app)) == 4
+
+
+def test_a_clicked_edge_is_disconnected(app):
+    app.open(cost_graph(*CHAIN))
+    middle = (app.point_of(app.box_of("a"), 1) + app.point_of(app.box_of("b"), 0)) / 2
+    app.qtbot.mouseClick(app.canvas, LEFT, NO_KEY, middle)
+    app.press("Del")
+    assert edges(app) == ["bc"]
+
+
+def test_nodes_are_joined_duplicated_and_added_and_the_view_stays(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("b")
+    scale = app.canvas.scale
+    app.press("Shift+Del")
+    assert edges(app) == ["ac"]
+    app.click("c")
+    app.press("Ctrl+D")
+    assert (app.selected, edges(app)) == (["c_copy"], ["ac", "ac_copy"])
+    app.fill_next_form("e")
+    app.press("Ctrl+N")
+    assert (app.selected, edges(app)[-1]) == (["e"], "c_copye")
+    assert app.canvas.scale == scale
+    app.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    assert (edges(app), app.viewer.file.modified) == (["ab", "bc"], False)
+
+
+def test_groups_stay_open_and_in_place_through_a_removal(app):
+    app.open("resnet50_train.cost.pb")
+    app.press("Ctrl+H")
+    labels = [frame.group.label for frame in app.viewer.scene.frames]
+    app.press("Del")
+    assert len(app.viewer.graph) == 1656
+    assert [frame.group.label for frame in app.viewer.scene.frames] == labels
+    assert app.viewer.scene.counts.sum() == 1654
+
+
+def test_a_duplicate_name_is_refused(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("b")
+    app.set("name", to="a")
+    assert "already a node" in app.docks.properties.refusal.text()
+
+
+def test_an_input_shows_its_producer_is_picked_by_name_and_jumps_there(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("c")
+    assert app.value("inputs", "0") == "b:0"
+    app.set("inputs", "0", to="d")
+    assert edges(app) == ["ab", "dc"]
+    panel = app.docks.properties
+    panel.tree.itemClicked.emit(panel.item_at("inputs", "0"), 2)
+    app.settle()
+    assert app.selected == ["d"]
+
+
+def test_all_matches_are_scaled_and_moved_as_one_step_each(app):
+    app.open("cnn_4gpu.cost.pb")
+    app.press("Ctrl+F")
+    app.type("device:GPU:3")
+    app.press("Ctrl+Return")
+    before = app.viewer.graph.column("compute_cost").total
+    app.fill_next_form("2")
+    app.press("Ctrl+M")
+    assert app.viewer.graph.column("compute_cost").total == before + 431
+    app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(2))
+    app.run("set_device")
+    assert app.viewer.findings.insights.traffic.loads == [23045, 45705, 27498 + 2 * 431]
+    assert len(app.viewer.file.history.steps) == 2
+
+
+def test_totals_change_only_when_they_are_recomputed(app):
+    app.open("cnn_4gpu.cost.pb")
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="0")
+    assert app.viewer.file.message.cost[0].cost == 96679
+    app.run("totals")
+    assert "78,071" in app.docks.summary.text.toPlainText()
+
+
+def test_a_node_is_edited_as_text_with_errors_shown_in_place(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("b")
+    marked = []
+
+    def retype(old, new):
+        def edit(form):
+            text = form.findChild(QPlainTextEdit)
+            text.setPlainText(text.toPlainText().replace(old, new))
+            form.accept()
+            marked.append(text.textCursor().selectedText())
+
+        app.fill_next_form(then=edit)
+        app.press("Ctrl+T")
+
+    retype("compute_cost: 20", "compute_cost: fast")
+    assert (marked, app.asked[0][:4]) == (["fast"], "Line")
+    retype("id: 1\n", "id: 9\n")
+    assert app.viewer.file.message.node[2].input_info[0].preceding_node == 9
+
+
+def test_maps_lists_shapes_and_optional_fields_have_verbs(app):
+    app.open("small_step.ofg.pb")
+    message = app.viewer.file.message
+    app.verb("Unset", "source")
+    app.verb("Add Entry", "ret_types")
+    app.set("ret_types", "1", to="int64")
+    app.verb("Move Up", "ret_types", "1")
+    app.fill_next_form("Sum")
+    app.verb("Rename Key…", "node_name_to_control_ret", "count_call")
+    assert not message.HasField("source")
+    assert list(message.ret_types) == [9, 1]
+    assert "Sum" in message.node_name_to_control_ret
+    app.open("mlp_train.cost.pb")
+    app.press("Ctrl+H")
+    app.set("output_info", "0", "shape", to="[32, ?, 3]")
+    assert app.value("output_info", "0", "shape") == "[32, ?, 3]"
+
+
+def test_padding_is_shown_and_set_by_name(app):
+    app.open("cnn.transfer.pb")
+    app.find("conv/Conv2D")
+    assert app.value("padding_id") == "SAME"
+    app.set("padding_id", to="VALID")
+    assert app.viewer.file.message.node_info[2].padding_id == 1
+
+
+def test_history_problems_and_unsaved_changes_follow_edits(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("b")
+    app.set("compute_cost", to="5")
+    app.set("output_info", "0", "alias_input_port", to="3")
+    changes = app.show(app.docks.changes).table
+    assert [changes.cell(1, title) for title in ("Where", "Field", "Saved", "Now")] == [
+        "b",
+        "compute_cost",
+        "20 µs",
+        "5 µs",
+    ]
+    problems = app.show(app.docks.problems).table
+    app.click("d")
+    problems.selectRow(0)
+    assert (app.selected, problems.cell(0, "Severity")) == (["b"], "error")
+    app.show(app.docks.history).steps.setCurrentRow(1)
+    app.settle()
+    assert app.docks.problems.is_empty
+    assert app.value("compute_cost") == "5 µs"

@@ -1,0 +1,278 @@
+"""Open a file, find the cost, edit it, save it."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QComboBox
+from support import cost_graph, sample, tensorflow_class
+
+import costviewer
+from costviewer.gui import opener
+from costviewer.gui.examples import EXAMPLES
+
+HOTTEST = "gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"
+
+
+def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
+    path = app.open("resnet50_train.cost.pb")
+    assert app.window.windowTitle() == "resnet50_train.cost.pb[*] — costviewer"
+    assert app.docks.hotspots.table.cell(0, "Node") == HOTTEST
+    app.press("Ctrl+H")
+    assert app.selected == [HOTTEST]
+    scene, box = app.viewer.scene, app.box_of(HOTTEST)
+    hot, camera = app.canvas.picture.fills[box].copy(), app.canvas.region
+
+    app.press("Ctrl+E")
+    app.type("1.5 ms")
+    app.press("Return")
+    assert app.value("compute_cost") == "1.5 ms"
+    assert "total time 4.36 s (−2.8%)" in app.status
+    assert app.docks.hotspots.table.cell(0, "Node") != HOTTEST
+    assert not np.array_equal(app.canvas.picture.fills[box], hot)
+    assert (app.viewer.scene, app.canvas.region) == (scene, camera)
+    assert app.window.isWindowModified()
+
+    app.press("Ctrl+Z")
+    assert (app.value("compute_cost"), app.window.isWindowModified()) == ("129 ms", False)
+    app.press("Ctrl+Shift+Z", "Ctrl+S")
+    assert not app.window.isWindowModified()
+    expected = tensorflow_class("CostGraphDef").FromString(sample(path.name).read_bytes())
+    next(node for node in expected.node if node.name == HOTTEST).compute_cost = 1500
+    assert type(expected).FromString(path.read_bytes()) == expected
+
+
+def test_a_function_and_one_of_its_nodes_are_edited_and_saved(app):
+    path = app.open("small_step.ofg.pb")
+    assert app.viewer.colour_by == "op"
+    app.set("optimization_time_usecs", to=str(2**64 - 1))
+    app.set("source", to="AOT")
+    app.find("dense/scale")
+    app.set("attr", "value", to="5")
+    app.press("F2")
+    app.type("dense/factor")
+    app.press("Return", "Ctrl+S")
+
+    expected = tensorflow_class("OptimizedFunctionGraph").FromString(sample(path.name).read_bytes())
+    expected.optimization_time_usecs, expected.source = 2**64 - 1, 1
+    nodes = {node.name: node for node in expected.function_graph.node}
+    nodes["dense/scale"].attr["value"].tensor.float_val[:] = [5]
+    nodes["dense/scale"].name = nodes["dense/mul"].input[1] = "dense/factor"
+    assert type(expected).FromString(path.read_bytes()) == expected
+    assert app.selected == ["dense/factor"]
+
+
+def test_a_value_can_be_edited_straight_from_search_and_undone_there(app):
+    app.open("mlp_train.cost.pb")
+    app.find("hidden1/Relu")
+    app.press("Ctrl+E")
+    app.type("900")
+    app.press("Return")
+    assert app.viewer.graph.column("compute_cost").total == 3990 - 987 + 900
+    app.find("hidden2/Relu")
+    app.press("Ctrl+Z")
+    assert not app.viewer.file.modified
+
+
+@pytest.mark.parametrize("typed", ["fast", "-5", "64 MiB", str(2**63)])
+def test_a_wrong_value_is_refused_in_place(app, typed):
+    app.open("mlp_train.cost.pb")
+    app.press("Ctrl+H")
+    app.set("compute_cost", to=typed)
+    assert app.docks.properties.refusal.isVisible()
+    assert app.window.focusWidget().text() == typed
+    app.press("Escape")
+    assert not app.viewer.file.modified
+
+
+def test_save_takes_a_value_that_is_still_being_typed(app):
+    path = app.open(cost_graph("a 1", "b 2 a"))
+    app.press("Ctrl+H", "Ctrl+E")
+    app.type("50")
+    app.press("Ctrl+S")
+    assert costviewer.open(path).report()["total"] == 51
+
+
+def test_an_unedited_file_saves_byte_for_byte(app):
+    path = app.open("small_step.ofg.pb")
+    app.press("Ctrl+S")
+    assert path.read_bytes() == sample(path.name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("answer", "stays", "saved"), [("Cancel", 1, 0), ("Discard", 0, 0), ("Save", 0, 1)]
+)
+def test_closing_unsaved_work_asks_first(app, answer, stays, saved):
+    path = app.open("mlp_train.cost.pb")
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="7")
+    app.answers.append(answer)
+    app.press("Ctrl+W")
+    assert len(app.window.tabs.viewers) == stays
+    assert (path.read_bytes() != sample(path.name).read_bytes()) == saved
+
+
+def test_a_failed_save_keeps_the_edits(app):
+    app.open("mlp_train.cost.pb")
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="7")
+    app.answers += [app.folder / "missing" / "out.pb", "OK"]
+    app.run("save_as")
+    assert "no such file" in app.asked[0]
+    assert app.window.isWindowModified()
+
+
+def test_a_save_that_loses_comments_or_breaks_a_function_warns_first(app):
+    (path := app.folder / "noted.pbtxt").write_text(
+        "# mine\n" + sample("mlp_train.cost.pbtxt").read_text()
+    )
+    app.open(path)
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="7")
+    app.answers.append("Cancel")
+    app.press("Ctrl+S")
+    assert "comments" in app.asked[-1]
+    assert path.read_text().startswith("# mine")
+
+    app.open("small_step.ofg.pb")
+    app.viewer.edit(
+        "Unplace", lambda editors: editors(None).at(("function_graph", "node", 0)).clear("device")
+    )
+    app.answers.append("Cancel")
+    app.press("Ctrl+S")
+    assert "TensorFlow will not load it" in app.asked[-1]
+
+
+def test_an_unreadable_file_is_explained_and_leaves_the_open_one(app):
+    app.open("mlp_train.cost.pb")
+    viewer = app.viewer
+    (path := app.folder / "page.pb").write_text("<!DOCTYPE html><html>")
+    app.answers.append("OK")
+    app.open(path)
+    assert "HTML" in app.asked[0]
+    assert app.window.tabs.viewers == [viewer]
+
+
+def test_the_window_asks_when_two_kinds_fit(app):
+    (path := app.folder / "tiny.pbtxt").write_text('node { name: "a" }')
+    app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentText("Graph"))
+    app.open(path)
+    assert app.viewer.file.kind.name == "graph"
+
+
+def test_files_open_by_drop_dialog_paste_and_recent_list_in_tabs(app):
+    dropped, chosen, mime = (
+        app.copy_of("mlp_train.cost.pb"),
+        app.copy_of("cnn.transfer.pb"),
+        QMimeData(),
+    )
+    mime.setUrls([QUrl.fromLocalFile(str(dropped))])
+    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    app.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, mime, *buttons))
+    app.settle()
+    app.answers.append(chosen)
+    app.press("Ctrl+O")
+    QGuiApplication.clipboard().setText(sample("mlp_train.cost.pbtxt").read_text())
+    app.press("Ctrl+V")
+    names = [viewer.file.name for viewer in app.window.tabs.viewers]
+    assert names == [dropped.name, chosen.name, "pasted text"]
+    assert opener.recent_files() == [chosen, dropped]
+    app.open(dropped)
+    assert (len(app.window.tabs.viewers), app.viewer.file.name) == (3, dropped.name)
+
+
+def test_cancel_drops_a_file_that_is_still_loading(app):
+    app.window.opener.open(opener.Request(app.copy_of("resnet50_train.cost.pb")))
+    assert app.window.status.cancel.isVisible()
+    app.window.status.cancel.click()
+    assert not app.window.status.cancel.isVisible()
+    app.settle()
+    assert app.viewer is None
+
+
+def test_another_part_of_a_stream_can_be_chosen(app):
+    app.open("two_graphs.delimited.pb")
+    app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(1))
+    app.run("part")
+    assert [len(viewer.graph) for viewer in app.window.tabs.viewers] == [50, 159]
+
+
+def test_a_change_on_disk_is_offered_and_the_view_is_kept(app):
+    path = app.open("mobilenetv2_b1.cost.pb")
+    app.press("Ctrl+H")
+    selected, opened, camera = app.selected, app.viewer.framing.opened, app.canvas.region
+    path.write_bytes(sample("mobilenetv2_b8.cost.pb").read_bytes())
+    app.answers.append("Reload")
+    for _ in range(3):
+        app.window.disk_watch.look()
+    app.settle()
+    assert app.viewer.graph.column("compute_cost").total == 962233
+    assert (app.selected, app.viewer.framing.opened) == (selected, opened)
+    assert app.canvas.scale == pytest.approx(app.canvas.width() / camera.width())
+
+
+def test_costs_attach_to_a_function_read_only(app):
+    path = app.open("small_step.ofg.pb")
+    app.answers.append(app.copy_of("small_step.cost.pb"))
+    app.run("attach_costs")
+    assert "of the cost matched" in app.window.status.message.text()
+    app.press("Ctrl+H")
+    assert app.value("compute_cost") == "17 µs (joined)"
+    app.answers.append("OK")
+    app.press("Ctrl+E", "Ctrl+S")
+    assert "small_step.cost.pb" in app.asked[0]
+    assert path.read_bytes() == sample(path.name).read_bytes()
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_opens_and_saves_only_under_a_new_name(app, name):
+    app.window.opener.open_example(EXAMPLES[name])
+    app.settle()
+    app.answers.append(app.folder / "copy.pb")
+    app.press("Ctrl+S")
+    assert (app.folder / "copy.pb").read_bytes() == sample(EXAMPLES[name].file).read_bytes()
+
+
+def test_edits_outlive_a_crash(new_app):
+    first = new_app()
+    path = first.open(cost_graph("a 1", "b 2 a"))
+    first.find("b")
+    first.set("compute_cost", to="50")
+    first.window.keeper.keep()
+    first.settle()
+    second = new_app()
+    second.window.keeper.offer()
+    assert second.viewer is None, "the first window still holds its edits"
+
+    for kept in first.window.keeper._kept.values():
+        kept.lock.unlock()
+    first.window.keeper._kept.clear()
+    first.window.keeper._timer.stop()
+    second.answers.append("Recover")
+    second.window.keeper.offer()
+    second.settle()
+    second.run("save")
+    assert costviewer.open(path).report()["total"] == 51
+    second.window.keeper.keep()
+    assert not list((second.folder / "recovery").iterdir())
+
+
+def test_an_unexpected_exception_is_shown_and_the_file_still_saves(app):
+    path = app.open(cost_graph("a 1", "b 2 a"))
+    app.find("b")
+    app.set("compute_cost", to="50")
+    app.answers.append("OK")
+    app.window.report_exception(ValueError, ValueError("surprise"), None)
+    app.press("Ctrl+S")
+    assert "surprise" in app.asked[0]
+    assert costviewer.open(path).report()["total"] == 51
+
+
+def test_a_lent_document_keeps_its_edits_when_the_window_closes(new_app):
+    document = costviewer.open(sample("mlp_train.cost.pb"))
+    app = new_app(lent=document._file)
+    app.settle()
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="0")
+    app.window.close()
+    assert document.report()["total"] == 3990 - 1282
