@@ -22,7 +22,10 @@ _MOST_UNEXPLAINED = 0.5
 
 class NoFitError(Error):
     def __init__(self) -> None:
-        super().__init__("it is protobuf data, but damaged or not of a kind that costviewer opens")
+        super().__init__(
+            "it is protobuf data, but damaged, nested deeper than 100 levels, "
+            "or not of a kind that costviewer opens"
+        )
 
 
 def _decode_error(error: DecodeError, data: wire.Bytes) -> Error:

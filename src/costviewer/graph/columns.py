@@ -41,6 +41,10 @@ class Column:
         return Column(values, known)
 
     @cached_property
+    def has_values(self) -> bool:
+        return bool(self.values.any())
+
+    @cached_property
     def floats(self) -> Floats:
         """With NaN for no value."""
         return np.where(self.known, self.values, np.nan)

@@ -158,7 +158,7 @@ class Graph:
     def column(self, metric: str) -> Column | None:
         """The metric's values, or None if the graph has none. All zeros is none on the wire."""
         column = self._output_column if metric == OUTPUT.key else self.costs.get(metric)
-        return column if column is not None and column.values.any() else None
+        return column if column is not None and column.has_values else None
 
     @cached_property
     def _output_column(self) -> Column:

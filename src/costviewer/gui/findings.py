@@ -40,13 +40,13 @@ class Findings:
         for job in ("insights", "problems"):
             self._viewer.tasks.cancel((self, job))
 
-    def refresh_soon(self) -> None:
-        """After the first picture, which a worker would otherwise compete with."""
-        self._viewer.tasks.start(
-            (self, "insights"), lambda _: time.sleep(0.05), lambda _: self.refresh()
-        )
-
     def refresh(self) -> None:
+        """Once the window has been painted: a worker would compete with that for the GIL."""
+        # An edit cancels these, so one that read the message while it changed is never heard.
+        self.cancel()
+        self._viewer.tasks.start((self, "insights"), lambda _: time.sleep(0.02), self._start)
+
+    def _start(self, _: None) -> None:
         viewer, known = self._viewer, self._saved
         file, graph, topology = viewer.file, viewer.own_graph, viewer.file.topology
         saved = file.saved_graph() if viewer.function is None else graph
@@ -72,6 +72,4 @@ class Findings:
             self.problems = problems
             self._announce()
 
-        # An edit cancels these, so one that read the message while it changed is never heard.
-        self.cancel()
         viewer.tasks.start((self, "insights"), analyse, show)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +24,13 @@ _LIBRARIES = (
 )
 _WITHOUT_WINDOW = "`report` and `export` need none"
 # A thread that waits for the GIL gets it after this long. Qt asks for it many times in each frame.
-_SWITCH_SECONDS = 0.0005
+SWITCH_SECONDS = 0.0005
 
 
 def application(offscreen: bool = False) -> "QApplication":
+    # PySide reads the source of every module that is imported after it, so these go first.
+    import_module("costviewer.layout.views")
+    import_module("costviewer.reports.data")
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
@@ -65,7 +69,7 @@ def application(offscreen: bool = False) -> "QApplication":
 def _run(app: "QApplication", window: "Window") -> int:
     hook, interval = sys.excepthook, sys.getswitchinterval()
     sys.excepthook = window.report_exception
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         return app.exec()
     finally:

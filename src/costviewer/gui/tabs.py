@@ -64,7 +64,7 @@ class Tabs(QStackedWidget):
         viewer = Viewer(file, prepared, self._window.tasks)
         page = FilePage(self._window, viewer)
         self.bar.setCurrentIndex(self.bar.addTab(page, ""))
-        viewer.findings.refresh_soon()
+        viewer.findings.refresh()
         page.focus()
         return viewer
 

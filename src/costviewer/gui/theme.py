@@ -79,29 +79,25 @@ def rgb(colour: str) -> Colours:
     return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
 
 
+# Points on the magma and inferno maps (CC0), from cold to hot. Taking them from pyqtgraph would put
+# its import before the first picture. The cold end is greyed, so that the many cheap nodes recede.
+_RAMPS = {
+    (LIGHT, False): "f8f6e0 fbe3b4 fec186 fea470 fb8560 f4675c e44f64 "
+    "cc3f71 b2357a 982d80 7e2482 651a80 4c117a",
+    (DARK, False): "2b2a3c 35194f 540f6d 71196e 8e2369 aa2e5e c63d4c "
+    "dd5139 ee6b23 f88a0b fcac11 f7d03b f1f17c",
+    (LIGHT, True): "1f5fb4 f1f1f1 c2410c",
+    (DARK, True): "58b0ff 34383f ff8a3d",
+}
+
+
 @cache
 def ramp(theme: Theme, diverging: bool = False) -> Colours:
-    """256 colours, from cold to hot. Hot is always what stands out most from the paper."""
-    from pyqtgraph import colormap
-
-    if diverging:
-        stops = (
-            ("#58b0ff", "#34383f", "#ff8a3d")
-            if theme.is_dark
-            else ("#1f5fb4", "#f1f1f1", "#c2410c")
-        )
-        table = colormap.ColorMap([0, 0.5, 1], list(stops)).getLookupTable(nPts=256)
-    else:
-        start, stop = (0.1, 0.96) if theme.is_dark else (1, 0.24)
-        table = colormap.get("inferno" if theme.is_dark else "magma").getLookupTable(
-            start, stop, 256
-        )
-    # The cold end fades toward grey, so that the many cheap nodes recede.
-    fade = np.clip(1 - np.arange(256) / 40, 0, 1)[:, None] * (0 if diverging else 0.7)
-    faded: Colours = (
-        table[:, :3] * (1 - fade) + rgb("#33363d" if theme.is_dark else "#f6f3ea") * fade
-    ).astype(np.uint8)
-    return faded
+    """256 colours. Hot is always what stands out most from the paper."""
+    stops = np.frombuffer(bytes.fromhex(_RAMPS[theme, diverging]), np.uint8).reshape(-1, 3)
+    places = np.linspace(0, len(stops) - 1, 256)
+    channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
+    return np.stack(channels, axis=1).round().astype(np.uint8)
 
 
 def ink_on(fill: QColor) -> QColor:

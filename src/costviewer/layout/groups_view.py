@@ -1,7 +1,7 @@
 """Closed groups as boxes, and open ones as frames with a drawing of their own inside."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from costviewer.layout.scene import (
 from costviewer.layout.wrapping import wrapped
 
 _STYLE = Style(longest_edge=None, hub_degree=None, widest_layer=4, layer_gap=24, box_gap=16)
+_MOST_ACROSS = 7
 _NARROWEST_FRAME = 300.0
 _CONTROL_WEIGHT = 0.1
 _WITH_THE_FLOW = 4
@@ -119,6 +120,9 @@ def _levels(
             sizes[:, 0], sizes[:, 1], ends[0], ends[1], np.array([heft[p] for p in drawn])
         )
         placed = layered(diagram, _STYLE)
+        if placed.width > _MOST_ACROSS * sizes[:, 0].max(initial=0):
+            # One box feeds many, or many feed one: their lanes have pushed them far apart.
+            placed = layered(diagram, replace(_STYLE, longest_edge=2))
         # Columns inside columns are hard to follow, so a frame wraps only when it is very deep.
         placed = wrapped(diagram, placed, ASPECT / 4 if frame.key else ASPECT)
         levels[frame.key] = _Level(children, sizes, placed, [members[pair][0] for pair in drawn])
@@ -167,5 +171,6 @@ def _placed(
             rectangles[child.key] = (*corner, width, height)
         for index, edge in enumerate(level.routed):
             line = placed.points[placed.starts[index] : placed.starts[index + 1]]
-            lines[edge] = line + np.array([left, top])
+            if len(line):
+                lines[edge] = line + np.array([left, top])
     return rectangles, lines

@@ -231,7 +231,7 @@ class MessageRows:
                 Verb("Add Entry…", self._on(path, partial(_put_new, field)), "line", "Key")
             ]
         elif self._holds_nodes(at):
-            row.verbs = [Verb("Add…", _add_node, "line", "Name")]
+            row.verbs = [Verb("Add…", partial(_add_node, at), "line", "Name")]
         else:
             new = {} if field.message_type else default_item(field)
             row.verbs = [Verb("Add Entry", self._on(path, lambda b, _: b.add(name, new)))]
@@ -299,9 +299,15 @@ def _put_new(field: Field, builder: Builder, text: str) -> None:
     builder.put(field.name, key, default_item(field))
 
 
-def _add_node(editors: Editors, name: str) -> None:
-    editors(None).check_name(name)
-    editors(None).append(name, {})
+def _add_node(nodes_path: Path, editors: Editors, name: str) -> None:
+    editor = editors(None)
+    editor.check_name(name)
+    if nodes_path[-1] == editor.structure.homes[0].path[-1]:
+        editor.append(name, {})
+    else:
+        # A second sort of node, such as a constant, has nothing beside it to keep in step.
+        numbered = {editor.id_field: editor.free_id()} if editor.id_field else {}
+        editor.plain(nodes_path[:-1]).add(nodes_path[-1], {"name": name, **numbered})
 
 
 def _merge_file(builder: Builder, data: bytes) -> None:

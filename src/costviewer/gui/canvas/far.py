@@ -1,6 +1,7 @@
 """Draws a picture from far away, as pixels. A shape for each box would take too long."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ _MOST_SHAPES = 500
 # Under this scale a layer is less than two pixels high, and edges would only blur the heat.
 _EDGES_SHOW = 0.02
 _HOT = 0.45
+_COLOURS = WeakKeyDictionary[Picture, tuple[Pixels, NDArray[np.uint8]]]()
 
 
 def _packed(colours: Colours) -> Pixels:
@@ -90,25 +92,23 @@ def _lines(
     pixels.ravel()[(y * width + x)[inside]] = _packed(colour)
 
 
-def far_colours(picture: Picture) -> tuple[Pixels, NDArray[np.uint8]]:
-    """Each box's colour without an outline to set it off, and its rank from 0 to 255."""
-    if "far_colours" not in picture.__dict__:
+def _colours(picture: Picture) -> tuple[Pixels, NDArray[np.uint8]]:
+    """Each box's colour, and its rank from 0 to 255."""
+    if picture not in _COLOURS:
         theme, rank = picture.theme, (picture.strength * 250).astype(np.uint8)
-        grey = np.where(picture.dimmed, 0.1, np.clip(0.42 - 1.6 * picture.strength, 0, 1))[:, None]
-        grey = grey * (picture.blank | (not picture.swatches))[:, None]
-        fills = (picture.fills * (1 - grey) + rgb(theme.line) * grey).astype(np.uint8)
-        for marked, colour in (
-            (picture.critical & (picture.strength < _HOT), theme.critical),
-            (picture.found, theme.accent),
-        ):
-            fills[marked], rank[marked] = rgb(colour), 255 if marked is picture.found else 100
-        picture.__dict__["far_colours"] = _packed(fills), rank
-    colours: tuple[Pixels, NDArray[np.uint8]] = picture.__dict__["far_colours"]
-    return colours
+        # With no outline to set them off, cold boxes need some of its grey.
+        grey = np.where(picture.dimmed, 26, np.clip(108 - 2 * rank.astype(np.int16), 0, None))
+        grey = (grey * (picture.blank | (not picture.swatches))).astype(np.uint16)[:, None]
+        fills = ((picture.fills * (256 - grey) + rgb(theme.line) * grey) >> 8).astype(np.uint8)
+        on_path = picture.critical & (picture.strength < _HOT)
+        fills[on_path], rank[on_path] = rgb(theme.critical), 100
+        fills[picture.found], rank[picture.found] = rgb(theme.accent), 255
+        _COLOURS[picture] = _packed(fills), rank
+    return _COLOURS[picture]
 
 
 def _boxes(pixels: Pixels, picture: Picture, boxes: Ints, region: QRectF, scale: float) -> None:
-    (colours, rank), (height, width) = far_colours(picture), pixels.shape
+    (colours, rank), (height, width) = _colours(picture), pixels.shape
     boxes = boxes[np.argsort(rank[boxes], kind="stable")]
     x = ((picture.scene.boxes[0, boxes] - region.left()) * scale).astype(np.int64)
     y = ((picture.scene.boxes[1, boxes] - region.top()) * scale).astype(np.int64)

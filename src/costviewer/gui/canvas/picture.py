@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from costviewer.analysis.critical_path import CriticalPath
 from costviewer.analysis.traffic import Traffic
 from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.model import Graph
+from costviewer.graph.tensors import Outputs
 from costviewer.graph.text import printable
 from costviewer.graph.units import Unit, percent, readable
 from costviewer.gui.canvas.colouring import BY_CATEGORY, Colouring, Heat, box_values, categories
@@ -19,6 +21,19 @@ from costviewer.layout.scene import Scene
 
 _WIDEST_EDGE = 4.0
 _DIMMED = 0.78
+# They outlast a picture, as most changes leave the sizes alone.
+_EDGE_BYTES = WeakKeyDictionary[Scene, tuple[Outputs, Floats]]()
+
+
+def _edge_bytes(scene: Scene, graph: Graph) -> Floats:
+    """A tensor counts once on an edge between groups, however many nodes read it there."""
+    standing_for = scene.routes.standing_for
+    edges = np.flatnonzero((standing_for >= 0) & (graph.edge_bytes > 0))
+    if scene.groups:
+        keys = standing_for[edges] * len(graph.outputs.sizes) + graph.edge_tensors[edges]
+        edges = edges[np.unique(keys, return_index=True)[1]]
+    sums = np.bincount(standing_for[edges], graph.edge_bytes[edges], len(scene.routes))
+    return sums.astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +126,13 @@ class Picture:
 
     @cached_property
     def edge_bytes(self) -> Floats:
-        """A tensor counts once on an edge between groups, however many nodes read it there."""
-        routes, tensors = self.scene.routes, self.graph.edge_tensors
-        edges = np.flatnonzero((routes.standing_for >= 0) & (self.graph.edge_bytes > 0))
-        if self.scene.groups:
-            keys = routes.standing_for[edges] * len(self.graph.outputs.sizes) + tensors[edges]
-            edges = edges[np.unique(keys, return_index=True)[1]]
-        return np.bincount(
-            routes.standing_for[edges], self.graph.edge_bytes[edges], len(routes)
-        ).astype(float)
+        known = _EDGE_BYTES.get(self.scene)
+        if known is None or known[0] is not self.graph.outputs:
+            known = _EDGE_BYTES[self.scene] = (
+                self.graph.outputs,
+                _edge_bytes(self.scene, self.graph),
+            )
+        return known[1]
 
     @cached_property
     def edge_widths(self) -> Floats:

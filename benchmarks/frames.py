@@ -1,0 +1,91 @@
+"""A frame while panning and zooming over the whole flat view, beside one item per element."""
+
+import json
+import math
+import statistics
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from measuring import in_fresh_process, print_table, seconds
+
+SIZE = (1100, 600)
+FRAMES = 120
+
+
+def _frames(move: Callable[[float, float], None], count: int) -> list[float]:
+    """The camera swings between 0.9 and 1.8 times the scale that fits, and from side to side."""
+    return [
+        1000
+        * seconds(
+            lambda at=frame / count: move(0.9 * 2 ** math.sin(math.pi * at), 60 * math.sin(20 * at))
+        )
+        for frame in range(count)
+    ]
+
+
+def _measure(file: Path, with_peer: bool) -> dict[str, list[float]]:
+    from PySide6.QtCore import QPointF
+    from PySide6.QtGui import QColor, QPen, QTransform
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
+
+    from costviewer.document.opening import open_path
+    from costviewer.graph.metrics import TIME
+    from costviewer.gui.canvas.colouring import Colouring
+    from costviewer.gui.canvas.near import box_rect, edge_path
+    from costviewer.gui.canvas.picture import Picture
+    from costviewer.gui.canvas.surface import Surface
+    from costviewer.gui.launch import application
+    from costviewer.gui.theme import LIGHT
+    from costviewer.layout.flat_view import flat_scene
+
+    application()
+    graph = open_path(file).graph()
+    scene, surface = flat_scene(graph.structure), Surface()
+    picture = Picture(scene, graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT)
+    surface.resize(*SIZE)
+    surface.show_picture(picture)
+    surface.show()
+    QTest.qWait(300)
+    fit, middle = surface.scale, QPointF(scene.width / 2, scene.height / 2)
+
+    def ours(zoom: float, shift: float, base: float = fit, at: QPointF = middle) -> None:
+        surface.centre_on(at + QPointF(shift / base, 0), base * zoom)
+        surface.repaint()
+
+    results = {"all in view": _frames(ours, FRAMES)}
+    close_by = box_rect(scene, len(scene) // 4).center()
+    results["close by, with labels"] = _frames(lambda *move: ours(*move, 0.6, close_by), FRAMES)
+    surface.close()
+    if with_peer:
+        items, line = QGraphicsScene(), QPen(QColor("grey"), 0)
+        for box in range(len(scene)):
+            items.addRect(box_rect(scene, box), line, QColor(*picture.fills[box].tolist()))
+        for edge in scene.routes.drawn.nonzero()[0].tolist():
+            items.addPath(edge_path(scene.routes.line(edge))[0], line)
+        view = QGraphicsView(items)
+        view.resize(*SIZE)
+        view.show()
+        QTest.qWait(300)
+
+        def theirs(zoom: float, shift: float) -> None:
+            view.setTransform(QTransform.fromScale(fit * zoom, fit * zoom))
+            view.centerOn(middle + QPointF(shift / fit, 0))
+            view.viewport().repaint()
+
+        results["all in view, one QGraphicsItem per element"] = _frames(theirs, FRAMES // 4)
+    return results
+
+
+def main(files: dict[int, Path]) -> None:
+    rows = [
+        (f"{size:,} nodes, {name}", f"{statistics.mean(times):.1f}", f"{max(times):.0f}")
+        for size, file in files.items()
+        for name, times in in_fresh_process(__file__, file, int(size == min(files))).items()
+    ]
+    print_table(["Pan and zoom", "Mean ms a frame", "Slowest"], rows)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(Path(sys.argv[1]), sys.argv[2] == "1")))

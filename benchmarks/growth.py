@@ -1,0 +1,89 @@
+"""Time and memory of each stage as the graph grows, beside protobuf and NetworkX."""
+
+import gc
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from measuring import in_fresh_process, megabytes, print_table
+
+
+def _measure(path: Path) -> dict[str, float]:
+    import networkx as nx
+
+    import costviewer
+    from costviewer.analysis.comparison import Comparison
+    from costviewer.analysis.critical_path import critical_path
+    from costviewer.analysis.memory import memory
+    from costviewer.analysis.rollups import labels_by, rollup
+    from costviewer.analysis.traffic import traffic
+    from costviewer.layout.flat_view import flat_scene
+    from costviewer.layout.grouping.tree import Grouping
+    from costviewer.layout.groups_view import groups_scene
+
+    # As in the window while a worker runs.
+    gc.disable()
+    results: dict[str, float] = {}
+
+    def timed(name: str, work: Callable[[], Any]) -> Any:
+        start, result = time.perf_counter(), work()
+        results[f"{name}, s"] = time.perf_counter() - start
+        return result
+
+    opening = costviewer.open
+    document = timed("Open", lambda: opening(path))
+    graph = document._file.graph()
+    costs = graph.column("compute_cost")
+    timed("Groups view", lambda: groups_scene(Grouping(graph, costs), ()))
+    timed("Flat view", lambda: flat_scene(graph.structure))
+    timed("Critical path and slack", lambda: critical_path(graph))
+    timed("Memory over the step", lambda: memory(graph))
+    timed("Traffic", lambda: traffic(graph))
+    timed("Roll-up by scope", lambda: rollup(graph, costs, labels_by(graph, "scope", 2)))
+    timed("Compare", lambda: Comparison.of(graph, graph).changes(costs, costs).largest())
+    results["Peak memory so far, MB"] = megabytes()
+    names, before = [name for name in graph.names if name[0] != "_"], megabytes("VmRSS")
+    for step in range(1000):
+        with document.edit() as edit:
+            edit.node(names[step]).set("compute_cost", step + 10**6)
+    results["Added by 1,000 value edits, MB"] = megabytes("VmRSS") - before
+
+    def scale() -> None:
+        with document.edit() as edit:
+            edit.nodes(names).scale("compute_cost", 2)
+
+    timed("Scale every cost in one step", scale)
+    edges, weights = graph.edges, costs.values[graph.edges.target].tolist()
+    peer: nx.DiGraph[int] = nx.DiGraph()
+    peer.add_weighted_edges_from(
+        zip(edges.source.tolist(), edges.target.tolist(), weights, strict=True)
+    )
+    timed("Peer: NetworkX's longest path", lambda: nx.dag_longest_path_length(peer))
+    return results
+
+
+def main(real: Path | None, files: dict[int, Path]) -> None:
+    columns = {path.name: path for path in [real] if path} | {
+        f"{size:,}": path for size, path in files.items()
+    }
+    results = [in_fresh_process(__file__, path) for path in columns.values()]
+    print_table(
+        ["Stage", *columns, "Growth"],
+        (
+            (
+                name,
+                *(f"{each[name]:.0f}" if "MB" in name else f"{each[name]:.2f}" for each in results),
+                f"{results[-1][name] / results[-2][name]:.1f}×"
+                if results[-2][name] > 0.005 and "edits" not in name
+                else "",
+            )
+            for name in results[0]
+        ),
+    )
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(Path(sys.argv[1]))))

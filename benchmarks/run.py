@@ -1,0 +1,51 @@
+"""All benchmarks, as the Markdown tables of docs/performance.md: `make bench`."""
+
+import argparse
+import compileall
+import os
+import tempfile
+from pathlib import Path
+
+import flat_layout
+import frames
+import graphs
+import growth
+import interactions
+import startup
+
+import costviewer
+
+EXAMPLES = Path(__file__).parent.parent / "resources/examples"
+PARTS = ("startup", "layout", "frames", "interactions", "growth")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large", type=Path, help="a real cost graph of about 50,000 nodes")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    # As pip does. An editable install has no bytecode where Python is told not to write any.
+    compileall.compile_dir(Path(costviewer.__file__).parent, quiet=1)
+    resnet, mobilenet = EXAMPLES / "resnet50_train.cost.pb", EXAMPLES / "mobilenetv2_b1.cost.pb"
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= {"XDG_CONFIG_HOME": scratch, "XDG_DATA_HOME": scratch}
+        if not os.environ.get("DISPLAY"):
+            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+        def sized(*sizes: int) -> dict[int, Path]:
+            return {size: graphs.written(size, Path(scratch)) for size in sizes}
+
+        large = arguments.large or sized(50_000)[50_000]
+        runs = {
+            "startup": lambda: startup.main([resnet, large]),
+            "layout": lambda: (flat_layout.main([resnet, mobilenet]), print()),
+            "frames": lambda: frames.main(sized(10_000, 500_000)),
+            "interactions": lambda: interactions.main(large),
+            "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
+        }
+        for part in arguments.only:
+            runs[part]()
+
+
+if __name__ == "__main__":
+    main()

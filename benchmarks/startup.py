@@ -1,0 +1,82 @@
+"""From the start of the process to the first picture, beside an empty window."""
+
+import json
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from measuring import in_fresh_process, megabytes, print_table
+
+RUNS = 7
+
+
+def _report_and_exit() -> None:
+    print(json.dumps([time.time(), megabytes()]), flush=True)
+    os._exit(0)
+
+
+def _empty_window() -> None:
+    from importlib import import_module
+
+    for name in ("click", "google.protobuf.message", "networkx", "numpy", "pyqtgraph"):
+        import_module(name)
+    from PySide6.QtWidgets import QApplication, QMainWindow
+
+    class Empty(QMainWindow):
+        def paintEvent(self, event: object) -> None:
+            _report_and_exit()
+
+    app, window = QApplication([]), Empty()
+    window.resize(1440, 900)
+    window.show()
+    app.exec()
+
+
+def _costviewer(file: str) -> None:
+    from costviewer.cli import main
+    from costviewer.gui import launch
+
+    start_qt = launch.application
+
+    def start_and_watch() -> object:
+        app = start_qt()
+        from costviewer.gui.canvas.surface import Surface
+
+        paint = Surface.paintEvent
+        Surface.paintEvent = lambda *arguments: (paint(*arguments), _report_and_exit())
+        return app
+
+    launch.application = start_and_watch
+    main([file])
+
+
+def main(files: list[Path]) -> None:
+    results: dict[str, list[tuple[float, float]]] = {str(name): [] for name in ("", *files)}
+    # In turns, so that a busy moment slows all of them alike. The first turn warms the caches.
+    for _ in range(RUNS + 1):
+        for name, runs in results.items():
+            start = time.time()
+            shown, peak = in_fresh_process(__file__, name)
+            runs.append((shown - start, peak))
+    medians = {
+        name: [statistics.median(each) for each in zip(*runs[1:], strict=True)]
+        for name, runs in results.items()
+    }
+    print_table(
+        ["Start to first picture", "Seconds", "Times the empty window", "Peak MB"],
+        (
+            (
+                Path(name).name or "An empty window",
+                f"{took:.2f}",
+                f"{took / medians[''][0]:.2f}",
+                f"{peak:.0f}",
+            )
+            for name, (took, peak) in medians.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    _costviewer(sys.argv[1]) if sys.argv[1] else _empty_window()
