@@ -29,7 +29,7 @@ class Driver:
         window.show()
         self._activate()
 
-    def _ask(self, parent, question, detail, answers, trace=""):
+    def _ask(self, parent, question, detail, answers, trace="", is_risky=False):
         self.asked.append(f"{question} {detail}")
         assert self.answers, f"unexpected question: {self.asked[-1]}"
         assert self.answers[0] in answers

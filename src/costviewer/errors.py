@@ -12,7 +12,9 @@ class AmbiguousKindError(Error):
 
     def __init__(self, kinds: Sequence[str]) -> None:
         self.kinds = tuple(kinds)
-        super().__init__(f"it fits {', '.join(kinds[:-1])} and {kinds[-1]} equally; choose one with --kind")
+        super().__init__(
+            f"it fits {', '.join(kinds[:-1])} and {kinds[-1]} equally; choose one with --kind"
+        )
 
 
 class CycleError(Error):

@@ -30,7 +30,7 @@ def svg_texts(path):
     [
         ("groups", "svg", "Compute cost"),
         ("devices", "svg", "PCIe 4 · 128 KiB"),
-        ("memory", "svg", "live tensors"),
+        ("memory", "svg", "16 MiB"),
         ("flat", "pdf", None),
         ("hot", "png", None),
     ],

@@ -8,7 +8,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 from support import cost_graph
 
-from costviewer.gui.canvas.near import LABELLED
+from costviewer.gui.canvas.near import LABELLED, frame_rect
 from costviewer.gui.canvas.picking import Hit, details, hit_at
 from costviewer.gui.plain import tooltip
 
@@ -71,14 +71,25 @@ def test_hover_tells_a_tensor_and_keeps_markup_as_text(app):
 def test_the_first_screen_is_readable_and_a_group_opens_where_it_is(app):
     app.open("resnet50_train.cost.pb")
     assert app.canvas.scale > 0.8
-    group, top = app.viewer.scene.groups[6], app.point_of(6, down=0)
-    app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, app.point_of(6))
+    box = int(app.viewer.scene.boxes[1].argmin())
+    group, top = app.viewer.scene.groups[box], app.point_of(box, down=0)
+    app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, app.point_of(box))
     app.settle()
     (frame,) = app.viewer.scene.frames
     assert frame.group is group
     assert app.canvas.to_screen(QPointF(frame.x + frame.width / 2, frame.y)).toPoint() == top
     app.press("Backspace")
-    assert app.point_of(6, down=0) == top
+    assert app.point_of(box, down=0) == top
+
+
+def test_a_group_at_the_bottom_opens_upward_over_where_it_was(app):
+    app.open("resnet50_train.cost.pb")
+    spot = app.point_of(int(app.viewer.scene.boxes[1].argmax()))
+    app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, spot)
+    app.settle()
+    frame = frame_rect(app.viewer.scene.frames[0])
+    assert frame.contains(app.canvas.to_scene(QPointF(spot)))
+    assert 0 < app.canvas.to_screen(frame.topLeft()).y() < app.canvas.height() / 2
 
 
 @pytest.mark.parametrize("view", ["Ctrl+1", "Ctrl+2", "Ctrl+3"])

@@ -25,7 +25,7 @@ def test_dragging_connects_and_a_cycle_is_questioned(app):
     wire(app, "c", "d")
     wire(app, "a", "d", Qt.KeyboardModifier.ShiftModifier)
     assert edges(app) == ["^ad", "ab", "bc", "cd"]
-    app.answers.append("Don't Connect")
+    app.answers.append("Cancel")
     wire(app, "d", "a")
     assert "cycle" in app.asked[0]
     assert len(edges(app)) == 4
@@ -176,3 +176,36 @@ def test_history_problems_and_unsaved_changes_follow_edits(app):
     app.settle()
     assert app.docks.problems.is_empty
     assert app.value("compute_cost") == "5 µs"
+
+
+def test_a_short_device_name_is_saved_in_the_spelling_of_the_file(app):
+    app.open("cnn_4gpu.cost.pb")
+    app.press("Ctrl+H")
+    app.set("device", to="gpu:2")
+    moved = app.viewer.file.message.node[app.viewer.selection.node]
+    assert moved.device == "/job:localhost/replica:0/task:0/device:GPU:2"
+
+
+def test_the_middle_of_a_small_box_selects_it(app):
+    app.open(cost_graph(*CHAIN))
+    app.canvas.zoom(0.4 / app.canvas.scale)
+    app.canvas.hovered(app.point_of(app.box_of("b")).toPointF())
+    app.click("b")
+    assert app.selected == ["b"]
+
+
+def test_an_op_with_all_its_inputs_has_one_replaced_and_one_too_few_is_a_problem(app):
+    app.open("small_step.ofg.pb")
+    product = next(node for node in app.viewer.file.message.function_graph.node if node.op == "Mul")
+    app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(1))
+    wire(app, "Greater/y", "dense/mul")
+    assert product.input == ["dense/MatMul", "Greater/y"]
+    app.click("dense/mul")
+    app.fill_next_form()
+    app.press("Ctrl+N")
+    assert app.viewer.findings.problems == []
+    app.click("dense/mul")
+    app.verb("Disconnect", "inputs", "1")
+    app.answers.append("Cancel")
+    app.press("Ctrl+S")
+    assert "Mul takes 2 inputs, and it has 1" in app.asked[0]

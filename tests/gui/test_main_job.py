@@ -233,6 +233,31 @@ def test_each_example_opens_and_saves_only_under_a_new_name(app, name):
     assert (app.folder / "copy.pb").read_bytes() == sample(EXAMPLES[name].file).read_bytes()
 
 
+def crash(app):
+    """Leaves its recovery files behind, as a killed process does."""
+    keeper = app.window.keeper
+    keeper.keep()
+    app.settle()
+    for kept in keeper._kept.values():
+        kept.lock.unlock()
+    keeper._kept.clear()
+    keeper._timer.stop()
+
+
+def test_recovered_devices_come_back_attached_to_their_graph(new_app):
+    first = new_app()
+    first.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
+    first.fill_next_form("/device:GPU:4")
+    first.run("add_device")
+    crash(first)
+    second = new_app()
+    second.answers.append("Recover")
+    second.window.keeper.offer()
+    second.settle()
+    assert (len(second.viewer.graph), len(second.viewer.file.topology.devices)) == (159, 6)
+    assert second.window.isWindowModified()
+
+
 def test_edits_outlive_a_crash(new_app):
     first = new_app()
     path = first.open(cost_graph("a 1", "b 2 a"))
@@ -244,13 +269,12 @@ def test_edits_outlive_a_crash(new_app):
     second.window.keeper.offer()
     assert second.viewer is None, "the first window still holds its edits"
 
-    for kept in first.window.keeper._kept.values():
-        kept.lock.unlock()
-    first.window.keeper._kept.clear()
-    first.window.keeper._timer.stop()
+    crash(first)
+    second.open(path)
     second.answers.append("Recover")
     second.window.keeper.offer()
     second.settle()
+    assert len(second.window.tabs.viewers) == 1
     second.run("save")
     assert costviewer.open(path).report()["total"] == 51
     second.window.keeper.keep()

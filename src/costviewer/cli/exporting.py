@@ -94,10 +94,17 @@ def _picture(file: OpenFile, ending: str, view: str, metric: Metric, scene: Scen
         sheet_of = pictures.devices_sheet if view == "devices" else pictures.memory_sheet
         return pictures.encoded(sheet_of(Insights.of(graph, file.topology), LIGHT), ending)
     column = values_of(graph, metric.key)
-    colouring = Colouring(metric.key if column else default_colouring(graph), metric, column)
+    colouring = Colouring(
+        metric.key if column else default_colouring(graph),
+        metric,
+        column,
+        weights=graph.column(TIME.key),
+    )
     if not column and colouring.key in (TIME.key, "output_size"):
         colouring = Colouring(metric.key, metric, None)
     picture = Picture(
         scene, graph, colouring, LIGHT, Emphasis(traffic=traffic(graph, file.topology))
     )
-    return pictures.encoded(pictures.graph_sheet(picture, caption(scene, metric, column)), ending)
+    return pictures.encoded(
+        pictures.graph_sheet(picture, file.name, caption(scene, metric, column)), ending
+    )

@@ -1,8 +1,6 @@
 """Unsaved edits, kept where the next start finds them after a crash.
 
-A recovery file is a zip archive. In version 1, `about.json` has `version`, `kind`, `name`, `path`
-(or null), `part` (from 1, or null) and `sha256` (of the file that was edited), and `message.pb`
-has the edited message.
+docs/editing.md defines the format.
 """
 
 import hashlib
@@ -10,6 +8,8 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,14 +38,21 @@ class Snapshot:
     original: bytes
 
     @classmethod
-    def of(cls, file: OpenFile) -> "Snapshot":
-        storage = file.storage
+    def of(cls, file: OpenFile, owner: OpenFile | None = None) -> "Snapshot":
+        """`owner` is the file that it is attached to, or itself."""
+        storage, owner = file.storage, owner or file
+        beside = {"owner": owner, "costs": owner.costs, "devices": owner.devices}
         about = {
             "version": VERSION,
             "kind": file.kind.name,
             "name": file.name,
             "path": storage.path and str(storage.path),
             "part": storage.part + 1 if len(storage.parts) > 1 else None,
+            **{
+                role: str(other.storage.path)
+                for role, other in beside.items()
+                if other and other is not file and other.storage.path
+            },
         }
         return cls(about, file.message.SerializeToString(), storage.raw)
 
@@ -88,6 +95,27 @@ def restore(path: Path) -> OpenFile:
     file = file or OpenFile(Loaded(kind, kind.message_type(), Form(Syntax.BINARY), b""), None, name)
     with file.edit("Recover unsaved edits") as editors:
         editors(None).transaction.change((), stored(file.message), Packed(content))
+    return file if "owner" in facts else _with_attachments(file, facts)
+
+
+def owner_of(path: Path, open_files: Iterable[OpenFile]) -> OpenFile | None:
+    """The graph that recovered devices were attached to: one that is open, or else from disk."""
+    facts = about(path)
+    if not isinstance(owner := facts.get("owner"), str):
+        return None
+    known = next((file for file in open_files if file.storage.path == Path(owner)), None)
+    try:
+        return known or _with_attachments(open_path(Path(owner)), facts)
+    except Error:
+        return None
+
+
+def _with_attachments(file: OpenFile, facts: dict[str, Any]) -> OpenFile:
+    """One that can no longer be opened is left off. It held none of these edits."""
+    for role, attach in (("costs", file.attach_costs), ("devices", file.attach_devices)):
+        with suppress(Error):
+            if isinstance(facts.get(role), str):
+                attach(open_path(Path(facts[role])))
     return file
 
 

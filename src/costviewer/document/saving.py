@@ -19,11 +19,11 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
     """A sentence, if TensorFlow would not load what is saved."""
     if not file.kind.is_loaded or plan.verbatim or not file.modified:
         return []
-    errors = [problem for problem in file.problems() if problem.severity == "error"]
+    errors = [p for p in file.problems() if p.severity == "error" or p.is_fatal]
     if not errors:
         return []
     first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")
-    return [f"TensorFlow will not load it, as it has {counted(len(errors), 'error')}. {first}"]
+    return [f"TensorFlow will not load it, as it has {counted(len(errors), 'problem')}. {first}"]
 
 
 def save(file: OpenFile, plan: SavePlan) -> None:

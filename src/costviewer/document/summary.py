@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from costviewer.analysis.insights import FIGURES, Insights
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.metrics import METRICS, TIME
-from costviewer.graph.model import EdgeKind
+from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.units import counted, readable, relative_change, signed
 
 Figures = Mapping[str, int | None]
@@ -30,6 +30,12 @@ def figure_lines(insights: Insights, saved: Figures | None) -> Iterator[tuple[st
             yield figure.title, which + about + figure_text(key, now, saved)
 
 
+def field_sums(graph: Graph) -> Iterator[tuple[str, str]]:
+    for key, metric in METRICS.items():
+        if metric is not TIME and (column := graph.column(key)):
+            yield metric.title, readable(column.total, metric.unit)
+
+
 def file_lines(file: OpenFile, function: str | None) -> Iterator[tuple[str, str]]:
     graph, storage = file.graph(function), file.storage
     yield "Kind", f"{file.kind.title} ({storage.form})"
@@ -43,9 +49,6 @@ def file_lines(file: OpenFile, function: str | None) -> Iterator[tuple[str, str]
         yield "Nodes", f"{len(graph):,}"
         yield "Edges", f"{data:,} data, {control:,} control"
     yield from file.kind.facts(file.message)
-    for key, metric in METRICS.items():
-        if metric is not TIME and (column := graph.column(key)):
-            yield metric.title, readable(column.total, metric.unit)
     if graph.column(TIME.key):
         yield "Times from", graph.time_source
     elif not file.costs:

@@ -12,3 +12,5 @@ class Problem:
     node_name: str | None = None
     # The library function that the node is in.
     function: str | None = None
+    # A warning for which TensorFlow refuses the graph all the same, as it does for any error.
+    is_fatal: bool = False

@@ -65,6 +65,10 @@ def _picked_device(viewer: Viewer) -> object:
     return viewer.selection.devices and viewer.device_file
 
 
+def _one_device(viewer: Viewer) -> object:
+    return _picked_device(viewer) and len(viewer.selection.devices) == 1
+
+
 def _camera(act: Callable[[Any], object]) -> Callable[["Window", Any], object]:
     return lambda window, _: act(window.tabs.page.viewport)
 
@@ -217,7 +221,7 @@ MENUS: dict[str, list[Entry]] = {
             "Edit &Value",
             editing.edit_value,
             ("Ctrl+E",),
-            lambda v: len(v.editable_nodes) and v.cost_metric,
+            lambda v: len(v.editable_nodes),
         ),
         Command("scale", "&Scale Cost…", editing.scale, ("Ctrl+M",), editing.can_scale),
         Command(
@@ -232,14 +236,16 @@ MENUS: dict[str, list[Entry]] = {
             "Re&name",
             editing.rename,
             ("F2",),
-            lambda v: _one(v) or (_picked_device(v) and len(v.selection.devices) == 1),
+            lambda v: _one(v) or _one_device(v),
         ),
         Command(
             "as_text",
             "Edit as &Text…",
             editing.edit_as_text,
             ("Ctrl+T",),
-            lambda v: _one(v) or not (len(v.selection.nodes) or v.selection.devices),
+            lambda v: (
+                _one(v) or _one_device(v) or not (len(v.selection.nodes) or v.selection.devices)
+            ),
         ),
         None,
         Command(
@@ -247,7 +253,7 @@ MENUS: dict[str, list[Entry]] = {
             "Add Node…",
             editing.add_node,
             ("Ctrl+N",),
-            lambda v: _has_graph(v) and v.node_fields,
+            lambda v: v.page == "graph" and v.node_fields,
             "add",
         ),
         Command("duplicate", "&Duplicate", editing.duplicate, ("Ctrl+D",), _some),
@@ -444,6 +450,7 @@ CONTEXT_MENU = (
     *("open_group", "neighbourhood", "zoom_selection", "fit", None),
     *("edit_value", "scale", "set_device", "rename", "as_text", None),
     *("add_node", "duplicate", "connect", "disconnect", "remove", "join", None),
+    *("add_device", "set_link", "attach_devices", None),
     *("copy", "copy_image"),
 )
 ROW_MENU = ("neighbourhood", "edit_value", "scale", "set_device", "rename", "remove")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QFontDatabase, QTextCursor
+from PySide6.QtGui import QFontDatabase, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -36,9 +36,14 @@ def sentence(error: Exception) -> str:
 
 
 def ask(
-    parent: QWidget, question: str, detail: str, answers: Sequence[str], trace: str = ""
+    parent: QWidget,
+    question: str,
+    detail: str,
+    answers: Sequence[str],
+    trace: str = "",
+    is_risky: bool = False,
 ) -> str:
-    """The first answer is the default. The last is the safe one, which Escape gives."""
+    """The last answer is the safe one. The first is the default, unless it is risky."""
     box = QMessageBox(QMessageBox.Icon.Warning, "costviewer", printable(question), parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(
@@ -49,7 +54,7 @@ def ask(
         QMessageBox.ButtonRole.RejectRole
     ]
     buttons = [box.addButton(answer, role) for answer, role in zip(answers, roles, strict=True)]
-    box.setDefaultButton(buttons[0])
+    box.setDefaultButton(buttons[-1 if is_risky else 0])
     box.setEscapeButton(buttons[-1])
     box.exec()
     box.deleteLater()
@@ -80,6 +85,7 @@ class Form(QDialog):
         self.refusal = plain.label(wraps=True)
         self.setWindowTitle(title.rstrip("…"))
         self.setMinimumWidth(440)
+        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.accept)
 
     def line(self, label: str, text: str = "", completions: Sequence[str] = ()) -> QLineEdit:
         line = QLineEdit(text)
@@ -136,6 +142,8 @@ class Form(QDialog):
             self._accept_with()
         except Error as error:
             self.refusal.setText(sentence(error))
+            self.refusal.setMinimumHeight(self.refusal.heightForWidth(self.refusal.width()))
+            self.resize(self.size().expandedTo(self.sizeHint()))
             if isinstance(error, TextError) and (editor := self.findChild(QPlainTextEdit)):
                 cursor = QTextCursor(editor.document().findBlockByNumber(error.line - 1))
                 cursor.movePosition(QTextCursor.MoveOperation.Right, n=error.column - 1)

@@ -86,7 +86,7 @@ class Docks:
                 window.tabifyDockWidget(first, dock)
             first.raise_()
             firsts.append(first)
-        window.resizeDocks(firsts, [158, 400, 300], Qt.Orientation.Vertical)
+        window.resizeDocks(firsts, [172, 360, 340], Qt.Orientation.Vertical)
         window.resizeDocks(firsts[1:], [334, 334], Qt.Orientation.Horizontal)
 
     def bring_up(self, panel: Panel) -> None:
@@ -113,6 +113,6 @@ class Docks:
         )
         if page != self._page:
             self._page = page
-            self.by_panel[
-                {"devices": self.transfers, "memory": self.live_tensors}.get(page, self.hotspots)
-            ].raise_()
+            table = {"devices": self.transfers, "memory": self.live_tensors}.get(page)
+            if table or not (viewer and len(viewer.selection.nodes)):
+                self.by_panel[table or self.hotspots].raise_()

@@ -12,12 +12,14 @@ from costviewer.document.inspection.rows import Verb
 from costviewer.document.open_file import Editors
 from costviewer.errors import CycleError, Error
 from costviewer.graph.arrays import ints
+from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import OUTPUT
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.units import counted
 from costviewer.gui import dialogs
 from costviewer.gui.viewer import Selection, Viewer
 from costviewer.kinds.editor import Source
+from costviewer.kinds.graph_def.signatures import INPUT_COUNTS
 
 if TYPE_CHECKING:
     from costviewer.gui.window import Window
@@ -39,28 +41,29 @@ def _select_named(viewer: Viewer, names: list[str]) -> None:
 
 
 def _perform(window: "Window", viewer: Viewer, verb: Verb) -> None:
-    title = f"{verb.title.rstrip('…')} of {_naming(viewer)}"
+    title = f"{_naming(viewer)}: {verb.title.rstrip('…').lower()}"
     dialogs.perform(
         window, verb, lambda given: viewer.edit(title, lambda editors: verb.run(editors, given))
     )
 
 
 def edit_value(window: "Window", viewer: Viewer) -> None:
-    metric, panel, nodes = viewer.cost_metric, window.docks.properties, viewer.editable_nodes
-    assert metric
+    """That of the heat metric, or in a graph with no costs, a constant's."""
+    metric, panel = viewer.cost_metric, window.docks.properties
     window.docks.bring_up(panel)
-    trails: list[tuple[str, ...]]
-    if len(nodes) > 1:
+    trails: list[tuple[str, ...]] = [("attr", "value")]
+    if metric and len(viewer.editable_nodes) > 1:
         trails = [(metric.title,)]
-    else:
-        trails = (
-            [("output_info", "0", "size"), ("outputs", "max_byte_size")]
-            if metric is OUTPUT
-            else [(metric.key,)]
-        )
-    if not any(panel.start_editing(*trail) for trail in trails):
-        origin = viewer.own_graph.time_source or "the rest of the file"
-        raise Error(f"{metric.title.lower()} is read-only here. It comes from {origin}")
+    elif metric is OUTPUT:
+        trails = [("output_info", "0", "size"), ("outputs", "max_byte_size")]
+    elif metric:
+        trails.insert(0, (metric.key,))
+    if any(panel.start_editing(*trail) for trail in trails):
+        return
+    if not metric:
+        raise Error("it has no cost and no small constant; its other fields are in Properties")
+    origin = viewer.own_graph.time_source or "the rest of the file"
+    raise Error(f"{metric.title.lower()} is read-only here. It comes from {origin}")
 
 
 def rename(window: "Window", viewer: Viewer) -> None:
@@ -83,9 +86,17 @@ def add_node(window: "Window", viewer: Viewer) -> None:
 
     form = dialogs.Form(window, "Add Node", lambda: viewer.edit(f"Add {name.text()}", add))
     name = form.line("Name", f"{scope}/new_node" if scope else "new_node")
-    op = form.line("Op", "Identity", sorted(graph.ops.names)) if op_field else None
+    # NoOp is the one op that TensorFlow loads with no attributes, and it takes only control inputs.
+    is_node_def = op_field == "op"
+    op = (
+        form.line("Op", "NoOp" if is_node_def else "Identity", sorted(graph.ops.names))
+        if op_field
+        else None
+    )
     source = form.line(
-        "Input, if any", graph.names[int(nodes[0])] if len(nodes) == 1 else "", graph.names
+        "Input, if any",
+        "^" * is_node_def + graph.names[int(nodes[0])] if len(nodes) == 1 else "",
+        graph.names,
     )
     if form.run():
         _select_named(viewer, [name.text().strip()])
@@ -111,51 +122,66 @@ def duplicate(window: "Window", viewer: Viewer) -> None:
 def remove(window: "Window", viewer: Viewer, join: bool = False) -> None:
     edge, structure, function = viewer.selection.edge, viewer.own_graph.structure, viewer.function
     if viewer.selection.devices:
-        _remove_device(viewer)
+        _remove_device(window, viewer)
     elif edge is None:
         nodes = viewer.editable_nodes.tolist()
         viewer.edit(
-            f"Remove {_naming(viewer)}",
+            f"Remove{' and join' * join} {_naming(viewer)}",
             lambda editors: Nodes(editors(function), nodes).remove(join=join),
         )
     elif edge >= len(structure.edges) or structure.edges.kind[edge] == EdgeKind.TRANSFER:
         raise Error("this edge is inferred and not in the file; remove one of its ends instead")
     else:
-        viewer.edit("Disconnect", lambda editors: editors(function).drop_edges(structure, [edge]))
+        _drop_edge(viewer, edge)
+
+
+def _edge_title(viewer: Viewer, verb: str, producer: int, consumer: int) -> str:
+    ends = (viewer.graph.names[node].rpartition("/")[2] for node in (producer, consumer))
+    return f"{verb} {' → '.join(ends)}"
+
+
+def _drop_edge(viewer: Viewer, edge: int) -> None:
+    structure = viewer.own_graph.structure
+    ends = int(structure.edges.source[edge]), int(structure.edges.target[edge])
+    viewer.edit(
+        _edge_title(viewer, "Disconnect", *ends),
+        lambda editors: editors(viewer.function).drop_edges(structure, [edge]),
+    )
+
+
+def _full_inputs(viewer: Viewer, node: int) -> list[str]:
+    """The producers of a node whose op has no room for another."""
+    graph, inputs = viewer.own_graph, viewer.own_graph.structure.inputs(node)
+    producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]]
+    is_full = INPUT_COUNTS.get(graph.ops[node]) == len(producers)
+    return [f"{slot}: {graph.names[each]}" for slot, each in enumerate(producers)] * is_full
 
 
 def connect(
     window: "Window", viewer: Viewer, producer: int, consumer: int, is_control: bool
 ) -> None:
-    outputs, port = viewer.graph.outputs.by_node[producer], 0
+    outputs = [f"{i}: {tensor}" for i, tensor in enumerate(viewer.graph.outputs.by_node[producer])]
+    port, slot = 0, None
     if len(outputs) > 1 and not is_control:
-        choice = dialogs.choose(
-            window,
-            "Connect",
-            "Which output?",
-            [f"{i}: {tensor}" for i, tensor in enumerate(outputs)],
-        )
-        if choice is None:
+        if (choice := dialogs.choose(window, "Connect", "Which output?", outputs)) is None:
             return
         port = choice
+    if not is_control and (inputs := _full_inputs(viewer, consumer)):
+        prompt = f"{viewer.graph.ops[consumer]} takes no more inputs. Which one is replaced?"
+        if (slot := dialogs.choose(window, "Connect", prompt, inputs)) is None:
+            return
     source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)
+    title = _edge_title(viewer, "Connect", producer, consumer)
 
     def change(allow_cycle: bool, editors: Editors) -> None:
-        editors(viewer.function).connect(consumer, source, None, allow_cycle)
+        editors(viewer.function).connect(consumer, source, slot, allow_cycle)
 
     try:
-        viewer.edit("Connect", partial(change, False))
+        viewer.edit(title, partial(change, False))
     except CycleError as error:
-        if (
-            dialogs.ask(
-                window,
-                f"{dialogs.sentence(error)}.",
-                "",
-                ["Don't Connect", "Connect Anyway", "Cancel"],
-            )
-            == "Connect Anyway"
-        ):
-            viewer.edit("Connect", partial(change, True))
+        question, answers = f"{dialogs.sentence(error)}.", ["Connect Anyway", "Cancel"]
+        if dialogs.ask(window, question, "", answers, is_risky=True) == answers[0]:
+            viewer.edit(title, partial(change, True))
 
 
 def add_input(window: "Window", viewer: Viewer) -> None:
@@ -181,10 +207,7 @@ def disconnect(window: "Window", viewer: Viewer) -> None:
     ]
     choice = dialogs.choose(window, "Disconnect", "Which input?", labels)
     if choice is not None:
-        viewer.edit(
-            "Disconnect",
-            lambda editors: editors(viewer.function).drop_edges(structure, [edges[choice]]),
-        )
+        _drop_edge(viewer, edges[choice])
 
 
 def can_scale(viewer: Viewer) -> bool:
@@ -207,7 +230,9 @@ def set_device(window: "Window", viewer: Viewer) -> None:
     nodes = viewer.editable_nodes.tolist()
 
     def change(editors: Editors) -> None:
-        Nodes(editors(viewer.function), nodes).set("device", device.currentText().strip())
+        Nodes(editors(viewer.function), nodes).set(
+            "device", MessageRows(viewer.file).spelled(device.currentText())
+        )
 
     form = dialogs.Form(
         window, "Set Device", lambda: viewer.edit(f"Move {_naming(viewer)}", change)
@@ -292,7 +317,11 @@ def set_link(window: "Window", viewer: Viewer) -> None:
         )
 
     form = dialogs.Form(
-        window, "Set Link", lambda: viewer.edit("Set link", change, viewer.device_file)
+        window,
+        "Set Link",
+        lambda: viewer.edit(
+            f"Link {source.currentText()} → {target.currentText()}", change, viewer.device_file
+        ),
     )
     source, target = form.choice("From", names, first), form.choice("To", gpus, second)
     link_type = form.line("Type", known.type if known else "StreamExecutor")
@@ -304,8 +333,13 @@ def set_link(window: "Window", viewer: Viewer) -> None:
         viewer.show_page("devices")
 
 
-def _remove_device(viewer: Viewer) -> None:
+def _remove_device(window: "Window", viewer: Viewer) -> None:
     names = _picked_devices(viewer)
+    in_use = (
+        viewer.file.devices
+        and len(names) == 1
+        and names[0] in map(short_device, viewer.graph.devices.names)
+    )
 
     def change(editors: Editors) -> None:
         edit = Edit(editors)
@@ -313,3 +347,5 @@ def _remove_device(viewer: Viewer) -> None:
 
     viewer.edit(f"Remove {' – '.join(names)}", change, viewer.device_file)
     viewer.select(Selection(ints()))
+    if in_use:
+        window.say(f"{names[0]} is still drawn: nodes run on it. Edit ▸ Set Device… moves them.")

@@ -1,5 +1,6 @@
 """What one tab holds: the graph with its legend, the devices, and memory."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,7 @@ class FilePage(QStackedWidget):
     def __init__(self, window: "Window", viewer: Viewer) -> None:
         super().__init__()
         self.viewer, self.canvas = viewer, Canvas(viewer)
+        self.turn = 0
         self.others: dict[str, Panel] = {}
         self._legend, self._trail, self._trail_text = LegendStrip(), QWidget(), plain.label()
         viewer.setParent(self)
@@ -44,7 +46,8 @@ class FilePage(QStackedWidget):
         back.clicked.connect(viewer.leave)
         viewer.changed.connect(self._follow)
         self.canvas.pictured.connect(self._show_legend)
-        self.canvas.menu_wanted.connect(window.menus.show_context_menu)
+        self._show_menu = window.menus.show_context_menu
+        self.canvas.menu_wanted.connect(self._show_menu)
         self.canvas.connected.connect(
             lambda *edge: window.attempt("Connect", partial(editing.connect, window, viewer, *edge))
         )
@@ -69,17 +72,22 @@ class FilePage(QStackedWidget):
         self._trail.setVisible(bool(viewer.trail))
         self._trail_text.setText(printable("  ›  ".join([viewer.file.name, *viewer.trail])))
         if viewer.page != "graph" and viewer.page not in self.others:
-            # The plots' classes are slow to make, and most runs never need them.
-            from costviewer.gui.memory.page import MemoryPage
-
-            self.others[viewer.page] = page = (
-                DevicesPage() if viewer.page == "devices" else MemoryPage()
-            )
+            self.others[viewer.page] = page = self._new_page(viewer.page)
             self.addWidget(page)
             page.follow(viewer)
         self.setCurrentIndex(
             self.indexOf(self.others[viewer.page]) if viewer.page != "graph" else 0
         )
+
+    def _new_page(self, name: str) -> Panel:
+        if name == "devices":
+            page = DevicesPage()
+            page.diagram.menu_wanted.connect(self._show_menu)
+            return page
+        # pyqtgraph is slow to import, and most runs never need it.
+        from costviewer.gui.memory.page import MemoryPage
+
+        return MemoryPage()
 
     @property
     def viewport(self) -> Viewport | None:
@@ -97,13 +105,18 @@ class FilePage(QStackedWidget):
         (self.viewport or self.others[self.viewer.page]).setFocus()
 
     def sheet(self) -> "Sheet":
+        """On white paper, whatever the theme."""
         from costviewer.gui import pictures
 
         page, insights = self.viewer.page, self.viewer.findings.insights
         if page == "graph" and self.canvas.picture:
-            return pictures.graph_sheet(self.canvas.picture, self._caption)
+            return pictures.graph_sheet(
+                replace(self.canvas.picture, theme=theme.LIGHT),
+                self.viewer.file.name,
+                self._caption,
+            )
         if not insights:
             raise Error("the analysis is still running; try again in a moment")
         return (pictures.devices_sheet if page == "devices" else pictures.memory_sheet)(
-            insights, theme.current()
+            insights, theme.LIGHT
         )

@@ -33,7 +33,7 @@ class Findings:
 
     @property
     def saved_figures(self) -> Figures | None:
-        """Of the saved file, if it differs from what is open."""
+        """Of the file that is compared with, or else of the saved one if it differs."""
         return self._saved[1] if self._saved and self._compares_with_saved else None
 
     def cancel(self) -> None:
@@ -50,6 +50,8 @@ class Findings:
         viewer, known = self._viewer, self._saved
         file, graph, topology = viewer.file, viewer.own_graph, viewer.file.topology
         saved = file.saved_graph() if viewer.function is None else graph
+        differs = viewer.compared is not None or (file.modified and saved is not graph)
+        saved = viewer.compared[1] if viewer.compared else saved
 
         def analyse(progress: Progress) -> tuple[Insights, Figures]:
             insights = Insights.of(graph, topology, progress)
@@ -61,7 +63,7 @@ class Findings:
 
         def show(result: tuple[Insights, Figures]) -> None:
             self._insights, self._saved = result[0], (saved, result[1])
-            self._compares_with_saved = file.modified and saved is not graph
+            self._compares_with_saved = differs
             viewer.tasks.start((self, "problems"), check, show_problems)
             self._announce()
 

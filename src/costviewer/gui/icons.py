@@ -7,6 +7,8 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
+from costviewer.gui.theme import Theme
+
 _LENS = "M2.5 7a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0M10.3 10.3L14 14"
 # On a grid of 16 by 16.
 _PATHS = {
@@ -27,24 +29,24 @@ _PATHS = {
 }
 
 
-def _rendered(drawing: bytes, size: int) -> QIcon:
+def _rendered(drawing: bytes, size: int) -> QPixmap:
     pixmap = QPixmap(size, size)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         QSvgRenderer(QByteArray(drawing)).render(painter)
-    return QIcon(pixmap)
+    return pixmap
 
 
-def icon(name: str, colour: str) -> QIcon:
-    style = f'fill="none" stroke="{colour}" stroke-width="1.3" '
-    style += 'stroke-linecap="round" stroke-linejoin="round"'
-    return _rendered(
-        f'<svg viewBox="0 0 16 16"><path d="{_PATHS[name]}" {style}/></svg>'.encode(), 48
-    )
+def icon(name: str, theme: Theme) -> QIcon:
+    made, style = QIcon(), 'stroke-width="1.3" stroke-linecap="round" stroke-linejoin="round"'
+    for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.28)):
+        stroke = f'fill="none" stroke="{theme.ink}" opacity="{opacity}" {style}'
+        drawing = f'<svg viewBox="0 0 16 16"><path d="{_PATHS[name]}" {stroke}/></svg>'
+        made.addPixmap(_rendered(drawing.encode(), 48), mode)
+    return made
 
 
 @cache
 def app_icon() -> QIcon:
-    return _rendered(
-        files("costviewer.resources").joinpath("icons/costviewer.svg").read_bytes(), 256
-    )
+    drawing = files("costviewer.resources").joinpath("icons/costviewer.svg").read_bytes()
+    return QIcon(_rendered(drawing, 256))

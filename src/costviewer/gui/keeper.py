@@ -82,7 +82,11 @@ class Keeper(QObject):
             self._kept[file].lock.tryLock(0)
         kept, state = self._kept[file], (file.history.last_done, file.storage.path)
         if kept.state != state:
-            kept.state, snapshot, version = state, recovery.Snapshot.of(file), kept.next_version()
+            owner = next(
+                v.file for v in self._window.tabs.viewers if file in (v.file, *v.file.attached)
+            )
+            kept.state, version = state, kept.next_version()
+            snapshot = recovery.Snapshot.of(file, owner)
             self._window.tasks.start(
                 kept, lambda _: kept.write(snapshot, version), lambda _: None, self._failed
             )
@@ -96,7 +100,9 @@ class Keeper(QObject):
             self._kept.popitem()[1].discard()
 
     def offer_soon(self) -> None:
-        QTimer.singleShot(0, self, self.offer)
+        """Once the files that were asked for are open, so that recovered ones replace them."""
+        is_loading = bool(self._window.tasks.shown)
+        QTimer.singleShot(100 * is_loading, self, self.offer_soon if is_loading else self.offer)
 
     def offer(self) -> None:
         for path in sorted(recovery_folder().glob(f"*{recovery.SUFFIX}")):
@@ -122,6 +128,20 @@ class Keeper(QObject):
             return
         file = window.tasks.wait_for("Recovering", lambda: recovery.restore(kept.path))
         self._kept[file] = kept
-        window.tabs.add(
-            file, window.tasks.wait_for("Recovering", lambda: Prepared.of(file.graph()))
-        )
+        others = [viewer.file for viewer in window.tabs.viewers]
+        owner = window.tasks.wait_for("Recovering", lambda: recovery.owner_of(kept.path, others))
+        if owner:
+            owner.attach_devices(file)
+        if owner not in others:
+            self._show(owner or file)
+
+    def _show(self, file: OpenFile) -> None:
+        """In place of a tab that has the same file without the edits."""
+        tabs, path = self._window.tabs, file.storage.path
+        prepared = self._window.tasks.wait_for("Recovering", lambda: Prepared.of(file.graph()))
+        for viewer in tabs.viewers:
+            if path and viewer.file.storage.path == path and not viewer.file.modified:
+                if viewer.file.devices and viewer.file.devices.modified:
+                    file.attach_devices(viewer.file.devices)
+                tabs.discard(viewer)
+        tabs.add(file, prepared)

@@ -17,6 +17,8 @@ from costviewer.gui.viewer import Viewer
 if TYPE_CHECKING:
     from costviewer.gui.window import Window
 
+_OF_DEVICES = ("add_device", "set_link", "attach_devices")
+
 
 class Menus:
     def __init__(self, window: "Window") -> None:
@@ -72,7 +74,7 @@ class Menus:
     def paint_icons(self) -> None:
         for command in self._commands:
             if command.icon:
-                self.actions[command.id].setIcon(icons.icon(command.icon, theme.current().ink))
+                self.actions[command.id].setIcon(icons.icon(command.icon, theme.current()))
 
     def refresh(self, viewer: Viewer | None) -> None:
         for command in self._commands:
@@ -90,10 +92,11 @@ class Menus:
     def show_context_menu(self, at: QPoint) -> None:
         menu = QMenu(self._window)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        on_devices = self._window.tabs.page.viewer.page == "devices"
         for name in CONTEXT_MENU:
             if name is None:
                 menu.addSeparator()
-            elif self.actions[name].isEnabled():
+            elif self.actions[name].isEnabled() and (on_devices or name not in _OF_DEVICES):
                 menu.addAction(self.actions[name])
         menu.popup(at)
 

@@ -1,6 +1,7 @@
 """Opens, attaches, compares and reloads files, off the interface thread."""
 
 import io
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -80,7 +81,7 @@ class Opener:
             if not isinstance(error, Error):
                 raise error
             if not isinstance(error, AmbiguousKindError) or request.kind:
-                dialogs.tell(self._window, f"{request.title} can't be opened.", error)
+                dialogs.tell(self._window, "The file can't be opened.", error)
                 return
             titles = [KINDS[kind].title for kind in error.kinds]
             choice = dialogs.choose(
@@ -101,7 +102,7 @@ class Opener:
         )
 
     def open(self, request: Request) -> None:
-        window = self._window
+        window, turn = self._window, time.monotonic_ns()
         for viewer in window.tabs.viewers:
             path = viewer.file.storage.path
             if (
@@ -121,7 +122,7 @@ class Opener:
             return file, Prepared.of(file.graph())
 
         def show(result: tuple[OpenFile, Prepared]) -> None:
-            storage = window.tabs.add(*result).file.storage
+            storage = window.tabs.add(*result, turn).file.storage
             if storage.path:
                 remember(storage.path)
             if len(storage.parts) > 1:
@@ -245,10 +246,11 @@ class Opener:
             detail = (
                 "Your unsaved edits would be lost." if old.modified else "The view stays as it is."
             )
-            answers = (
-                ["Keep My Edits", "Reload", "Cancel"] if old.modified else ["Reload", "Not Now"]
-            )
-            if dialogs.ask(self._window, question, detail, answers) != "Reload":
+            answers = ["Reload", "Keep My Edits" if old.modified else "Not Now"]
+            if (
+                dialogs.ask(self._window, question, detail, answers, is_risky=old.modified)
+                != "Reload"
+            ):
                 return
         position = old.history.last_done
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
+from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSize, QSizeF
 from PySide6.QtGui import (
     QColor,
     QGuiApplication,
@@ -19,8 +19,9 @@ from PySide6.QtSvg import QSvgGenerator
 from costviewer.analysis.insights import Insights
 from costviewer.errors import Error
 from costviewer.gui.canvas import far, legend
+from costviewer.gui.canvas.callouts import hottest_boxes, paint_callouts
 from costviewer.gui.canvas.drawing import LEFT, draw_text
-from costviewer.gui.canvas.near import paint_near
+from costviewer.gui.canvas.near import LABELLED, paint_near
 from costviewer.gui.canvas.picture import Picture
 from costviewer.gui.devices.diagram_painter import DevicePicture, paint_device_legend, paint_devices
 from costviewer.gui.devices.matrix import Matrix
@@ -31,7 +32,7 @@ _MARGIN, _NARROWEST = 20, 1040
 # With more boxes, shapes make a file that no viewer opens, so the graph goes in as pixels.
 _MOST_SHAPES = 10_000
 _MOST_PIXELS = 40e6
-_LARGEST_PAGE = 14_400
+_LARGEST_PAGE, _OVERVIEW = 14_400, 2400
 _MOST_PLOTS = 8
 
 
@@ -43,30 +44,42 @@ class Sheet:
     paint: Callable[[QPainter], None]
 
 
-def graph_sheet(picture: Picture, caption: str) -> Sheet:
+def graph_sheet(picture: Picture, name: str, caption: str) -> Sheet:
     scene = picture.scene
-    scale = min(
-        1,
-        math.sqrt(_MOST_PIXELS / max(scene.width * scene.height, 1)),
-        _LARGEST_PAGE / max(scene.width, scene.height, 1),
+    drawn, as_pixels = QRectF(0, 0, scene.width, scene.height), len(scene) > _MOST_SHAPES
+    longest = _OVERVIEW if as_pixels else _LARGEST_PAGE
+    scale = math.sqrt(_MOST_PIXELS / max(scene.width * scene.height, 1))
+    scale = min(1, scale, longest / max(scene.width, scene.height, 1))
+    width, bottom = (
+        max(scene.width * scale + 2 * _MARGIN, _NARROWEST),
+        scene.height * scale + 2 * _MARGIN,
     )
-    drawn = QRectF(0, 0, scene.width, scene.height)
-    width = max(scene.width * scale + 2 * _MARGIN, _NARROWEST)
-    # On a large sheet the legend grows too, or it would be lost in a corner.
-    zoom, bottom = max(1, width / 1600), scene.height * scale + 2 * _MARGIN
+    corner = QPointF((width - scene.width * scale) / 2, _MARGIN)
+    # On a large sheet the words grow too, or they would be lost.
+    zoom = max(1, width / 1600)
 
     def paint(painter: QPainter) -> None:
         painter.save()
-        painter.translate((width - scene.width * scale) / 2, _MARGIN)
+        painter.translate(corner)
         painter.scale(scale, scale)
-        if len(scene) > _MOST_SHAPES:
+        if as_pixels:
             painter.drawImage(drawn, far.render(picture, drawn, scale))
         else:
             paint_near(painter, picture, drawn, 1)
         painter.restore()
-        painter.translate(0, bottom)
         painter.scale(zoom, zoom)
-        legend.paint_legend(painter, QRectF(0, 0, width / zoom, legend.HEIGHT), picture, caption)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        room = QRectF(0, 0, width / zoom, bottom / zoom)
+        if scale / zoom < LABELLED:
+            paint_callouts(
+                painter,
+                picture,
+                hottest_boxes(picture),
+                room,
+                lambda at: (corner + at * scale) / zoom,
+            )
+        strip = QRectF(0, room.bottom(), room.width(), legend.HEIGHT)
+        legend.paint_legend(painter, strip, picture, " · ".join(filter(None, (name, caption))))
 
     return Sheet(width, bottom + (legend.HEIGHT + 4) * zoom, picture.theme.paper, paint)
 

@@ -55,7 +55,11 @@ class Saver:
             suggested = suggested.with_name(
                 "devices.txt" if file.kind.topology else f"{file.kind.name}.pb"
             )
-        path = dialogs.file_to_save(self._window, f"Save {file.name} As", suggested, _ENCODINGS)
+        syntax = storage.form.syntax
+        why = "" if syntax.is_writable else f" (a {syntax.value} is never overwritten)"
+        path = dialogs.file_to_save(
+            self._window, f"Save {file.name} As{why}", suggested, _ENCODINGS
+        )
         return path is not None and self._write(file, path)
 
     def _write(self, file: OpenFile, path: Path | None) -> bool:

@@ -1,5 +1,6 @@
 """A tab for each open file, with the start page in their place while there is none."""
 
+import time
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
@@ -60,10 +61,13 @@ class Tabs(QStackedWidget):
     def page(self) -> FilePage:
         return self._pages[self.bar.currentIndex()]
 
-    def add(self, file: OpenFile, prepared: Prepared) -> Viewer:
+    def add(self, file: OpenFile, prepared: Prepared, turn: int | None = None) -> Viewer:
+        """Tabs stand in the order in which they were asked for, however long each took to load."""
         viewer = Viewer(file, prepared, self._window.tasks)
         page = FilePage(self._window, viewer)
-        self.bar.setCurrentIndex(self.bar.addTab(page, ""))
+        page.turn = turn or time.monotonic_ns()
+        place = next((i for i, other in enumerate(self._pages) if other.turn > page.turn), -1)
+        self.bar.setCurrentIndex(self.bar.insertTab(place, page, ""))
         viewer.findings.refresh()
         page.focus()
         return viewer

@@ -43,11 +43,11 @@ class Theme:
 
 LIGHT = Theme(
     False, "#ffffff", "#f1f2f4", "#1b1e23", "#666d78", "#8b929c", "#f0f3f8",
-    "#1467d6", "#00897b", "#c2185b", "#7c4dff", "#c62828",
+    "#1467d6", "#0097b2", "#1a9c3c", "#7c4dff", "#c62828",
 )  # fmt: skip
 DARK = Theme(
     True, "#191b1f", "#26292e", "#e8eaed", "#9ba2ad", "#747c88", "#24282f",
-    "#5aa5ff", "#35d0ba", "#ff6fa5", "#b79cff", "#ff7b72",
+    "#5aa5ff", "#3fd4ee", "#5fe07c", "#b79cff", "#ff7b72",
 )  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QStandardItemModel
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QStandardItemModel
 from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
@@ -115,6 +115,17 @@ class Toolbar(QToolBar):
         assert self._window.viewer
         return self._window.viewer
 
+    def restyle(self) -> None:
+        """The style's own look for a button that is on is lost on a dark window."""
+        colours = QGuiApplication.palette()
+        on = f"background: {colours.highlight().color().name()}; border-radius: 3px; padding: 3px"
+        ink = f"color: {colours.text().color().name()}"
+        for button in self.findChildren(QToolButton):
+            if button.isCheckable():
+                button.setStyleSheet(
+                    f"QToolButton:checked {{ {on} }} QToolButton:enabled {{ {ink} }}"
+                )
+
     def refresh(self, viewer: Viewer | None) -> None:
         inputs = (self.colour, self.scale, self.share, self.levels, self.search)
         for widget in inputs:
@@ -155,6 +166,8 @@ class Toolbar(QToolBar):
     def _match_text(self, viewer: Viewer | None) -> str:
         if viewer is None or viewer.matches is None:
             return ""
+        if not len(viewer.matches) and "op:" in viewer.query and not any(viewer.graph.ops.names):
+            return "This file names no ops"
         count, place = len(viewer.matches), self._place(viewer)
         return f"{place + 1:,} of {count:,}" if place is not None else f"{count:,} found"
 

@@ -160,7 +160,8 @@ class Viewer(QObject):
                 self.cost_metric, title=f"Change in {self.cost_metric.title.lower()}", signed=True
             )
             return Colouring(self.colour_by, metric, changes.change, self.scale)
-        return Colouring(self.colour_by, self.metric, self.column(self.metric), self.scale)
+        times = self.graph.column(TIME.key)
+        return Colouring(self.colour_by, self.metric, self.column(self.metric), self.scale, times)
 
     def colour(self, key: str | None = None, scale: str | None = None) -> None:
         ranked_by = self.cost_metric

@@ -59,6 +59,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowIcon(icons.app_icon())
         self.menus.paint_icons()
+        self.toolbar.restyle()
         self._restore()
         self.tabs.switched.connect(self._switch)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -75,6 +76,7 @@ class Window(QMainWindow):
             self.restoreState(docks)
 
     def _switch(self) -> None:
+        self.status.message.clear()
         if self.viewer:
             self.viewer.changed.disconnect(self.refresh)
         self.viewer = self.tabs.page.viewer if self.tabs.viewers else None
@@ -83,8 +85,10 @@ class Window(QMainWindow):
         self.docks.follow(self.viewer)
         self.refresh()
 
-    def refresh(self) -> None:
+    def refresh(self, aspects: Aspect = Aspect.LOOK) -> None:
         viewer = self.viewer
+        if aspects & Aspect.GRAPH:
+            self.status.message.clear()
         self.setWindowTitle(
             f"{printable(viewer.file.name).replace('[*]', '[*][*]')}[*] — costviewer"
             if viewer
@@ -123,6 +127,7 @@ class Window(QMainWindow):
     def _apply_theme(self) -> None:
         theme.apply(self.theme_choice)
         self.menus.paint_icons()
+        self.toolbar.restyle()
         for viewer in self.tabs.viewers:
             viewer.changed.emit(Aspect.LOOK)
 

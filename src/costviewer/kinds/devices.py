@@ -154,6 +154,10 @@ class _Site(Site):
         # A single DeviceAttributes, as TensorFlow writes it, can't hold the devices it links to.
         missing = checks.error if len(names) > 1 else checks.warning
         for link in found.links:
+            if link.strength < 0:
+                yield checks.warning(
+                    link.position[0], f"Its link to {link.target} has a negative strength."
+                )
             if link.target == link.source:
                 yield checks.error(link.position[0], "It has a link to itself.")
             elif link.target not in known:
@@ -167,7 +171,8 @@ KIND = Kind(
     title="Devices",
     message_type=DeviceList,
     site=lambda message: _Site(),
-    no_costs="A device file holds no costs. Open a graph and attach it there (--devices).",
+    no_costs="A device file holds no costs. Attach it to a graph "
+    "(File ▸ Attach Devices…, or --devices).",
     topology=topology,
     list_field="device",
 )

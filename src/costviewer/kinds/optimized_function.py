@@ -74,7 +74,8 @@ KIND = Kind(
     site=lambda message: _Site([_GRAPH]),
     functions=lambda message: library_sites(message.function_graph, _GRAPH),
     facts=_facts,
-    no_costs="An optimized function holds no costs. Attach a cost graph or a run of it (--costs).",
+    no_costs="An optimized function holds no costs. Attach a cost graph or a run of it "
+    "(File ▸ Attach Costs…, or --costs).",
     takes_costs=True,
     is_loaded=True,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from costviewer.graph.arrays import Floats
 from costviewer.graph.devices import Device
 
-DEVICE_SIZE = (132.0, 62.0)
+DEVICE_SIZE = (132.0, 70.0)
 # More chords than this ring has can't be told apart. Its devices are then set in rows.
 LARGEST_RING = 17
 _MARGIN = 44.0
@@ -45,7 +45,7 @@ def _ring(count: int) -> Floats:
     circle = np.array(list(nx.circular_layout(ring).values()), np.float64)
     # Turned so that the first half is on the left: two NUMA nodes then face each other.
     angles = np.arctan2(circle[:, 1], circle[:, 0]) + math.pi / count
-    radius = max(2.7 * height, 1.25 * height / math.sin(math.pi / count))
+    radius = max(2.4 * height, 1.1 * height / math.sin(math.pi / count))
     return np.stack([-1.45 * radius * np.sin(angles), -radius * np.cos(angles)], axis=1)
 
 

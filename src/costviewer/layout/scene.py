@@ -113,6 +113,14 @@ class Scene:
         found[self.box_of[nodes]] = True
         return found[:-1]
 
+    def count_in_boxes(self, nodes: Ints) -> Ints:
+        return np.bincount(self.box_of[nodes] + 1, minlength=len(self) + 1)[1:]
+
+    def prepared(self) -> "Scene":
+        """With what the first frame would otherwise work out on the interface thread."""
+        _ = self.left_out, self.counts, self.routes.bounds
+        return self
+
     def routes_with(self, edges: Ints | Mask) -> Mask:
         found = np.zeros(len(self.routes) + 1, bool)
         found[self.routes.standing_for[edges]] = True

@@ -58,7 +58,7 @@ def scene_of(
         # A centre is a node that was asked for, however cold.
         nodes = np.union1d(excerpts.hottest(costs, framing.share), ints(framing.centres))
         bridges = excerpts.bridges(structure, nodes)
-    return flat_scene(structure, nodes, bridges, framing.wrap, progress)
+    return flat_scene(structure, nodes, bridges, framing.wrap, progress).prepared()
 
 
 def caption(scene: Scene, metric: Metric | None, column: Column | None) -> str:
@@ -67,7 +67,7 @@ def caption(scene: Scene, metric: Metric | None, column: Column | None) -> str:
     if not hidden:
         left_out = int(scene.routes.incomplete.sum())
         why = "implied or inner" if scene.groups else "long or hub"
-        return f"{counted(left_out, f'{why} edge')} marked; select a box to see its own" * bool(
+        return f"{counted(left_out, f'{why} edge')} left out, and marked at both ends" * bool(
             left_out
         )
     text = f"{shown.sum():,} of {counted(int(operations.sum()), 'operation')}"

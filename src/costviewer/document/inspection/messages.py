@@ -1,5 +1,6 @@
 """Rows for any message, from its descriptor."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -41,6 +42,7 @@ _FOREMOST = (
     *("optimization_time_usecs", "ret_types", "num_return_nodes", "node_name_to_control_ret"),
     *("memory_limit", "cost", "locality", "dtype"),
 )
+_SHORT_DEVICE = re.compile(r"\s*[A-Za-z_]+:\d+\s*")
 _LONGEST_BYTES = 4096
 _LARGEST_AS_TEXT = 2**18
 
@@ -188,7 +190,7 @@ class MessageRows:
             row.children, row.entry = lambda: self.fields(path), self._inline(path, value)
             row.verbs = self.message_verbs(path)
         elif not isinstance(value, bytes) or len(value) <= _LONGEST_BYTES:
-            commit = self._on(holder, lambda b, text: store(b, from_text(field, text)))
+            commit = self._on(holder, lambda b, text: store(b, self.typed(field, text)))
             choices = ["true", "false"] if isinstance(value, bool) else list(named_numbers(field))
             row.entry = Entry(to_text(field, value), commit, choices)
             if field.name == "device":
@@ -204,6 +206,19 @@ class MessageRows:
         task = used[0].rpartition("/device:")[0] if used else ""
         spare = [d.name for d in topology.devices if str(d.name) not in known] if topology else []
         return used + [f"{name.task or task}/device:{name.type}:{name.number}" for name in spare]
+
+    def spelled(self, typed: str) -> str:
+        """The window shows `GPU:2`, so people type that. The file keeps its own spelling."""
+        alike = (
+            name for name in self.device_choices() if short_device(name) == typed.strip().upper()
+        )
+        fallback = (
+            f"/device:{typed.strip().upper()}" if _SHORT_DEVICE.fullmatch(typed) else typed.strip()
+        )
+        return next(alike, fallback)
+
+    def typed(self, field: Field, text: str) -> Any:
+        return from_text(field, self.spelled(text) if field.name == "device" else text)
 
     def _inline(self, path: Path, message: Any) -> Entry | None:
         """For the messages that people think of as one value."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from costviewer.builder.changes import follow
 from costviewer.builder.fields import Field, named_numbers
-from costviewer.builder.values import from_text, to_text
+from costviewer.builder.values import to_text
 from costviewer.document.edit import Nodes
 from costviewer.document.inspection.messages import MessageRows, summary
 from costviewer.document.inspection.rows import Entry, Row, Verb, paged
@@ -252,7 +252,9 @@ class NodeRows:
         value = next(iter(values))
 
         def commit(editors: Editors, text: str) -> None:
-            Nodes(editors(self._function), nodes.tolist()).set(field.name, from_text(field, text))
+            Nodes(editors(self._function), nodes.tolist()).set(
+                field.name, self._messages.typed(field, text)
+            )
 
         choices = ["true", "false"] if isinstance(value, bool) else list(named_numbers(field))
         choices = self._messages.device_choices() if field.name == "device" else choices

@@ -11,6 +11,7 @@ from costviewer.layout.grouping.tree import Key
 from costviewer.layout.scene import Scene
 
 _READABLE = 0.7
+_LOWEST_HEADER = 0.45
 
 
 def _group_rect(scene: Scene, key: Key) -> QRectF | None:
@@ -51,7 +52,14 @@ def follow(viewport: Viewport, old: Scene | None, viewer: Viewer) -> None:
     if old is not None and not transition.refit and not (before and after):
         before, after = _landmark(viewport, old, viewer) or (None, None)
     if before and after:
-        viewport.place(_top_centre(after), viewport.to_screen(_top_centre(before)))
+        spot = viewport.to_screen(_top_centre(before))
+        is_opened = transition.anchor is not None and after.height() > before.height()
+        if is_opened and spot.y() > _LOWEST_HEADER * viewport.height():
+            # Low on the screen, a frame grows upward too. It still covers what was clicked.
+            spare = (after.height() - before.height()) * viewport.scale
+            overhang = spot.y() + after.height() * viewport.scale + 12 - viewport.height()
+            spot -= QPointF(0, max(min(spare, overhang, spot.y() - 24), 0))
+        viewport.place(_top_centre(after), spot)
     else:
         viewport.refit()
 

@@ -13,7 +13,7 @@ from costviewer.gui import theme
 from costviewer.gui.canvas import camera
 from costviewer.gui.canvas.drawing import draw_text, faded, pen
 from costviewer.gui.canvas.highlight import Highlight
-from costviewer.gui.canvas.near import LABELLED, box_rect, draw_edge
+from costviewer.gui.canvas.near import LABELLED, box_rect, draw_edge, paint_link_tags
 from costviewer.gui.canvas.picking import Hit, details, hit_at
 from costviewer.gui.canvas.picture import Emphasis, Picture
 from costviewer.gui.canvas.surface import Surface
@@ -50,7 +50,6 @@ def emphasis_of(viewer: Viewer) -> Emphasis:
 class Canvas(Surface):
     # The producer, the consumer, and whether the edge is a control edge.
     connected = Signal(int, int, bool)
-    menu_wanted = Signal(object)
     pictured = Signal()
 
     def __init__(self, viewer: Viewer) -> None:
@@ -139,10 +138,10 @@ class Canvas(Surface):
         return QPointF(box_rect(scene, box).center().x(), box_rect(scene, box).bottom())
 
     def _is_on_handle(self, at: QPointF) -> bool:
-        handle = self._handle()
-        return (
-            handle is not None and (self.to_screen(handle) - at).manhattanLength() <= 2.4 * _HANDLE
-        )
+        if (handle := self._handle()) is None:
+            return False
+        offset = at - self.to_screen(handle)
+        return abs(offset.x()) <= _HANDLE + 3 and -_HANDLE <= offset.y() <= _HANDLE + 3
 
     def paint_over(self, painter: QPainter, picture: Picture) -> None:
         colours = picture.theme
@@ -157,6 +156,8 @@ class Canvas(Surface):
         if picture.scene is not self._viewer.scene or not self._viewer.is_current:
             return
         self._highlight.paint(painter, picture, self.region, self.scale)
+        if self.scale >= LABELLED:
+            paint_link_tags(painter, picture, self._highlight.edges)
         if (handle := self._handle()) is not None:
             painter.setPen(pen(colours.paper, 1.5, cosmetic=True))
             painter.setBrush(QColor(colours.accent))
@@ -231,6 +232,8 @@ class Canvas(Surface):
         ):
             is_control = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self.connected.emit(int(scene.node_of[source]), int(scene.node_of[target]), is_control)
+        elif kind == "wire" and target == source:
+            self.clicked(event)
         self.update()
         super().mouseReleaseEvent(event)
 

@@ -60,6 +60,8 @@ class Colouring:
     metric: Metric | None
     column: Column | None
     scale: str = "balanced"
+    # For a metric that does not add up: a group shows the mean of its nodes, weighted by these.
+    weights: Column | None = None
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,11 @@ class Heat:
         values = np.sign(extents) * self.scale.back(
             np.abs(extents) * self.scale.forward(np.array(self.top))
         )
+        texts = [self.text(round(value)) for value in values]
         return [
-            (place, self.text(round(value))) for place, value in zip(places, values, strict=True)
+            (place, text)
+            for i, (place, text) in enumerate(zip(places, texts, strict=True))
+            if text not in texts[:i]
         ]
 
 
@@ -128,6 +133,14 @@ def box_values(scene: Scene, colouring: Colouring) -> Floats:
     column, metric = colouring.column, colouring.metric
     if not (column and metric):
         return np.full(len(scene), np.nan)
+    if scene.groups and colouring.weights and not metric.additive:
+        shown, size = column.known & (scene.box_of >= 0), len(scene)
+        boxes, weights = scene.box_of[shown], np.maximum(colouring.weights.values[shown], 1e-9)
+        totals = np.bincount(boxes, weights, size)
+        return np.round(
+            np.bincount(boxes, weights * column.values[shown], size)
+            / np.where(totals, totals, np.nan)
+        )
     if scene.groups:
         return np.array(combined(column, scene.box_of, len(scene), metric.additive), float)
     return column.floats[scene.node_of]
@@ -136,7 +149,17 @@ def box_values(scene: Scene, colouring: Colouring) -> Floats:
 def _commonest(scene: Scene, labels: Labels) -> Ints:
     if not scene.groups:
         return labels.codes[scene.node_of]
-    return np.array([np.bincount(labels.codes[group.nodes]).argmax() for group in scene.groups])
+    # Constants outnumber everything, and say nothing about what a group does.
+    votes = (
+        np.minimum(np.bincount(scene.structure.edges.target, minlength=len(labels.codes)), 2) ** 2
+        + 0.01
+    )
+    return np.array(
+        [
+            np.bincount(labels.codes[group.nodes], votes[group.nodes]).argmax()
+            for group in scene.groups
+        ]
+    )
 
 
 def categories(

@@ -43,6 +43,10 @@ class Highlight:
         if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
             self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
 
+    @property
+    def edges(self) -> list[int]:
+        return [*self._inputs[:_MOST_SHAPES].tolist(), *self._outputs[:_MOST_SHAPES].tolist()]
+
     def paint(self, painter: QPainter, picture: Picture, region: QRectF, scale: float) -> None:
         scene, routes, theme = picture.scene, picture.scene.routes, picture.theme
         for edges, ends, colour in (

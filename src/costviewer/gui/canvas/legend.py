@@ -96,6 +96,8 @@ def paint_legend(painter: QPainter, rect: QRectF, picture: Picture, caption: str
     else:
         legend.ramp(picture.heat)
         free = legend.end
+        if picture.scene.groups and not picture.heat.metric.additive:
+            legend.title("(a group's mean, weighted by cost)")
     if picture.blank.any():
         legend.swatch("no value", theme.paper, dashed=True)
     if picture.guessed.any():

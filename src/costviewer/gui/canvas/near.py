@@ -75,20 +75,22 @@ def paint_near(painter: QPainter, picture: Picture, region: QRectF, scale: float
             _frame(painter, picture, frame, labelled)
     edges = touching(scene.routes.bounds, *corners).tolist()
     for edge in edges:
-        _edge(painter, picture, edge)
+        _edge(painter, picture, edge, 0.7 / scale)
     for box in touching(scene.boxes, *corners).tolist():
         _box(painter, picture, box, labelled, scale)
-    for edge in edges if labelled and picture.link_labels else ():
-        if text := picture.link_labels.get(edge):
-            line, theme = scene.routes.line(edge), picture.theme
+    if labelled:
+        paint_link_tags(painter, picture, edges)
+
+
+def paint_link_tags(painter: QPainter, picture: Picture, edges: list[int]) -> None:
+    """Beside the edge's start, so that a short arrow stays in sight."""
+    routes, theme = picture.scene.routes, picture.theme
+    for edge in edges if picture.link_labels else ():
+        if (text := picture.link_labels.get(edge)) and routes.drawn[edge]:
+            x, y = routes.line(edge)[0].tolist()
             ink = theme.danger if text == "no link" else theme.crossing
             draw_tag(
-                painter,
-                QPointF(*(0.55 * line[0] + 0.45 * line[1]).tolist()),
-                text,
-                ink,
-                theme.paper,
-                9,
+                painter, QPointF(x + text_width(text, 9) / 2 + 9, y + 10), text, ink, theme.paper, 9
             )
 
 
@@ -104,9 +106,9 @@ def _frame(painter: QPainter, picture: Picture, frame: Frame, labelled: bool) ->
         draw_text(painter, header, text, 13, bold=True)
 
 
-def _edge(painter: QPainter, picture: Picture, edge: int) -> None:
+def _edge(painter: QPainter, picture: Picture, edge: int, thinnest: float) -> None:
     routes, theme = picture.scene.routes, picture.theme
-    colour, width = QColor(theme.line), float(picture.edge_widths[edge])
+    colour, width = QColor(theme.line), max(float(picture.edge_widths[edge]), min(thinnest, 4))
     if picture.critical_edges[edge]:
         colour, width = QColor(theme.critical), max(width, 2.2)
     else:
@@ -201,12 +203,12 @@ def _marks(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
             painter.drawLine(QPointF(x, y), QPointF(x, y + 4 * way))
             painter.drawEllipse(QPointF(x, y + 6.5 * way), 2.5, 2.5)
     for marked, word, ink, x in (
-        (picture.added, "added", theme.consumer, rect.right() - 26),
-        (picture.removed, "removed", theme.danger, rect.left() + 48),
+        (picture.added, "added", theme.consumer, rect.right() - 36),
+        (picture.removed, "removed", theme.danger, rect.left() + 56),
     ):
         if marked[box]:
-            text = word if picture.scene.node_of[box] >= 0 else f"some {word}"
-            draw_tag(painter, QPointF(x, rect.top() - 3), text, ink, theme.paper, 9)
+            text = word if marked[box] == picture.scene.counts[box] else f"{marked[box]:,} {word}"
+            draw_tag(painter, QPointF(x, rect.top() - 5), text, ink, theme.paper, 11)
 
 
 def detour(scene: Scene, source: int, target: int) -> Floats:

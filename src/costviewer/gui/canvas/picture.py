@@ -115,14 +115,14 @@ class Picture:
         return self.scene.boxes_with(ints(self.graph.inaccurate if is_time else ()))
 
     @cached_property
-    def added(self) -> Mask:
+    def added(self) -> Ints:
         comparison = self.emphasis.comparison
-        return self.scene.boxes_with(comparison.added if comparison else ints())
+        return self.scene.count_in_boxes(comparison.added if comparison else ints())
 
     @cached_property
-    def removed(self) -> Mask:
+    def removed(self) -> Ints:
         comparison = self.emphasis.comparison
-        return self.scene.boxes_with(comparison.removed if comparison else ints())
+        return self.scene.count_in_boxes(comparison.removed if comparison else ints())
 
     @cached_property
     def edge_bytes(self) -> Floats:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 
 from costviewer.graph.arrays import Ints
 from costviewer.gui.canvas import far
-from costviewer.gui.canvas.callouts import hottest_boxes, paint_callouts
+from costviewer.gui.canvas.callouts import CALLED_OUT, hottest_boxes, paint_callouts
 from costviewer.gui.canvas.drawing import faded, pen
 from costviewer.gui.canvas.near import LABELLED, box_rect, paint_near
 from costviewer.gui.canvas.picture import Picture
@@ -18,7 +18,7 @@ _SHARPEN_AFTER_MS = 140
 # While the camera moves, a tile serves for scales this many times larger or smaller than its own.
 _STRETCH = 1.6
 _TILES_KEPT = 4
-_SMALL, _READABLE = 80, 0.65
+_SMALL, _READABLE = 150, 0.65
 
 
 class _Tile(NamedTuple):
@@ -76,9 +76,9 @@ class Surface(Viewport):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter, picture)
             painter.resetTransform()
-            if self.scale < LABELLED:
+            if self.scale < CALLED_OUT:
                 self._hottest = hottest_boxes(picture) if self._hottest is None else self._hottest
-                paint_callouts(painter, picture, self._hottest, self)
+                paint_callouts(painter, picture, self._hottest, QRectF(self.rect()), self.to_screen)
             self._paint_minimap(painter, picture)
 
     def _paint_far(self, painter: QPainter, picture: Picture) -> None:

@@ -17,6 +17,7 @@ _MARGIN = 16
 
 class Viewport(QWidget):
     moved = Signal()
+    menu_wanted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()

@@ -3,7 +3,15 @@
 from collections.abc import Collection
 
 from PySide6.QtCore import QEvent, QLineF, QPointF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+)
 from PySide6.QtWidgets import QToolTip
 
 from costviewer.graph.units import Unit, readable
@@ -55,6 +63,11 @@ class Diagram(Viewport):
 
     def clicked(self, event: QMouseEvent) -> None:
         self.picked.emit(self._at(event.position()))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.picked.emit(self._at(QPointF(event.pos())))
+        self.menu_wanted.emit(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = {

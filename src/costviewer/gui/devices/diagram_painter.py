@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath
+from PySide6.QtGui import QColor, QPainter
 
 from costviewer.analysis.insights import Insights
 from costviewer.analysis.traffic import Pair, Traffic
@@ -24,11 +24,13 @@ from costviewer.gui.canvas.drawing import (
     draw_text,
     faded,
     pen,
+    text_width,
 )
 from costviewer.gui.canvas.legend import Legend
 from costviewer.gui.theme import CATEGORIES, Theme, ink_on
 from costviewer.layout.device_rings import DEVICE_SIZE, LARGEST_RING, Rings, rings
 
+_WEAK = "#e8830c"
 _MOST_LABELLED = 14
 _MOST_IN_LEGEND = 6
 _NO_LINK_DASHES = (5, 4)
@@ -77,6 +79,10 @@ class DevicePicture:
     def unlinked(self) -> set[Pair]:
         return {(t.source, t.target) for t in self.traffic.transfers if t.unlinked}
 
+    @cached_property
+    def numa_titles(self) -> dict[int, str]:
+        return {device: numa.title for numa in self.rings.numa_nodes for device in numa.members}
+
     def rank(self, strength: int) -> float:
         """From 0 for the weakest to 1. Strength is a rank, so only its order shows."""
         return (
@@ -86,10 +92,10 @@ class DevicePicture:
         )
 
     def link_style(self, strength: int) -> tuple[QColor, float]:
-        rank, ends = self.rank(strength), (QColor(self.theme.line), QColor(self.theme.accent))
-        channels = (ends[0].getRgbF(), ends[1].getRgbF())
-        mixed = [a + (b - a) * min(1.5 * rank, 1) for a, b in zip(*channels, strict=True)]  # type: ignore[call-overload]
-        return QColor.fromRgbF(*mixed), 1 + 4.5 * rank
+        """From thin and orange for the weakest, to wide and blue for the strongest."""
+        rank = self.rank(strength)
+        colour = _WEAK if rank == 0 else self.theme.line if rank < 0.5 else self.theme.accent
+        return QColor(colour), 1.5 + 4 * rank
 
     def rect(self, device: int) -> QRectF:
         x, y = self.rings.centres[device].tolist()
@@ -173,33 +179,35 @@ def paint_devices(
     picked: Collection[int] = (),
     lit: Collection[int] = (),
 ) -> None:
-    theme = picture.theme
+    """The links of the `picked` device, or between the picked two, stand out."""
+    theme, traffic = picture.theme, picture.traffic
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     _clusters(painter, picture)
     strokes = picture.strokes(picked)
     chosen = [s for s in strokes if picked and set(picked) <= set(s.pair)]
     for stroke in strokes:
-        painter.setOpacity(0.25 if picked and stroke not in chosen else 1)
+        painter.setOpacity(0.2 if picked and stroke not in chosen else 1)
         _stroke(painter, picture, stroke)
     painter.setOpacity(1)
-    for device in range(len(picture.traffic.devices)):
+    for device in range(len(traffic.devices)):
         _device(painter, picture, device, device in picked or device in lit)
+    busy = [s for s in strokes if {s.pair, s.pair[::-1]} & traffic.bytes_between.keys()]
+    labelled = chosen or next((few for few in (strokes, busy) if len(few) <= _MOST_LABELLED), [])
     placed: list[QPointF] = []
-    for stroke in chosen or (strokes if len(strokes) <= _MOST_LABELLED else []):
-        spots = [
-            stroke.line.pointAt(at)
-            for at in ((0.5, 0.28, 0.72) if stroke.both_ways else (0.25, 0.5, 0.75))
-        ]
-        placed.append(
-            max(
-                spots,
-                key=lambda p: min(
-                    [1, *(max(abs(p.x() - q.x()) / 130, abs(p.y() - q.y()) / 20) for q in placed)]
-                ),
-            )
-        )
+
+    def clearance(spot: QPointF) -> float:
+        gaps = (max(abs(spot.x() - q.x()) / 130, abs(spot.y() - q.y()) / 20) for q in placed)
+        return min([1, *gaps])
+
+    for stroke in labelled:
+        text, line = picture.stroke_text(stroke), stroke.line
+        # A one-way arrow has its label on its own side, so that both stay in sight.
+        normal = QPointF(-line.dy(), line.dx()) / (line.length() or 1)
+        reach = abs(normal.x()) * (text_width(text, 11) / 2 + 4) + abs(normal.y()) * 8 + 5
+        aside = QPointF() if stroke.both_ways else normal * reach
+        placed.append(max((line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)), key=clearance))
         ink = theme.danger if stroke.pair in picture.unlinked else theme.ink
-        draw_tag(painter, placed[-1], picture.stroke_text(stroke), ink, theme.paper, 11)
+        draw_tag(painter, placed[-1], text, ink, theme.paper, 11)
 
 
 def _clusters(painter: QPainter, picture: DevicePicture) -> None:
@@ -221,21 +229,10 @@ def _clusters(painter: QPainter, picture: DevicePicture) -> None:
             True,
         )
     for number, numa in enumerate(layout.numa_nodes):
-        shape = QPainterPath()
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(faded(CATEGORIES[number % 2 * 2], 0.4))
         for device in numa.members:
-            halo = QPainterPath()
-            halo.addRoundedRect(picture.rect(device).adjusted(-9, -19, 9, 9), 10, 10)
-            shape = shape.united(halo)
-        painter.fillPath(shape, faded(CATEGORIES[number % 2 * 2], 0.3))
-        painter.setPen(QColor(theme.faint))
-        for device in numa.members:
-            draw_text(
-                painter,
-                picture.rect(device).adjusted(0, -18, 0, -DEVICE_SIZE[1]),
-                numa.title,
-                10,
-                LEFT,
-            )
+            painter.drawRoundedRect(picture.rect(device).adjusted(-7, -7, 7, 7), 11, 11)
 
 
 def _stroke(painter: QPainter, picture: DevicePicture, stroke: Stroke) -> None:
@@ -273,11 +270,11 @@ def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool)
     draw_text(painter, line, time, 12, RIGHT)
     used, limit = picture.peaks.get(place), device.memory_limit
     sizes = [readable(size, Unit.BYTES) for size in (used, limit) if size]
-    draw_text(
-        painter, line.translated(0, 19), " of ".join(sizes) or "not listed" * missing, 11, LEFT
-    )
+    memory = " of ".join(sizes) if len(sizes) != 1 else f"{'peak' if used else 'limit'} {sizes[0]}"
+    draw_text(painter, line.translated(0, 19), memory or "not listed" * missing, 11, LEFT)
+    draw_text(painter, line.translated(0, 42), picture.numa_titles.get(place, ""), 10, LEFT)
     if used and limit > 0:
-        bar = QRectF(line.left(), rect.bottom() - 15, line.width(), 7)
+        bar = QRectF(line.left(), line.top() + 37, line.width(), 5)
         painter.fillRect(bar, faded(ink, 0.22))
         painter.fillRect(
             bar.adjusted(0, 0, min(max(used / limit, 0.015) - 1, 0) * bar.width(), 0),

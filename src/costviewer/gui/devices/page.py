@@ -15,7 +15,7 @@ from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn, amounts
 from costviewer.gui.viewer import Aspect, Selection, Viewer
 
-HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or `nvidia-smi topo -m`."
+HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
 
 
 class DevicesPage(Panel):
@@ -71,6 +71,8 @@ class DevicesPage(Panel):
         self.matrix.marked = (
             [(picked[0], picked[-1])] if picked else {(t.source, t.target) for t in involved}
         )
+        if len(pairs := {frozenset(pair) for pair in self.matrix.marked}) == 1 and not picked:
+            self.diagram.chosen = tuple(pairs.pop())
         self.diagram.update()
         self.matrix.update()
         return None

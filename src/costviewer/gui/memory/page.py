@@ -36,6 +36,7 @@ class MemoryPage(Panel):
         self._shown: tuple[Insights, theme.Theme] | None = None
         row, to_peak = QHBoxLayout(), QPushButton("Select Tensors at Peak")
         row.setContentsMargins(4, 3, 4, 1)
+        row.setSpacing(10)
         row.addWidget(self.device)
         row.addWidget(to_peak)
         row.addWidget(self.method, 1)
@@ -72,7 +73,7 @@ class MemoryPage(Panel):
             self.device.clear()
             self.device.addItems(names)
             self.device.setCurrentIndex(chosen)
-            self.method.setText(f"{memory.method} Click the plot to list what is alive there.")
+            self.method.setText(f"{memory.method} Click to see what is alive.")
             self._draw()
         return None
 

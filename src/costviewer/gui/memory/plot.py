@@ -62,18 +62,18 @@ def peaks(device: DeviceMemory, count: int) -> Ints:
 def draw_memory(plot: Any, insights: Insights, device: DeviceMemory, theme: Theme) -> None:
     steps, limit, peak = peaks(device, _MOST_POINTS), limit_of(insights, device), device.peak
     edges, persistent = np.append(steps, len(device.nodes)), np.full(len(steps), device.persistent)
-    legend = plot.addLegend(offset=(8, 1), colCount=3, labelTextColor=theme.ink)
+    key = ""
     for name, heights, colour in (
         ("temporary", device.total[steps], CATEGORIES[1]),
         ("live tensors", persistent + device.tensors[steps], CATEGORIES[0]),
-        ("persistent", persistent, CATEGORIES[2]),
+        ("variables and persistent", persistent, CATEGORIES[2]),
     ):
         plot.addItem(
             pg.PlotCurveItem(
                 edges, heights, stepMode="center", fillLevel=0, brush=colour, pen=pg.mkPen(colour)
             )
         )
-        legend.addItem(pg.ScatterPlotItem(symbol="s", size=11, brush=colour, pen=None), name)
+        key += f" &nbsp; <span style='color:{colour}'>■</span> {name}"
     plot.addItem(
         pg.ScatterPlotItem(
             [device.total.argmax() + 0.5], [peak], symbol="t", size=13, brush=theme.ink, pen=None
@@ -88,12 +88,16 @@ def draw_memory(plot: Any, insights: Insights, device: DeviceMemory, theme: Them
             max(top, limit if fits else 0),
             pg.mkPen(theme.danger, width=1.5, style=Qt.PenStyle.DashLine),
         )
-        label = f"limit {readable(limit, Unit.BYTES)}{'' if fits else ' (far above the scale)'}"
+        label = f"{'' if fits else '↑ far above: '}limit {readable(limit, Unit.BYTES)}"
         style = {"color": theme.danger, "position": 0.99, "anchors": [(1, 1), (1, 1)]}
         plot.addItem(
             pg.InfiniteLine(
-                limit if fits else top * 1.08, angle=0, pen=dashes, label=label, labelOpts=style
+                limit if fits else top * 1.12,
+                angle=0,
+                pen=dashes if fits else pg.mkPen(None),
+                label=label,
+                labelOpts=style,
             )
         )
-    plot.setTitle(title, color=theme.ink)
+    plot.setTitle(f"{title} &nbsp; {key}", color=theme.ink)
     plot.setRange(xRange=(0, len(device.nodes)), yRange=(0, max(top, 1) * 1.2), padding=0)

@@ -17,6 +17,7 @@ _MOST_DIFFERENCES = 5000
 
 class HistoryPanel(Panel):
     title = "History"
+    watches = Aspect.GRAPH | Aspect.LOOK | Aspect.PAGE
     without_file = "Edits are listed here. Click one to go back to it."
 
     def __init__(self) -> None:
@@ -28,7 +29,7 @@ class HistoryPanel(Panel):
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         history = viewer.file_in_hand.history
-        titles = [f"Open {viewer.file_in_hand.name}", *(step.title for step in history.steps)]
+        titles = ["As opened", *(step.title for step in history.steps)]
         self.steps.blockSignals(True)
         while self.steps.count() > len(titles):
             self.steps.takeItem(len(titles))
@@ -86,7 +87,7 @@ class UnsavedChanges(Panel):
         self._listed = found
         columns = [
             TableColumn("Where", lambda row: found[row].owner or "(file)"),
-            TableColumn("Field", lambda row: found[row].field, 200),
+            TableColumn("Field", lambda row: found[row].field),
             TableColumn("Saved", lambda row: found[row].old or "(absent)", 160),
             TableColumn("Now", lambda row: found[row].new or "(absent)", 160),
         ]

@@ -118,7 +118,9 @@ class Outline(Panel):
                 1,
                 readable(values[key], metric.unit) if metric and column else f"{values[key]:,.0f}",
             )
-            item.setData(1, BAR, values[key] / top)
+            is_trivial = not column and self._items[key][1].is_operation
+            item.setText(1, "" if is_trivial else item.text(1) + " ops" * (not column))
+            item.setData(1, BAR, 0 if is_trivial else values[key] / top)
 
     def _lineage(self, viewer: Viewer) -> Iterator[Key]:
         group, node = viewer.selection.group, viewer.selection.node

@@ -26,14 +26,13 @@ class Summary(Panel):
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         insights, saved = viewer.findings.insights, viewer.findings.saved_figures
         sections = {
-            "Against the saved file" if saved else "The step": list(
-                summary.figure_lines(insights, saved)
-            )
-            if insights
-            else [],
+            f"Against {viewer.compared[0] if viewer.compared else 'the saved file'}"
+            if saved
+            else "The step": list(summary.figure_lines(insights, saved)) if insights else [],
             viewer.function or viewer.file.name: list(
                 summary.file_lines(viewer.file, viewer.function)
             ),
+            "Fields summed over all nodes": list(summary.field_sums(viewer.own_graph)),
             "Totals recorded in the file": [
                 (name, f"{cost:,.10g}") for name, cost in aggregated_costs(viewer.file)
             ],

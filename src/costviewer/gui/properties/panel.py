@@ -249,7 +249,7 @@ class Properties(Panel):
         assert self.viewer and self.subject
         name = self.subject.title.partition(": the file")[0].rpartition("/")[2]
         self.viewer.edit(
-            f"{title} of {shortened(name, 40)}",
+            f"{shortened(name, 40)}: {title[0].lower()}{title[1:]}",
             lambda editors: action(editors, given),
             self.subject.file,
         )
@@ -274,7 +274,9 @@ class Properties(Panel):
 
     def run(self, verb: Verb) -> None:
         try:
-            dialogs.perform(self, verb, partial(self._apply, verb.title.rstrip("…"), verb.run))
+            dialogs.perform(
+                self, verb, partial(self._apply, verb.title.rstrip("…").lower(), verb.run)
+            )
         except Error as error:
             self._refuse(error)
 

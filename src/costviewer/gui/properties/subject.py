@@ -9,7 +9,7 @@ from costviewer.document.inspection.nodes import NodeRows
 from costviewer.document.inspection.rows import Row, Verb
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.metrics import SLACK
-from costviewer.graph.units import counted
+from costviewer.graph.units import counted, readable
 from costviewer.gui.viewer import Viewer
 from costviewer.kinds.devices import link_path
 
@@ -29,6 +29,14 @@ def _note(title: str, file: OpenFile, sentence: str) -> Subject:
     return Subject(title, file, list, note=sentence)
 
 
+def _change_note(viewer: Viewer, node: int) -> str:
+    metric, changes = viewer.cost_metric, viewer.changes
+    if not (metric and changes and viewer.compared):
+        return ""
+    old = changes.old[node]
+    return f"In {viewer.compared[0]}: {'absent' if old is None else readable(old, metric.unit)}"
+
+
 def subject_of(viewer: Viewer) -> Subject:
     file, selection, nodes = viewer.file, viewer.selection, viewer.editable_nodes
     if selection.devices and viewer.findings.insights:
@@ -42,7 +50,11 @@ def subject_of(viewer: Viewer) -> Subject:
         if len(nodes) == 1:
             shown = [viewer.metric.key] if viewer.metric else []
             return Subject(
-                viewer.graph.names[first], file, lambda: rows.one(first, shown), rows.verbs(first)
+                viewer.graph.names[first],
+                file,
+                lambda: rows.one(first, shown),
+                rows.verbs(first),
+                _change_note(viewer, first),
             )
         title = f"{selection.group.label}: " if selection.group else ""
         return Subject(title + counted(len(nodes), "node"), file, lambda: rows.several(nodes))

@@ -11,8 +11,8 @@ KIND = Kind(
     site=lambda message: GraphSite([()]),
     functions=lambda message: library_sites(message, ()),
     facts=library_facts,
-    no_costs="A GraphDef holds no costs. Attach a cost graph or a run (--costs), "
-    "or measure it with `costviewer capture`.",
+    no_costs="A GraphDef holds no costs. Attach a cost graph or a run "
+    "(File ▸ Attach Costs…, or --costs), or measure it with “costviewer capture”.",
     takes_costs=True,
     is_loaded=True,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,13 @@ from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.graph_def import reading
 from costviewer.kinds.graph_def.editing import FunctionEditor, GraphEditor
+from costviewer.kinds.graph_def.signatures import signature_problems
 from costviewer.kinds.kind import Site, overlap
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
+
+
+def _entry(root: Any, graph: Graph, node: int) -> Any:
+    return follow(root, graph.structure.path_of(node) or ())
 
 
 class _NodeDefSite(Site):
@@ -30,10 +36,7 @@ class _NodeDefSite(Site):
         return any(overlap(path, nodes) for nodes in self.lists)
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
-        def node_def(node: int) -> Any:
-            return follow(root, graph.structure.path_of(node) or ())
-
-        attributed = touched.get("attr", ())
+        node_def, attributed = partial(_entry, root, graph), touched.get("attr", ())
         if any(graph.ops[node].endswith(("Send", "Recv")) for node in attributed):
             return self.read(root)
         by_node = list(graph.outputs.by_node)
@@ -43,7 +46,7 @@ class _NodeDefSite(Site):
         return replace(graph, devices=graph.devices.replaced(moved), outputs=Outputs(by_node))
 
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
-        entry = follow(root, graph.structure.path_of(node) or ())
+        entry = _entry(root, graph, node)
         if not isinstance(entry, NodeDef):
             return []
         values = [entry.attr[key] for key in sorted(entry.attr)]
@@ -56,6 +59,7 @@ class _NodeDefSite(Site):
         yield from checks.missing_ports(graph, np.where(listed, listed, counts[graph.ops.codes]))
         yield from checks.duplicate_names(graph)
         yield from checks.stray_cycles(graph)
+        yield from signature_problems(graph, partial(_entry, root, graph))
 
 
 class GraphSite(_NodeDefSite):

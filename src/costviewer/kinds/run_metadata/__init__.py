@@ -60,6 +60,6 @@ KIND = Kind(
     functions=_functions,
     facts=_facts,
     no_costs="This run holds no times: TensorFlow 2's export_run_metadata() writes only graphs. "
-    "Measure the model with `costviewer capture`, or run it with trace_level=FULL_TRACE.",
+    "Measure the model with “costviewer capture”, or run it with trace_level=FULL_TRACE.",
     takes_costs=True,
 )

@@ -117,7 +117,11 @@ class Siblings:
             shared = [prefix for prefix in _prefixes(stop) if start.startswith(f"{prefix}_")]
             too_long = len(start + stop) > _LONGEST_TITLE and shared
             return f"{start} … {stop[len(shared[-1]) + 1 :] if too_long else stop}"
-        return f"{start}, …" if len(self._families[start]) == 1 else f"{start}_*"
+        sizes = np.diff(self.bounds[first : end + 1])
+        largest = self._shortest(first + int(sizes.argmax()), first, end)
+        if len(self._families[start]) > 1:
+            return f"{start}_*"
+        return f"{start}, {'…' if largest == start else largest}"
 
     def _shortest(self, place: int, first: int, end: int) -> str:
         """The shortest start of a sibling's name that no sibling outside the run shares."""

@@ -1,0 +1,50 @@
+"""What common ops require of a node. Only TensorFlow knows all ops, so the rest go unchecked."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.problems import Problem
+from costviewer.graph.text import quoted
+from costviewer.graph.units import counted
+
+# Each of these takes so many data inputs, and has the attribute T.
+INPUT_COUNTS = {
+    op: count
+    for count, ops in {
+        1: "Identity _Retval Relu Relu6 Neg Abs Exp Log Sqrt Square Tanh Sigmoid Softmax MaxPool",
+        2: "Add AddV2 Sub Mul RealDiv Maximum Minimum Greater Less Equal MatMul BiasAdd Conv2D "
+        "Reshape Transpose Sum Mean Pad Switch ReluGrad",
+    }.items()
+    for op in ops.split()
+}
+_DEVICE = re.compile(r"(?:/[\w.-]+(?::[\w.*-]+){1,2})*/?")
+
+
+def _unloadable(node: int, message: str) -> Problem:
+    return Problem("warning", f"{message} TensorFlow will refuse it.", node, is_fatal=True)
+
+
+def signature_problems(graph: Graph, node_def: Callable[[int], Any]) -> Iterator[Problem]:
+    for code, device in enumerate(graph.devices.names):
+        if not _DEVICE.fullmatch(device):
+            first = int((graph.devices.codes == code).argmax())
+            yield _unloadable(first, f"{quoted(device)} is not a device such as /device:GPU:0.")
+    wanted = np.array([INPUT_COUNTS.get(op, -1) for op in graph.ops.names], int)[graph.ops.codes]
+    typed = {node: "T" in node_def(node).attr for node in np.flatnonzero(wanted >= 0).tolist()}
+    # A sketch with no types at all was never meant for TensorFlow.
+    if not any(typed.values()):
+        return
+    edges = graph.edges
+    given = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
+    for entry in graph.structure.dangling:
+        given[entry.node] += entry.kind == EdgeKind.DATA
+    for node, has_type in typed.items():
+        if given[node] != wanted[node]:
+            takes = counted(int(wanted[node]), "input")
+            yield _unloadable(node, f"{graph.ops[node]} takes {takes}, and it has {given[node]}.")
+        if not has_type:
+            yield _unloadable(node, f"{graph.ops[node]} needs the attribute T.")
