@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from costviewer.document.opening import open_path
 from costviewer.graph.arrays import Floats, Ints, Mask, ranges
 from costviewer.graph.model import EdgeKind
-from costviewer.kinds.table import KINDS
 from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Placement
-from costviewer.schema.cost_graph_pb2 import CostGraphDef
+from costviewer.layout.scene import OPERATION_SIZE
 
-BOX_WIDTH, BOX_HEIGHT = 150.0, 40.0
+BOX_WIDTH, BOX_HEIGHT = OPERATION_SIZE
 POINTS_PER_INCH = 72
 DOT_PATIENCE = 60
 RUNS = 3
@@ -25,8 +25,7 @@ RUNS = 3
 
 def read(file: Path) -> tuple[Diagram, Mask]:
     """The file's diagram, and which of its edges carry data."""
-    message = CostGraphDef.FromString(file.read_bytes())
-    structure = KINDS["cost_graph"].site(message).read(message).structure
+    structure = open_path(file).graph().structure
     box, size = np.cumsum(structure.operations) - 1, int(structure.operations.sum())
     edges, real = structure.edges, structure.real_edges
     data = edges.kind[real] != EdgeKind.CONTROL
@@ -92,7 +91,8 @@ def row(file: Path) -> list[str]:
     ours = crossings(np.stack([placement.x, placement.y], axis=1), source, target)
     dot_seconds, theirs = f"over {DOT_PATIENCE}", "–"
     if first := run_dot(size, source, target):
-        others = (run_dot(size, source, target) or first for _ in range(RUNS - 1))
+        repeats = RUNS - 1 if first[0] < 5 else 0
+        others = (run_dot(size, source, target) or first for _ in range(repeats))
         dot_seconds = f"{min(run[0] for run in (first, *others)):.3f}"
         theirs = f"{crossings(first[1], source, target):,}"
     share = f"{drawn[data].mean():.0%}" if data.any() else "–"

@@ -22,6 +22,7 @@ PARTS = ("startup", "layout", "frames", "interactions", "growth")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", type=Path, help="a real cost graph of about 50,000 nodes")
+    parser.add_argument("--also", type=Path, nargs="+", default=[], help="more files to lay out")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     # As pip does. An editable install has no bytecode where Python is told not to write any.
@@ -38,7 +39,7 @@ def main() -> None:
         large = arguments.large or sized(50_000)[50_000]
         runs = {
             "startup": lambda: startup.main([resnet, large]),
-            "layout": lambda: (flat_layout.main([resnet, mobilenet]), print()),
+            "layout": lambda: (flat_layout.main([resnet, mobilenet, *arguments.also]), print()),
             "frames": lambda: frames.main(sized(10_000, 500_000)),
             "interactions": lambda: interactions.main(large),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),

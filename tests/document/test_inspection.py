@@ -64,6 +64,9 @@ def edit_each_field(file, path, edited):
         else:
             text, value = text_and_value(item_field(field))
             text, value = (f"n{len(edited)}",) * 2 if field.name == "name" else (text, value)
+            text, value = (
+                (str(len(edited)), len(edited)) if field.name == "node_id" else (text, value)
+            )
             run(file, row.entry.commit, text)
             assert follow(file.message, row.path) == value
 

@@ -146,7 +146,8 @@ class Editing(RuleBasedStateMachine):
 
     @invariant()
     def no_reference_is_loose(self):
-        messages = [problem.message for problem in self.file.problems()]
+        # The fatal warnings are about what an op requires, not about references.
+        messages = [problem.message for problem in self.file.problems() if not problem.is_fatal]
         assert not [text for text in messages if not any(part in text for part in ALLOWED)]
 
     @invariant()

@@ -106,7 +106,7 @@ def _scale(key: str) -> Command:
 def _theme(choice: str) -> Command:
     return Command(
         choice,
-        choice.capitalize(),
+        f"&{choice.capitalize()}",
         lambda w, _: w.set_theme(choice),
         (),
         None,

@@ -62,13 +62,14 @@ def scoped_names(graph: Graph, weights: Floats) -> list[str]:
     source, target = graph.edges.source[real], graph.edges.target[real]
     is_control = graph.edges.kind[real] == EdgeKind.CONTROL
     host = np.where(hosts, np.arange(len(graph)), -1)
-    # Work joins its producer and a feeder its consumer; what is left joins either.
-    for guest, other, wanted in (
-        (target, source, loose & ~feeds),
-        (source, target, loose),
-        (target, source, loose),
+    # A helper joins what reads it. One that ends a chain, such as an update, joins its producer.
+    for guest, other, usable in (
+        (source, target, ~is_control),
+        (target, source, ~feeds[target]),
+        (source, target, is_control),
+        (target, source, feeds[target]),
     ):
-        edges = np.flatnonzero(wanted[guest])
+        edges = np.flatnonzero(loose[guest] & usable)
         distance = np.abs(depth[source[edges]] - depth[target[edges]])
         edges = edges[np.lexsort((distance, is_control[edges]))]
         for _ in range(_LONGEST_FEEDER_CHAIN + 1):

@@ -114,7 +114,11 @@ class Siblings:
         notable = first + np.flatnonzero(weights >= min(weights.mean() / 4, weights.max()))
         start, stop = (self._shortest(int(place), first, end) for place in notable[[0, -1]])
         if start != stop:
-            shared = [prefix for prefix in _prefixes(stop) if start.startswith(f"{prefix}_")]
+            shared = [
+                prefix
+                for prefix in _prefixes(stop)
+                if start.startswith(f"{prefix}_") and stop[len(prefix) + 1 :][:1].isalpha()
+            ]
             too_long = len(start + stop) > _LONGEST_TITLE and shared
             return f"{start} … {stop[len(shared[-1]) + 1 :] if too_long else stop}"
         sizes = np.diff(self.bounds[first : end + 1])

@@ -8,6 +8,8 @@ from costviewer.layout.layered.grid import Grid
 
 # Sifting keeps tables that grow with the square of a layer's width.
 _MOST_PAIRS = 600_000
+# With so many pairs for each vertex the layers are wide, and an order takes longer to settle.
+_TANGLED = 30
 
 
 @dataclass(frozen=True)
@@ -29,4 +31,6 @@ def effort_for(grid: Grid, brisk: bool) -> Effort:
     # Small graphs gain most from other starts, and large ones from more rounds.
     if work < 1500:
         return Effort(drafts=min(work // 25 + 1, 4500 // work, 10), rounds=7, sifts=4)
+    if pairs > max(_TANGLED * len(grid), _MOST_PAIRS // 3):
+        return Effort(drafts=1, rounds=20, sifts=8)
     return Effort(drafts=1, rounds=4 if work < 4000 else 12, sifts=4)
