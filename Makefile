@@ -64,6 +64,7 @@ PIP = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 	$(PYTHON) -m venv .venv
 	@echo "Installing costviewer and its dependencies in .venv"
 	$(PIP) -e .
+	.venv/bin/python -m compileall -q src
 	touch $@
 
 .venv/.test .venv/.lint: .venv/.%: .venv/.run

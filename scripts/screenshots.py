@@ -10,7 +10,8 @@ from costviewer.document.edit import Nodes
 from costviewer.gui import keeper
 from costviewer.gui.examples import EXAMPLES
 from costviewer.gui.launch import application
-from costviewer.gui.viewer import Selection, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Selection
 from costviewer.gui.window import Window
 
 IMAGES = Path(__file__).parent.parent / "docs/images"

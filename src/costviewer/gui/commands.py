@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeySequence
 from costviewer.graph.metrics import TIME
 from costviewer.gui import editing, help_pages, theme
 from costviewer.gui.canvas.colouring import SCALES
+from costviewer.gui.devices.editing import add_device, set_link
 from costviewer.gui.file_page import PAGES
 from costviewer.gui.viewer import Viewer
 from costviewer.layout.views import View
@@ -62,7 +63,7 @@ def _has_camera(viewer: Viewer) -> bool:
 
 
 def _picked_device(viewer: Viewer) -> object:
-    return viewer.selection.devices and viewer.device_file
+    return viewer.picked_devices and viewer.device_file
 
 
 def _one_device(viewer: Viewer) -> object:
@@ -181,13 +182,20 @@ MENUS: dict[str, list[Entry]] = {
         Command("quit", "&Quit", lambda w, _: w.close(), ("Ctrl+Q",), None),
     ],
     "&Edit": [
-        Command("undo", "&Undo", lambda _, v: v.undo(), (Keys.Undo,), Viewer.to_undo, "undo"),
+        Command(
+            "undo",
+            "&Undo",
+            lambda _, v: v.undo_order.undo(),
+            (Keys.Undo,),
+            lambda v: v.undo_order.to_undo(),
+            "undo",
+        ),
         Command(
             "redo",
             "&Redo",
-            lambda _, v: v.redo(),
+            lambda _, v: v.undo_order.redo(),
             ("Ctrl+Shift+Z", "Ctrl+Y"),
-            Viewer.to_redo,
+            lambda v: v.undo_order.to_redo(),
             "redo",
         ),
         None,
@@ -271,11 +279,11 @@ MENUS: dict[str, list[Entry]] = {
             "join", "Remove and &Join", partial(editing.remove, join=True), ("Shift+Del",), _some
         ),
         None,
-        Command("add_device", "Add Device…", editing.add_device, (), lambda v: v.device_file),
+        Command("add_device", "Add Device…", add_device, (), lambda v: v.device_file),
         Command(
             "set_link",
             "Add or Change &Link…",
-            editing.set_link,
+            set_link,
             ("Ctrl+L",),
             lambda v: v.device_file,
         ),

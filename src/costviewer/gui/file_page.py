@@ -14,7 +14,8 @@ from costviewer.gui.canvas.legend import LegendStrip, paint_legend
 from costviewer.gui.canvas.viewport import Viewport
 from costviewer.gui.devices.page import DevicesPage
 from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 from costviewer.layout.views import caption
 
 if TYPE_CHECKING:

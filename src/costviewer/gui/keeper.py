@@ -12,7 +12,7 @@ from costviewer.document import recovery
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.gui import dialogs
-from costviewer.gui.viewer import Prepared
+from costviewer.gui.viewing import Prepared
 
 if TYPE_CHECKING:
     from costviewer.gui.window import Window

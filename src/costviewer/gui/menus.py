@@ -81,10 +81,11 @@ class Menus:
             action = self.actions[command.id]
             action.setEnabled(command.applies is None or bool(viewer and command.applies(viewer)))
             action.setChecked(bool(command.is_on and command.is_on(self._window, viewer)))
-        undone, redone = viewer and viewer.to_undo(), viewer and viewer.to_redo()
+        order = viewer.undo_order if viewer else None
+        undone, redone = (order.to_undo(), order.to_redo()) if order else (None, None)
         for name, step in (
-            ("undo", undone and undone.history.last_done),
-            ("redo", redone and redone.history.next_undone),
+            ("undo", undone.history.last_done if undone else None),
+            ("redo", redone.history.next_undone if redone else None),
         ):
             what = plain.menu_text(shortened(step.title, 50)) if step else ""
             self.actions[name].setText(f"&{name.capitalize()} {what}".strip())

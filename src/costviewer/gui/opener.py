@@ -17,7 +17,8 @@ from costviewer.errors import AmbiguousKindError, Error
 from costviewer.graph.metrics import TIME
 from costviewer.gui import dialogs
 from costviewer.gui.examples import Example
-from costviewer.gui.viewer import Prepared, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Prepared
 from costviewer.kinds.table import KINDS
 from costviewer.progress import Progress
 

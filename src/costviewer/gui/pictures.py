@@ -23,8 +23,9 @@ from costviewer.gui.canvas.callouts import hottest_boxes, paint_callouts
 from costviewer.gui.canvas.drawing import LEFT, draw_text
 from costviewer.gui.canvas.near import LABELLED, paint_near
 from costviewer.gui.canvas.picture import Picture
-from costviewer.gui.devices.diagram_painter import DevicePicture, paint_device_legend, paint_devices
+from costviewer.gui.devices.diagram_painter import paint_device_legend, paint_devices
 from costviewer.gui.devices.matrix import Matrix
+from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.theme import Theme
 
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF"}

@@ -11,7 +11,8 @@ from costviewer.graph.text import shortened
 from costviewer.gui import plain
 from costviewer.gui.file_page import PAGES, FilePage
 from costviewer.gui.start_page import StartPage
-from costviewer.gui.viewer import Prepared, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Prepared
 
 if TYPE_CHECKING:
     from costviewer.gui.window import Window

@@ -1,9 +1,8 @@
 """What one tab shows of its file. Every widget reads this, and none keeps such state itself."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
-from enum import Flag, auto
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -14,66 +13,22 @@ from costviewer.analysis.rollups import ranking
 from costviewer.analysis.search import Search
 from costviewer.document.inspection.nodes import NodeRows
 from costviewer.document.open_file import Editors, OpenFile, Update
+from costviewer.document.undo_order import UndoOrder
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.columns import Column
+from costviewer.graph.devices import Device
 from costviewer.graph.metrics import METRICS, SLACK, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.gui.canvas.colouring import Colouring, default_colouring
 from costviewer.gui.findings import Findings
 from costviewer.gui.tasks import Tasks
-from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.gui.viewing import Aspect, Prepared, Selection, Transition
+from costviewer.layout.grouping.tree import Group, Grouping
 from costviewer.layout.scene import Scene
 from costviewer.layout.views import Framing, View, default_view, scene_of
 
 # Up to here a layout is quicker than a blink, and a thread would only add flicker.
 _LAID_OUT_AT_ONCE = 300
-
-
-class Aspect(Flag):
-    GRAPH = auto()
-    SCENE = auto()
-    LOOK = auto()
-    SELECTION = auto()
-    FINDINGS = auto()
-    PAGE = auto()
-    ALL = GRAPH | SCENE | LOOK | SELECTION | FINDINGS | PAGE
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    nodes: Ints
-    group: Group | None = None
-    # Of the graph, where an edge was clicked.
-    edge: int | None = None
-    # Places in the traffic's devices: one for a device, two for a link or a cell of the matrix.
-    devices: tuple[int, ...] = ()
-
-    @property
-    def node(self) -> int | None:
-        return int(self.nodes[0]) if len(self.nodes) == 1 else None
-
-
-class Transition(NamedTuple):
-    """How the camera gets from the last scene to the new one."""
-
-    refit: bool = False
-    # A group that was opened or closed, and stays where it is on screen.
-    anchor: Key | None = None
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A graph's first picture, which can be made on any thread."""
-
-    grouping: Grouping
-    framing: Framing
-    scene: Scene
-
-    @classmethod
-    def of(cls, graph: Graph) -> "Prepared":
-        costs, framing = graph.column(default_colouring(graph)), Framing(default_view(graph))
-        grouping = Grouping(graph, costs)
-        return cls(grouping, framing, scene_of(grouping, costs, framing))
 
 
 class Viewer(QObject):
@@ -88,11 +43,8 @@ class Viewer(QObject):
         self.graph = file.graph()
         self.page = "devices" if file.kind.topology else "graph"
         self.colour_by, self.scale = default_colouring(self.graph), "balanced"
-        self.grouping, self.framing, self.scene = (
-            prepared.grouping,
-            prepared.framing,
-            prepared.scene,
-        )
+        self.grouping, self.framing = prepared.grouping, prepared.framing
+        self.scene = prepared.scene
         self.transition = Transition(refit=True)
         # For each node, its place in the graph that the last scene was of, if that was another.
         self.in_last_scene: Ints | None = None
@@ -107,8 +59,8 @@ class Viewer(QObject):
         self._search = Search(self.graph.structure)
         self._callers: list[tuple[str | None, Grouping, Framing, Selection]] = []
         self._drawn = self.framing
-        self._edited: list[OpenFile] = []
-        self._undone: list[OpenFile] = []
+        self._coming = self.transition
+        self.undo_order = UndoOrder(file)
         file.listeners.append(self._file_changed)
 
     def close(self) -> None:
@@ -219,6 +171,12 @@ class Viewer(QObject):
         if column := self.column(self.cost_metric):
             self.select(ranking(column, np.flatnonzero(column.known))[:1], reveal=True)
 
+    @property
+    def picked_devices(self) -> list[Device]:
+        devices = self.findings.insights.traffic.devices if self.findings.insights else []
+        places = self.selection.devices
+        return [devices[place] for place in places] if all(p < len(devices) for p in places) else []
+
     def select_listed_device(self, position: int | None) -> None:
         """By its place in the device file."""
         devices = self.findings.insights.traffic.devices if self.findings.insights else []
@@ -232,7 +190,7 @@ class Viewer(QObject):
 
     def _uncover(self) -> None:
         group, node, framing = self.selection.group, self.selection.node, self.framing
-        if framing.view is View.GROUPS and (group or node is not None):
+        if self.is_grouped and (group or node is not None):
             key = (
                 group.key if group else [(), *(g.key for g in self.grouping.lineage(node or 0))][-1]
             )
@@ -302,7 +260,7 @@ class Viewer(QObject):
 
     def open_selection(self) -> None:
         """Open or close the selected group, or enter the function that the selected node calls."""
-        if self.selection.group and self.framing.view is View.GROUPS:
+        if self.selection.group and self.is_grouped:
             self.toggle(self.selection.group)
         elif callees := self.callees():
             self.enter(callees[0])
@@ -310,7 +268,7 @@ class Viewer(QObject):
     def close_selection(self) -> None:
         """Close the innermost open group around the selection."""
         nodes, group = self.selection.nodes, self.selection.group
-        if self.framing.view is View.GROUPS and len(nodes):
+        if self.is_grouped and len(nodes):
             around = [
                 g for g in self.grouping.lineage(int(nodes[0])) if g.key in self.framing.opened
             ]
@@ -330,7 +288,10 @@ class Viewer(QObject):
         self.changed.emit(Aspect.PAGE)
 
     def _frame(self, framing: Framing, transition: Transition) -> None:
-        self.framing = framing
+        # A layout that replaces an unfinished one owes the camera what that one did.
+        if self.is_laying_out and self._coming.refit:
+            transition = self._coming
+        self.framing, self._coming = framing, transition
         grouping, costs = self.grouping, self.column(self.cost_metric)
 
         def show(scene: Scene) -> None:
@@ -350,7 +311,7 @@ class Viewer(QObject):
             self.tasks.cancel((self, "layout"))
             show(scene_of(grouping, costs, framing))
         else:
-            work = lambda progress: scene_of(grouping, costs, framing, progress)  # noqa: E731
+            work = partial(scene_of, grouping, costs, framing)
             self.tasks.start((self, "layout"), work, show, title=self.file.name, on_cancel=give_up)
 
     # Library functions
@@ -419,41 +380,13 @@ class Viewer(QObject):
         with file.edit(title) as editors:
             change(editors)
         if file.history.last_done is not before:
-            self._edited.append(file)
-            self._undone.clear()
+            self.undo_order.record(file)
             self.changed.emit(Aspect.PAGE)
-
-    def to_undo(self) -> OpenFile | None:
-        """Each file has its own history. Undo takes the one that was edited last."""
-        files = [self.file, *self.file.attached]
-        return next(
-            (f for f in (*reversed(self._edited), *files) if f in files and f.history.last_done),
-            None,
-        )
-
-    def to_redo(self) -> OpenFile | None:
-        files = [self.file, *self.file.attached]
-        return next(
-            (f for f in (*reversed(self._undone), *files) if f in files and f.history.next_undone),
-            None,
-        )
-
-    def undo(self) -> None:
-        if file := self.to_undo():
-            del self._edited[-1:]
-            self._undone.append(file)
-            file.go_to(file.history.position - 1)
-
-    def redo(self) -> None:
-        if file := self.to_redo():
-            del self._undone[-1:]
-            self._edited.append(file)
-            file.go_to(file.history.position + 1)
 
     def replace_file(self, file: OpenFile) -> None:
         """With a newer state of the same file. The view is kept."""
         self.file.listeners.remove(self._file_changed)
-        self.file, self._edited, self._undone = file, [], []
+        self.file, self.undo_order = file, UndoOrder(file)
         file.listeners.append(self._file_changed)
         self._file_changed(Update({}))
 

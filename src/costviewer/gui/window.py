@@ -24,7 +24,8 @@ from costviewer.gui.status import Status
 from costviewer.gui.tabs import Tabs, is_modified
 from costviewer.gui.tasks import Tasks
 from costviewer.gui.toolbar import Toolbar
-from costviewer.gui.viewer import Aspect, Prepared, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect, Prepared
 
 _GEOMETRY, _DOCKS, _THEME = "window/geometry", "window/docks", "window/theme"
 _FIRST_SIZE, _DECORATION = QSize(1440, 900), QSize(2, 28)

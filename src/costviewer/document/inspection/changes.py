@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from costviewer.builder.changes import Change, Packed
 from costviewer.builder.differences import differences
 from costviewer.builder.fields import item_field, new_message
-from costviewer.document.inspection.messages import summary
+from costviewer.document.inspection.summaries import summary
 from costviewer.graph.text import shortened
 
 

@@ -8,8 +8,9 @@ from costviewer.builder.changes import follow
 from costviewer.builder.fields import Field, named_numbers
 from costviewer.builder.values import to_text
 from costviewer.document.edit import Nodes
-from costviewer.document.inspection.messages import MessageRows, summary
+from costviewer.document.inspection.messages import MessageRows
 from costviewer.document.inspection.rows import Entry, Row, Verb, paged
+from costviewer.document.inspection.summaries import summary
 from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.graph.arrays import Ints

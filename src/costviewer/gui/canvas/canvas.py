@@ -19,7 +19,8 @@ from costviewer.gui.canvas.picture import Emphasis, Picture
 from costviewer.gui.canvas.surface import Surface
 from costviewer.gui.canvas.walking import Walker
 from costviewer.gui.plain import tooltip
-from costviewer.gui.viewer import Aspect, Selection, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect, Selection
 from costviewer.layout.scene import touching
 
 _HANDLE = 5.0

@@ -8,7 +8,7 @@ from costviewer.graph.arrays import Ints
 from costviewer.gui.canvas.drawing import faded, pen
 from costviewer.gui.canvas.near import box_rect, detour, draw_edge, frame_rect
 from costviewer.gui.canvas.picture import Picture
-from costviewer.gui.viewer import Selection
+from costviewer.gui.viewing import Selection
 from costviewer.layout.scene import BRIDGE, Scene
 
 # Each is a shape of its own, drawn on every frame.

@@ -16,8 +16,9 @@ from PySide6.QtWidgets import QToolTip
 
 from costviewer.graph.units import Unit, readable
 from costviewer.gui.canvas.viewport import Viewport
-from costviewer.gui.devices.diagram_painter import DevicePicture, paint_devices
+from costviewer.gui.devices.diagram_painter import paint_devices
 from costviewer.gui.devices.matrix import pair_details
+from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.plain import tooltip
 
 

@@ -13,7 +13,7 @@ from costviewer.graph.metrics import OUTPUT
 from costviewer.graph.units import Unit, readable
 from costviewer.gui.canvas.colouring import Heat
 from costviewer.gui.canvas.drawing import LEFT, RIGHT, draw_text, faded, pen, text_width
-from costviewer.gui.devices.diagram_painter import DevicePicture
+from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.plain import tooltip
 from costviewer.gui.theme import ink_on, rgb
 

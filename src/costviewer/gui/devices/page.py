@@ -9,11 +9,13 @@ from costviewer.graph.units import Unit
 from costviewer.gui import theme
 from costviewer.gui.canvas.legend import LegendStrip
 from costviewer.gui.devices.diagram import Diagram
-from costviewer.gui.devices.diagram_painter import DevicePicture, paint_device_legend
+from costviewer.gui.devices.diagram_painter import paint_device_legend
 from costviewer.gui.devices.matrix import Matrix, MatrixWidget
+from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn, amounts
-from costviewer.gui.viewer import Aspect, Selection, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect, Selection
 
 HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
 

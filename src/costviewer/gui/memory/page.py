@@ -15,14 +15,15 @@ from costviewer.gui import plain, theme
 from costviewer.gui.memory.plot import draw_memory, new_plot
 from costviewer.gui.panels.live_tensors import NO_SIZES
 from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 _SNAP_SHARE = 0.015
 
 
 class MemoryPage(Panel):
     title = "Memory"
-    watches = Aspect.FINDINGS | Aspect.LOOK
+    watches = Aspect.GRAPH | Aspect.FINDINGS | Aspect.LOOK
 
     def __init__(self) -> None:
         super().__init__()

@@ -8,7 +8,8 @@ from costviewer.graph.units import readable, relative_change, signed
 from costviewer.gui import plain
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn, amounts
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 
 class ComparisonPanel(Panel):

@@ -10,7 +10,8 @@ from costviewer.gui import plain
 from costviewer.gui.panels.hotspots import node_columns
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, amounts
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 
 class CriticalPathPanel(Panel):

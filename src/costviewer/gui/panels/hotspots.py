@@ -10,7 +10,8 @@ from costviewer.graph.model import Graph
 from costviewer.graph.units import Unit
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn, amounts, shares
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 
 def node_columns(graph: Graph) -> list[TableColumn]:

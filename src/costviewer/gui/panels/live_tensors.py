@@ -14,7 +14,8 @@ from costviewer.graph.units import Unit, counted, readable
 from costviewer.gui import plain
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn, amounts, shares
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 NO_SIZES = (
     "This file gives no tensor sizes. A cost graph or a run does; attach one to a plain graph."
@@ -64,7 +65,7 @@ def _held(graph: Graph, memory: Memory, device: DeviceMemory, step: int, depth: 
 
 class LiveTensors(Panel):
     title = "Live Tensors"
-    watches = Aspect.FINDINGS | Aspect.PAGE
+    watches = Aspect.GRAPH | Aspect.FINDINGS | Aspect.PAGE
     without_file = "Open a file with sizes to list the tensors that fill memory at its peak."
 
     def __init__(self) -> None:

@@ -11,7 +11,8 @@ from costviewer.graph.units import counted, readable
 from costviewer.gui import plain
 from costviewer.gui.panels.bars import BAR, BarDelegate
 from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Aspect, Selection, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect, Selection
 from costviewer.layout.grouping.tree import Group, Grouping, Key
 from costviewer.layout.views import View
 

@@ -7,7 +7,8 @@ from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.problems import Problem
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table, TableColumn
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 
 class Problems(Panel):

@@ -8,7 +8,8 @@ from costviewer.document import summary
 from costviewer.graph.text import printable
 from costviewer.gui import theme
 from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 from costviewer.reports.data import aggregated_costs
 
 

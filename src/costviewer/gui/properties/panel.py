@@ -23,7 +23,8 @@ from costviewer.gui.panels.bars import Index
 from costviewer.gui.panels.panel import Panel
 from costviewer.gui.properties.editors import EntryDelegate
 from costviewer.gui.properties.subject import Subject, subject_of
-from costviewer.gui.viewer import Aspect, Viewer
+from costviewer.gui.viewer import Viewer
+from costviewer.gui.viewing import Aspect
 
 Trail = tuple[str, ...]
 _LABEL, _VALUE, _BUTTON = range(3)

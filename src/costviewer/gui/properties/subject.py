@@ -39,7 +39,7 @@ def _change_note(viewer: Viewer, node: int) -> str:
 
 def subject_of(viewer: Viewer) -> Subject:
     file, selection, nodes = viewer.file, viewer.selection, viewer.editable_nodes
-    if selection.devices and viewer.findings.insights:
+    if viewer.picked_devices:
         return _devices(viewer)
     if len(selection.nodes) and not len(nodes):
         return _note(
@@ -68,13 +68,9 @@ def subject_of(viewer: Viewer) -> Subject:
 
 
 def _devices(viewer: Viewer) -> Subject:
-    assert viewer.findings.insights
-    traffic, file = viewer.findings.insights.traffic, viewer.device_file
-    picked = [
-        traffic.devices[place] for place in viewer.selection.devices if place < len(traffic.devices)
-    ]
+    picked, file = viewer.picked_devices, viewer.device_file
     title, topology = " and ".join(str(device.name) for device in picked), viewer.file.topology
-    if file is None or topology is None or not picked:
+    if file is None or topology is None:
         return _note(title, viewer.file, _HOW_TO_ADD_LINKS)
     if len(picked) == 1:
         position = next((d.position for d in topology.devices if d.name == picked[0].name), None)
