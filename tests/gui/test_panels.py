@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from gui_driver import LEFT, NO_KEY
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QGuiApplication
 from support import cost_graph
 
@@ -204,3 +204,22 @@ def test_theme_and_docks_are_remembered_and_can_be_reset(new_app):
     assert not second.docks.properties.isVisible()
     second.run("reset_layout")
     assert second.docks.properties.isVisible()
+
+
+def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
+    names = (f"/job:worker/task:{task}/device:GPU:{gpu}" for task in range(32) for gpu in range(8))
+    entries = (
+        f'name: "{name}" locality {{ links {{ link {{ strength: 1 }} }} }}' for name in names
+    )
+    (path := app.folder / "cluster.txt").write_text(f"[{', '.join(entries)}]")
+    app.open(path)
+    widget = app.window.tabs.page.others["devices"].matrix
+    matrix, room = widget.matrix, QRectF(widget.rect())
+    assert str(matrix.picture.traffic.devices[17].name) == "/job:worker/task:2/GPU:1"
+    for _ in range(6):
+        matrix.zoom(True, (17, 16))
+    grid, cell = matrix.grid(room)
+    at = grid.topLeft() + QPointF(16.5 - matrix.crop.column, 17.5 - matrix.crop.row) * cell
+    app.qtbot.mouseClick(widget, LEFT, NO_KEY, at.toPoint())
+    assert cell > 20
+    assert app.viewer.selection.devices == (17, 16)

@@ -31,7 +31,7 @@ NAMINGS = {
     "one name": lambda name, index, chance: "same",
 }
 # The room for the drawing in a window of 1440 by 900, and the least scale at which it reads.
-CANVAS, READABLE = (1070, 540), 0.6
+CANVAS, READABLE = (1070, 540), 0.65
 
 
 def graph_of(message):
@@ -93,6 +93,7 @@ def test_groups_are_named_after_families_and_ranges():
         for box in first_screen(open_path(sample("resnet50_train.cost.pb")).graph())["boxes"]
     ]
     assert {"conv4_*", "Momentum", "gradients/conv4_block6 … conv4_block5"} <= set(labels)
+    assert labels[-1] == "Momentum"
     assert labels.index("conv4_*") < labels.index("gradients/conv4_block6 … conv4_block5")
 
 
@@ -162,15 +163,10 @@ def test_the_hot_path_bridges_what_it_hides_and_says_how_much_that_is():
 def test_bridges_keep_exactly_what_reaches_what(message, chance):
     structure = graph_of(message).structure
     real = structure.real_edges
-    whole = nx.DiGraph(
-        zip(
-            structure.edges.source[real].tolist(),
-            structure.edges.target[real].tolist(),
-            strict=True,
-        )
-    )
+    whole = nx.DiGraph()
+    whole.add_edges_from(structure.edges.rows()[real, :2].tolist())
     nodes = sorted(node for node in whole if chance.random() < 0.5)
-    part = nx.DiGraph(whole.subgraph(nodes))
+    part = whole.subgraph(nodes).copy()
     part.add_edges_from(excerpts.bridges(structure, np.array(nodes, np.int64)).tolist())
     for node in nodes:
         assert nx.descendants(part, node) == nx.descendants(whole, node) & set(nodes)

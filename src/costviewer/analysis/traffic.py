@@ -69,7 +69,10 @@ def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     tasks = {device_name(spelling).task for spelling in graph.devices.names if spelling}
     names = [_matched(device_name(s), known, tasks) if s else None for s in graph.devices.names]
     mentioned = {*filter(None, names), *(link.target for link in topology.links)}
-    devices = [known.get(name) or Device(name) for name in sorted({*known, *mentioned})]
+    devices = [
+        known.get(name) or Device(name)
+        for name in sorted({*known, *mentioned}, key=lambda name: name.order)
+    ]
     place = {device.name: index for index, device in enumerate(devices)}
     placement = ints(place[name] if name else -1 for name in names)[graph.devices.codes]
     placement[~graph.structure.operations] = -1

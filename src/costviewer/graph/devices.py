@@ -18,6 +18,11 @@ class DeviceName(NamedTuple):
     type: str
     number: int
 
+    @property
+    def order(self) -> tuple[str, str, int]:
+        """Sorts task 2 before task 10."""
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(9), self.task), self.type, self.number
+
     def __str__(self) -> str:
         local = f"{self.type}:{self.number}" if self.number >= 0 else self.type
         return f"{self.task}/{local}" if self.task else local

@@ -68,7 +68,7 @@ def rings(devices: Sequence[Device], connected: Collection[int]) -> Rings:
         return -1 if node is None else node
 
     order = sorted(
-        range(len(devices)), key=lambda i: (devices[i].name.task, numa(i), devices[i].name)
+        range(len(devices)), key=lambda i: (devices[i].name.order[0], numa(i), devices[i].name)
     )
     tasks = [
         Cluster(task, list(members))

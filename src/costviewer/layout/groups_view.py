@@ -23,9 +23,13 @@ from costviewer.layout.scene import (
 from costviewer.layout.wrapping import wrapped
 
 _STYLE = Style(longest_edge=None, hub_degree=None, widest_layer=4, layer_gap=24, box_gap=16)
+# Where one box feeds many, or many feed one, their lanes push them far apart.
+_FEWER_LANES = replace(_STYLE, longest_edge=2)
 _MOST_ACROSS = 7
+_READABLE_HEIGHT = 760
 _NARROWEST_FRAME = 300.0
 _CONTROL_WEIGHT = 0.1
+_USUAL_FAN_OUT = 4
 _WITH_THE_FLOW = 4
 
 
@@ -61,6 +65,8 @@ def groups_scene(grouping: Grouping, opened: Collection[Key]) -> Scene:
         distinct_pairs(ends[0][between], ends[1][between]),
     )
     each = np.where(edges.kind[real] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1)
+    # A constant that hundreds of nodes share says little about which group comes first.
+    each = each / np.maximum(np.bincount(edges.source)[edges.source[real]] / _USUAL_FAN_OUT, 1)
     weights = np.bincount(which, each).astype(np.float64)
     # Where edges of several kinds are drawn as one, data comes before transfer before control.
     kind = np.full(len(source), EdgeKind.CONTROL, np.int64)
@@ -119,14 +125,28 @@ def _levels(
         diagram = Diagram(
             sizes[:, 0], sizes[:, 1], ends[0], ends[1], np.array([heft[p] for p in drawn])
         )
-        placed = layered(diagram, _STYLE)
-        if placed.width > _MOST_ACROSS * sizes[:, 0].max(initial=0):
-            # One box feeds many, or many feed one: their lanes have pushed them far apart.
-            placed = layered(diagram, replace(_STYLE, longest_edge=2))
-        # Columns inside columns are hard to follow, so a frame wraps only when it is very deep.
-        placed = wrapped(diagram, placed, ASPECT / 4 if frame.key else ASPECT)
+        placed = _first_screen(diagram) if len(frames) == 1 else _arranged(diagram, frame)
         levels[frame.key] = _Level(children, sizes, placed, [members[pair][0] for pair in drawn])
     return levels
+
+
+def _first_screen(diagram: Diagram) -> Placement:
+    """With all its edges if they leave the labels readable, else as the style that fits best."""
+    tried = []
+    for style in (_STYLE, _FEWER_LANES, replace(_FEWER_LANES, widest_layer=2)):
+        placed = wrapped(diagram, layered(diagram, style), ASPECT)
+        tried.append((max(placed.width / ASPECT, placed.height), placed))
+        if tried[-1][0] <= _READABLE_HEIGHT:
+            break
+    return min(tried, key=lambda attempt: attempt[0])[1]
+
+
+def _arranged(diagram: Diagram, frame: Group) -> Placement:
+    placed = layered(diagram, _STYLE)
+    if placed.width > _MOST_ACROSS * diagram.widths.max(initial=0):
+        placed = layered(diagram, _FEWER_LANES)
+    # Columns inside columns are hard to follow, so a frame wraps only when it is very deep.
+    return wrapped(diagram, placed, ASPECT / 4 if frame.key else ASPECT)
 
 
 def _size(group: Group, levels: dict[Key, _Level]) -> tuple[float, float]:

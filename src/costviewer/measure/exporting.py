@@ -125,20 +125,20 @@ def _frozen(function: Any, values: Sequence[Any], scratch: Path) -> Job:
     )
     graph, path = frozen.graph.as_graph_def(), scratch / "frozen.pb"
     variables = {x.op.name for x in function.inputs if x.dtype == tf.resource}
-    for node in graph.node:
+    for place, node in enumerate(graph.node):
         if node.name in variables and node.op == "Const":
-            _nudge(node.attr["value"].tensor)
+            _nudge(node.attr["value"].tensor, 2**-6 * (1 + place / len(graph.node)))
     path.write_bytes(graph.SerializeToString())
     examples = {fed.op.name: value for fed, value in zip(frozen.inputs, values, strict=True)}
     return Job(path, Format.GRAPH, examples=examples, outputs=[x.name for x in frozen.outputs])
 
 
-def _nudge(weights: Any) -> None:
-    """TensorFlow would drop an untrained model's `+ 0` and `* 1`, which a trained one pays for."""
+def _nudge(weights: Any, shift: float) -> None:
+    """TensorFlow would drop an untrained model's `+ 0` and `* 1`, and merge its equal weights."""
     values = tf.make_ndarray(weights)
     is_weight = tf.as_dtype(weights.dtype).is_floating and values.ndim
     if is_weight and ((values == 0).all() or (values == 1).all()):
-        weights.CopyFrom(tf.make_tensor_proto((values + 2**-6).astype(values.dtype)))
+        weights.CopyFrom(tf.make_tensor_proto((values + shift).astype(values.dtype)))
 
 
 def _saved(function: Any, examples: dict[str, Any], scratch: Path) -> Job:

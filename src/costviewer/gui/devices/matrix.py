@@ -1,11 +1,20 @@
 """Strength or traffic from each device to each other, as a grid."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from costviewer.analysis.traffic import Pair
@@ -19,6 +28,16 @@ from costviewer.gui.theme import ink_on, rgb
 
 _LARGEST_CELL = 58
 _LABEL_HEIGHT = 13
+_FEWEST_SHOWN = 8
+_NOTCH = 120
+
+
+class Crop(NamedTuple):
+    """The square of the matrix that is in view."""
+
+    row: int
+    column: int
+    size: int
 
 
 def pair_details(picture: DevicePicture, pair: Pair) -> list[str]:
@@ -43,6 +62,7 @@ class Matrix:
             for device in traffic.devices
         ]
         size = len(self._names)
+        self.crop = Crop(0, 0, size)
         self._fills = np.tile(rgb(theme.paper), (size, size, 1))
         self._fills[np.arange(size), np.arange(size)] = rgb(theme.frame)
         if of_traffic and traffic.bytes_between:
@@ -61,89 +81,88 @@ class Matrix:
 
     def grid(self, rect: QRectF) -> tuple[QRectF, float]:
         """Where the cells are, and the side of one."""
-        size = max(len(self._names), 1)
+        size = max(self.crop.size, 1)
         margin = min(max((text_width(name, 10) for name in self._names), default=0), 110) + 8
-        cell = max(
-            min(
-                (rect.width() - margin - 6) / size,
-                (rect.height() - margin - 6) / size,
-                _LARGEST_CELL,
-            ),
-            0.05,
-        )
+        room = min(rect.width(), rect.height()) - margin - 6
+        cell = max(min(room / size, _LARGEST_CELL), 0.05)
         return QRectF(rect.left() + margin, rect.top() + margin, cell * size, cell * size), cell
 
     def pair_at(self, rect: QRectF, at: QPointF) -> Pair | None:
-        grid, cell = self.grid(rect)
+        (grid, cell), crop = self.grid(rect), self.crop
         row, column = (
             math.floor(offset / cell) for offset in (at.y() - grid.top(), at.x() - grid.left())
         )
-        return (
-            (row, column) if min(row, column) >= 0 and max(row, column) < len(self._names) else None
+        is_inside = min(row, column) >= 0 and max(row, column) < crop.size
+        return (crop.row + row, crop.column + column) if is_inside else None
+
+    def zoom(self, closer: bool, around: Pair) -> None:
+        whole, crop = len(self._names), self.crop
+        size = min(max(crop.size // 2 if closer else crop.size * 2, _FEWEST_SHOWN), whole)
+        row, column = (
+            min(max(place - (place - first) * size // crop.size, 0), whole - size)
+            for place, first in zip(around, crop, strict=False)
         )
+        self.crop = Crop(row, column, size)
 
     def paint(self, painter: QPainter, rect: QRectF, picked: Collection[Pair] = ()) -> None:
-        theme, (grid, cell), size = self.picture.theme, self.grid(rect), len(self._names)
+        theme, (grid, cell), (top, left, size) = self.picture.theme, self.grid(rect), self.crop
+        fills = self._fills[top : top + size, left : left + size].tobytes()
         painter.drawImage(
-            grid,
-            QImage(self._fills.tobytes(), size, size, 3 * size, QImage.Format.Format_RGB888).copy(),
+            grid, QImage(fills, size, size, 3 * size, QImage.Format.Format_RGB888).copy()
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setPen(pen(faded(theme.line, 0.5), 0.6))
-        every = 1 if cell >= 8 else max(len(self.picture.rings.tasks[0].members), 8)
-        for step in {*range(0, size, every), size}:
-            painter.drawLine(
-                QPointF(grid.left(), grid.top() + step * cell),
-                QPointF(grid.right(), grid.top() + step * cell),
-            )
-            painter.drawLine(
-                QPointF(grid.left() + step * cell, grid.top()),
-                QPointF(grid.left() + step * cell, grid.bottom()),
-            )
-        self._labels(painter, rect, grid, cell, every * math.ceil(_LABEL_HEIGHT / cell / every))
+        self._rule(painter, rect, grid, cell)
 
-        def area(pair: Pair) -> QRectF:
-            return QRectF(grid.left() + pair[1] * cell, grid.top() + pair[0] * cell, cell, cell)
+        def areas(pairs: Collection[Pair]) -> Iterator[tuple[Pair, QRectF]]:
+            for row, column in pairs:
+                if 0 <= row - top < size and 0 <= column - left < size:
+                    corner = grid.topLeft() + QPointF(column - left, row - top) * cell
+                    yield (row, column), QRectF(corner.x(), corner.y(), cell, cell)
 
         traffic = self.picture.traffic
-        for pair in (
-            (traffic.bytes_between if self._of_traffic else traffic.links) if cell >= 20 else ()
-        ):
-            text = (
-                readable(traffic.bytes_between[pair], Unit.BYTES)
-                if self._of_traffic
-                else str(traffic.links[pair].strength)
-            )
-            if text_width(text, 9) < cell:
+        for pair, area in areas(traffic.bytes_between if self._of_traffic else traffic.links):
+            if cell >= 16 and text_width(text := self._text(pair), 9) < cell:
                 painter.setPen(ink_on(QColor(*self._fills[pair].tolist())))
-                draw_text(painter, area(pair), text, 11 if text_width(text, 11) < cell - 4 else 9)
+                draw_text(painter, area, text, 11 if text_width(text, 11) < cell - 4 else 9)
         for pairs, colour, width in (
             (self.picture.unlinked, theme.danger, 1.6),
             (picked, theme.ink, 2.4),
         ):
             painter.setPen(pen(colour, width))
-            for pair in pairs:
-                painter.drawRect(area(pair).adjusted(1, 1, -1, -1) if cell > 8 else area(pair))
+            for _, area in areas(pairs):
+                painter.drawRect(area.adjusted(1, 1, -1, -1) if cell > 8 else area)
 
-    def _labels(
-        self, painter: QPainter, rect: QRectF, grid: QRectF, cell: float, every: int
-    ) -> None:
-        painter.setPen(QColor(self.picture.theme.ink))
-        margin = grid.left() - rect.left() - 4
-        for place in range(0, len(self._names), every):
-            middle = (place + 0.5) * cell
-            draw_text(
-                painter,
-                QRectF(rect.left(), grid.top() + middle - 7, margin, 14),
-                self._names[place],
-                10,
-                RIGHT,
-            )
+    def _text(self, pair: Pair) -> str:
+        traffic = self.picture.traffic
+        if self._of_traffic:
+            return readable(traffic.bytes_between[pair], Unit.BYTES)
+        return str(traffic.links[pair].strength)
+
+    def _rule(self, painter: QPainter, rect: QRectF, grid: QRectF, cell: float) -> None:
+        """Lines and names: for each device while there is room, else for each task."""
+        theme, margin = self.picture.theme, grid.left() - rect.left() - 4
+        every = 1 if cell >= 8 else max(len(self.picture.rings.tasks[0].members), 8)
+        named = every * math.ceil(_LABEL_HEIGHT / cell / every)
+        painter.setPen(pen(faded(theme.line, 0.5), 0.6))
+        painter.drawRect(grid)
+        # The columns are the rows, turned by a quarter.
+        for first, turn, side in ((self.crop.row, 0, 1), (self.crop.column, -90, -1)):
             painter.save()
-            painter.translate(grid.left() + middle, grid.top() - 4)
-            painter.rotate(-90)
-            draw_text(painter, QRectF(0, -7, margin, 14), self._names[place], 10, LEFT)
+            painter.translate(grid.topLeft())
+            painter.rotate(turn)
+            for step, name in enumerate(self._names[first : first + self.crop.size]):
+                if (first + step) % every == 0:
+                    painter.setPen(pen(faded(theme.line, 0.5), 0.6))
+                    painter.drawLine(
+                        QPointF(0, step * cell), QPointF(side * grid.width(), step * cell)
+                    )
+                if (first + step) % named == 0:
+                    painter.setPen(QColor(theme.ink))
+                    box = QRectF(
+                        -margin - 4 if side > 0 else 4, (step + 0.5) * cell - 7, margin, 14
+                    )
+                    draw_text(painter, box, name, 10, RIGHT if side > 0 else LEFT)
             painter.restore()
 
 
@@ -154,6 +173,7 @@ class MatrixWidget(QWidget):
         super().__init__()
         self.matrix: Matrix | None = None
         self.marked: Collection[Pair] = ()
+        self._turned = 0
         self.setAccessibleName("Matrix of devices: rows send and columns receive")
         self.setMinimumSize(180, 140)
 
@@ -162,6 +182,17 @@ class MatrixWidget(QWidget):
             with QPainter(self) as painter:
                 painter.fillRect(self.rect(), QColor(self.matrix.picture.theme.paper))
                 self.matrix.paint(painter, QRectF(self.rect()), self.marked)
+                if len(self.matrix.picture.traffic.devices) > 2 * _FEWEST_SHOWN:
+                    painter.setPen(QColor(self.matrix.picture.theme.faint))
+                    draw_text(painter, QRectF(4, 4, 70, 14), "Wheel zooms", 10, LEFT)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._turned += event.angleDelta().y()
+        if self.matrix and abs(self._turned) >= _NOTCH:
+            pair = self.matrix.pair_at(QRectF(self.rect()), event.position())
+            self.matrix.zoom(self._turned > 0, pair or self.matrix.crop[:2])
+            self._turned = 0
+            self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         pair = self.matrix and self.matrix.pair_at(QRectF(self.rect()), event.position())

@@ -80,10 +80,15 @@ class DevicesPage(Panel):
         return None
 
     def _show_matrix(self) -> None:
+        before = self.matrix.matrix
         if self.diagram.picture:
             self.matrix.matrix = Matrix(
                 self.diagram.picture, of_traffic=self.shown.currentIndex() == 1
             )
+            if before and len(before.picture.traffic.devices) == len(
+                self.diagram.picture.traffic.devices
+            ):
+                self.matrix.matrix.crop = before.crop
             self.matrix.update()
 
     def _pick(self, devices: tuple[int, ...]) -> None:

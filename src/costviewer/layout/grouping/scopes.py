@@ -65,9 +65,9 @@ def scoped_names(graph: Graph, weights: Floats) -> list[str]:
     # A helper joins what reads it. One that ends a chain, such as an update, joins its producer.
     for guest, other, usable in (
         (source, target, ~is_control),
-        (target, source, ~feeds[target]),
+        (target, source, ~feeds[target] & ~feeds[source]),
         (source, target, is_control),
-        (target, source, feeds[target]),
+        (target, source, feeds[target] | feeds[source]),
     ):
         edges = np.flatnonzero(loose[guest] & usable)
         distance = np.abs(depth[source[edges]] - depth[target[edges]])

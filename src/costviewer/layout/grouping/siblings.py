@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from costviewer.graph.arrays import Floats, Ints, ints, starts_of
+from costviewer.graph.arrays import Floats, Ints, distinct_pairs, ints, starts_of
 
 _LEAST_BALANCE = 0.12
 _FAMILY_WORDS = 3
@@ -28,6 +28,35 @@ def _prefixes(name: str) -> list[str]:
     """`conv4_block1_add` is of the families `conv4` and `conv4_block1`."""
     words = name.split("_", _FAMILY_WORDS)
     return ["_".join(words[:count]) for count in range(1, len(words)) if words[count - 1]]
+
+
+def _without_shared_words(name: str, other: str) -> str:
+    """`norm_19 … 27` reads well. `block2_2 … 1` would not, so there the word stays."""
+    for prefix in reversed(_prefixes(name)):
+        rest = name[len(prefix) + 1 :]
+        is_clear = rest[:1].isalpha() or (rest and not prefix[-1].isdigit())
+        if other.startswith(f"{prefix}_") and is_clear:
+            return rest
+    return name
+
+
+def _after_their_feeders(facts: Facts, nodes: Ints, codes: Ints, depths: Ints) -> Ints:
+    """Siblings by depth. One that runs alongside another which feeds it comes after that one.
+
+    An optimizer's updates are spread all along the gradients, and often lie before their middle.
+    """
+    place = np.argsort(np.argsort(depths, kind="stable"))
+    sibling = np.full(len(facts.names), -1)
+    sibling[nodes] = codes
+    source, target = sibling[facts.source], sibling[facts.target]
+    between = (source != target) & (source >= 0) & (target >= 0)
+    source, target = source[between], target[between]
+    feeder, fed, which = distinct_pairs(source, target)
+    sent = np.bincount(source, minlength=len(depths))
+    mostly_fed = np.bincount(which, minlength=len(fed)) > 2 * sent[fed]
+    position = place.astype(float)
+    np.maximum.at(position, fed[mostly_fed], place[feeder[mostly_fed]] + 0.5)
+    return np.argsort(position, kind="stable")
 
 
 class Siblings:
@@ -52,7 +81,7 @@ class Siblings:
         # The weighted median, as a scope's variables and slots lie far from its work.
         middle = np.searchsorted(running, (running[starts[:-1]] + running[starts[1:]]) / 2) - 1
         middle = np.clip(middle, starts[:-1], starts[1:] - 1)
-        in_flow = np.argsort(facts.depth[nodes[order[middle]]], kind="stable")
+        in_flow = _after_their_feeders(facts, nodes, codes, facts.depth[nodes[order[middle]]])
         rank = np.argsort(in_flow)[codes]
         keys, own_name = list(seen), self.scope.rpartition("/")[2]
         self.names = [
@@ -114,13 +143,8 @@ class Siblings:
         notable = first + np.flatnonzero(weights >= min(weights.mean() / 4, weights.max()))
         start, stop = (self._shortest(int(place), first, end) for place in notable[[0, -1]])
         if start != stop:
-            shared = [
-                prefix
-                for prefix in _prefixes(stop)
-                if start.startswith(f"{prefix}_") and stop[len(prefix) + 1 :][:1].isalpha()
-            ]
-            too_long = len(start + stop) > _LONGEST_TITLE and shared
-            return f"{start} … {stop[len(shared[-1]) + 1 :] if too_long else stop}"
+            is_long = len(start + stop) > _LONGEST_TITLE
+            return f"{start} … {_without_shared_words(stop, start) if is_long else stop}"
         sizes = np.diff(self.bounds[first : end + 1])
         largest = self._shortest(first + int(sizes.argmax()), first, end)
         if len(self._families[start]) > 1:
