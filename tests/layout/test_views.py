@@ -170,3 +170,13 @@ def test_bridges_keep_exactly_what_reaches_what(message, chance):
     part.add_edges_from(excerpts.bridges(structure, np.array(nodes, np.int64)).tolist())
     for node in nodes:
         assert nx.descendants(part, node) == nx.descendants(whole, node) & set(nodes)
+
+
+def test_a_short_branch_ends_just_above_where_it_joins():
+    trunk = ["t0 1", *(f"t{i} 1 t{i - 1}" for i in range(1, 7))]
+    graph = graph_of(
+        cost_graph(*trunk, "side 1 t0", "weights 1", "end 1 side weights", "join 1 t6 end")
+    )
+    scene = scene_of(Grouping(graph, None), None, Framing(View.FLAT, wrap=False))
+    top = dict(zip(graph.names, scene.boxes[1].tolist(), strict=True))
+    assert (top["end"], top["weights"]) == (top["t6"], top["t5"])

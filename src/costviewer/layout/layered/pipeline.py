@@ -7,6 +7,7 @@ import numpy as np
 from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.layout.layered.across import across
 from costviewer.layout.layered.acyclic import earliest_layers
+from costviewer.layout.layered.branches import with_late_ends
 from costviewer.layout.layered.crowding import narrowed, spread, without_gaps
 from costviewer.layout.layered.effort import effort_for
 from costviewer.layout.layered.grid import Grid
@@ -99,6 +100,7 @@ def _settled(
     drawn = ~at_hub & ~long
     if style.widest_layer is None:
         layer = spread(layer, links, drawn, long, longest, pulse)
+        layer = with_late_ends(layer, links, drawn)
     return layer, drawn
 
 
