@@ -38,8 +38,9 @@ def paint_callouts(
     seen = [pair for pair in zip(boxes.tolist(), rects, strict=True) if room.intersects(pair[1])]
     taken = [rect for _, rect in seen[: 2 * _SHOWN]]
     for box, rect in seen[:_SHOWN]:
-        parts = scene.label(box).split("/")
-        name = f"{parts[-3]}/…/{parts[-1]}" if len(parts) > 2 else "/".join(parts)
+        name = scene.label(box)
+        if len(name) > _LONGEST and len(parts := name.split("/")) > 2:
+            name = f"{parts[-3]}/…/{parts[-1]}"
         name = name if len(name) <= _LONGEST else "…" + name[1 - _LONGEST :]
         text = printable(f"{name}  {picture.value_text(box)}")
         half = text_width(text, 11) / 2 + 4
