@@ -20,7 +20,7 @@ from costviewer.layout.scene import OPERATION_SIZE
 BOX_WIDTH, BOX_HEIGHT = OPERATION_SIZE
 POINTS_PER_INCH = 72
 DOT_PATIENCE = 60
-RUNS = 3
+RUNS = 5
 
 
 def read(file: Path) -> tuple[Diagram, Mask]:
@@ -85,15 +85,18 @@ def _separates(line: Floats, ends: Floats) -> Mask:
 def row(file: Path) -> list[str]:
     diagram, data = read(file)
     size = len(diagram.widths)
-    seconds, placement = min((run_ours(diagram) for _ in range(RUNS)), key=lambda run: run[0])
+    seconds, placement = run_ours(diagram)
     drawn = np.diff(placement.starts) > 0
     source, target = diagram.source[drawn], diagram.target[drawn]
     ours = crossings(np.stack([placement.x, placement.y], axis=1), source, target)
     dot_seconds, theirs = f"over {DOT_PATIENCE}", "–"
     if first := run_dot(size, source, target):
-        repeats = RUNS - 1 if first[0] < 5 else 0
-        others = (run_dot(size, source, target) or first for _ in range(repeats))
-        dot_seconds = f"{min(run[0] for run in (first, *others)):.3f}"
+        quickest = first[0]
+        # In turns, so that a busy moment slows both alike.
+        for _ in range(RUNS - 1 if quickest < 10 else 0):
+            seconds = min(seconds, run_ours(diagram)[0])
+            quickest = min(quickest, (run_dot(size, source, target) or first)[0])
+        dot_seconds = f"{quickest:.3f}"
         theirs = f"{crossings(first[1], source, target):,}"
     share = f"{drawn[data].mean():.0%}" if data.any() else "–"
     return [file.name, f"{size:,}", f"{seconds:.3f}", dot_seconds, f"{ours:,}", theirs, share]
