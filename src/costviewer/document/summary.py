@@ -21,13 +21,22 @@ def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = Fal
     return f"{readable(value, unit)} ({amount}{relative_change(before, value)})"
 
 
-def figure_lines(insights: Insights, saved: Figures | None) -> Iterator[tuple[str, str]]:
+def telling_figures(insights: Insights, saved: Figures | None) -> list[str]:
+    """The keys of those worth showing. With one device, the busiest is just the total."""
     now, several = insights.figures, sum(map(bool, insights.traffic.loads)) > 1
-    for key, figure in FIGURES.items():
-        if (now[key] or (saved and saved[key])) and (several or key != "busiest_device"):
-            which = f"{insights.busiest_device}, " if key == "busiest_device" and now[key] else ""
-            about = "about " if key == "peak_memory" else ""
-            yield figure.title, which + about + figure_text(key, now, saved)
+    return [
+        key
+        for key in FIGURES
+        if (now[key] or (saved and saved[key])) and (several or key != "busiest_device")
+    ]
+
+
+def figure_lines(insights: Insights, saved: Figures | None) -> Iterator[tuple[str, str]]:
+    now = insights.figures
+    for key in telling_figures(insights, saved):
+        which = f"{insights.busiest_device}, " if key == "busiest_device" and now[key] else ""
+        about = "about " if key == "peak_memory" else ""
+        yield FIGURES[key].title, which + about + figure_text(key, now, saved)
 
 
 def field_sums(graph: Graph) -> Iterator[tuple[str, str]]:

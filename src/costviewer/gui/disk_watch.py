@@ -37,12 +37,9 @@ class DiskWatch(QObject):
             status = path.stat()
         except OSError:
             return
+        stamp = path, status.st_mtime_ns, status.st_size
+        before, self._last = self._last, stamp
         # Seen twice alike, so that the writer has finished.
-        stamp, before, self._last = (
-            (path, status.st_mtime_ns, status.st_size),
-            self._last,
-            (path, status.st_mtime_ns, status.st_size),
-        )
         if stamp == before and stamp not in self._handled:
             self._handled.add(stamp)
             if viewer.file.storage.changed_on_disk():

@@ -4,7 +4,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
 from costviewer.analysis.insights import FIGURES
-from costviewer.document.summary import figure_text
+from costviewer.document.summary import figure_text, telling_figures
 from costviewer.graph.metrics import TIME
 from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import counted, readable
@@ -23,15 +23,10 @@ def headline(viewer: Viewer) -> str:
     )
     parts = [counted(len(graph), "device" if viewer.file.kind.topology else "node")]
     if insights:
-        now, several = insights.figures, sum(map(bool, insights.traffic.loads)) > 1
-        shown = [
-            key
-            for key in FIGURES
-            if (now[key] or (saved and saved[key])) and (several or key != "busiest_device")
-        ]
+        now = insights.figures
         parts += [
             f"{FIGURES[key].title.lower()} {figure_text(key, now, saved, brief=True)}"
-            for key in shown
+            for key in telling_figures(insights, saved)
         ]
     elif times := graph.column(TIME.key):
         parts.append(f"total time {readable(times.total, TIME.unit)}")

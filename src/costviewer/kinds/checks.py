@@ -20,6 +20,15 @@ def warning(node: int | None, message: str) -> Problem:
     return Problem("warning", message, node)
 
 
+def data_input_counts(graph: Graph) -> Ints:
+    """As each node lists them, those that name no node included."""
+    edges = graph.edges
+    counts = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
+    for entry in graph.structure.dangling:
+        counts[entry.node] += entry.kind == EdgeKind.DATA
+    return counts
+
+
 def dangling_inputs(graph: Graph) -> Iterator[Problem]:
     for entry in graph.structure.dangling:
         what = "A control input" if entry.kind == EdgeKind.CONTROL else f"Input {entry.slot}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from costviewer.builder.changes import Transaction, follow
 from costviewer.graph.arrays import ints
-from costviewer.graph.model import EdgeKind, Graph, Path
+from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.kinds import checks
 from costviewer.kinds.cost_graph import reading
@@ -48,10 +48,7 @@ class CostSite(Site):
 
 
 def _missing_aliases(graph: Graph) -> Iterator[Problem]:
-    edges, outputs = graph.edges, graph.outputs
-    inputs = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
-    for entry in graph.structure.dangling:
-        inputs[entry.node] += entry.kind == EdgeKind.DATA
+    outputs, inputs = graph.outputs, checks.data_input_counts(graph)
     aliases = ints(tensor.alias for tensor in outputs.flat)
     for tensor in np.flatnonzero(aliases >= inputs[outputs.owners]).tolist():
         alias = int(aliases[tensor])

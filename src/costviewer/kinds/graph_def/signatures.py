@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
 from costviewer.graph.units import counted
+from costviewer.kinds import checks
 
 # Each of these takes so many data inputs, and has the attribute T.
 INPUT_COUNTS = {
@@ -38,10 +39,7 @@ def signature_problems(graph: Graph, node_def: Callable[[int], Any]) -> Iterator
     # A sketch with no types at all was never meant for TensorFlow.
     if not any(typed.values()):
         return
-    edges = graph.edges
-    given = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
-    for entry in graph.structure.dangling:
-        given[entry.node] += entry.kind == EdgeKind.DATA
+    given = checks.data_input_counts(graph)
     for node, has_type in typed.items():
         if given[node] != wanted[node]:
             takes = counted(int(wanted[node]), "input")
