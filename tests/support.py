@@ -2,6 +2,8 @@
 
 import io
 import os
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +24,12 @@ needs_corpus = pytest.mark.skipif(CORPUS is None, reason="COSTVIEWER_CORPUS is n
 
 def sample(name):
     return next(folder / name for folder in _FOLDERS if (folder / name).exists())
+
+
+def run_released_program(job, folder):
+    command = [sys.executable, ROOT / "tests/promises/program_0_1.py", job, *_FOLDERS]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def cost_graph(*lines):
