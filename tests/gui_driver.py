@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import shiboken6
 from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
@@ -36,6 +37,8 @@ class Driver:
         return self.answers.pop(0)
 
     def quit(self):
+        if not shiboken6.isValid(self.window):
+            return
         for viewer in self.window.tabs.viewers:
             self.window.tabs.discard(viewer)
         self.window.close()

@@ -2,11 +2,13 @@
 
 import io
 import os
+import struct
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
+import google_crc32c
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from hypothesis import HealthCheck, settings
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 
 from costviewer.api import Document
 from costviewer.document.opening import open_stream
+from costviewer.files.wire import framed
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
 ROOT = Path(__file__).parent.parent
@@ -46,6 +49,32 @@ def cost_graph(*lines):
             else:
                 node.input_info.add(preceding_node=ids[source])
     return message
+
+
+def event_record(event):
+    def checksum(data):
+        crc = google_crc32c.value(data)
+        return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) % 2**32)
+
+    length = struct.pack("<Q", len(event))
+    return length + checksum(length) + event + checksum(event)
+
+
+def event_file():
+    """A version, a graph, and a run with the tag step9."""
+    graph, run = (sample(n).read_bytes() for n in ("mlp_train.graph.pb", "mlp_train.runmeta.pb"))
+    events = (
+        b"\x09" + bytes(8) + b"\x1a" + framed(b"brain.Event:2"),
+        b"\x22" + framed(graph),
+        b"\x42" + framed(b"\n\x05step9\x12" + framed(run)),
+    )
+    return b"".join(map(event_record, events))
+
+
+def run_python(*arguments, environment=(), **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | dict(environment), **options)
 
 
 def seeded(examples=50, **more):

@@ -9,6 +9,7 @@ from support import CORPUS, ROOT, needs_corpus
 
 import costviewer
 from costviewer.analysis.memory import memory
+from costviewer.document import saving
 from costviewer.document.opening import open_path
 
 pytestmark = needs_corpus
@@ -34,7 +35,8 @@ def test_every_file_opens_with_no_errors_and_saves_byte_for_byte(name):
     errors = [problem.node_name for problem in file.problems() if problem.severity == "error"]
     assert errors == BROKEN_ON_PURPOSE.get(name, [])
     if file.storage.is_writable:
-        assert file.storage.plan().verbatim == (CORPUS / name).read_bytes()
+        assert saving.plan(file).is_verbatim
+        assert file.storage.raw == (CORPUS / name).read_bytes()
 
 
 @pytest.mark.parametrize("name", EXPECTED)

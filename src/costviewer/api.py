@@ -4,11 +4,11 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
+from costviewer import arguments
 from costviewer.document import saving
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import OpenFile
@@ -23,6 +23,8 @@ class Document:
     """An open file. `costviewer.open` and `costviewer.capture` make one."""
 
     def __init__(self, file: OpenFile) -> None:
+        if not isinstance(file, OpenFile):
+            raise Error("costviewer.open and costviewer.capture make a document")
         self._file = file
 
     def __repr__(self) -> str:
@@ -46,7 +48,7 @@ class Document:
     @contextmanager
     def edit(self, title: str = "Edit") -> Iterator[Edit]:
         """One undo step. If the block raises, nothing is changed."""
-        with self._file.edit(title) as editors:
+        with self._file.edit(arguments.text("title", title)) as editors:
             yield Edit(editors)
 
     def undo(self) -> None:
@@ -60,16 +62,17 @@ class Document:
     def save(self, path: PathLike | None = None, *, force: bool = False) -> None:
         """Save to the open file, or to `path`, whose ending may ask for another encoding.
 
-        A save that would destroy something for good raises `Error`: comments or unknown fields of
-        the open file, or changes that another program made to it. One that only leaves something
-        out of a copy, or that TensorFlow would not load, gives a warning. `force` skips both.
+        A save that would destroy something for good raises `Error`: the comments, unknown fields or
+        other parts of the file that is there, or another program's changes to it. One that only
+        leaves something out of a copy, or that TensorFlow would not load, gives a warning. `force`
+        skips both.
         """
-        plan = self._file.storage.plan(None if path is None else Path(path))
+        plan = saving.plan(self._file, None if path is None else arguments.path("path", path))
         if not force:
-            risks = saving.risks(self._file, plan)
-            if risks and plan.in_place:
-                raise Error(f"{plan.path}: not saved. {' '.join(risks)} Pass force=True to save.")
-            for sentence in risks + saving.refusal(self._file, plan):
+            if plan.hazards:
+                why = " ".join(plan.hazards)
+                raise Error(f"{plan.path}: not saved. {why} Pass force=True to save.")
+            for sentence in (*plan.warnings, *saving.refusal(self._file, plan)):
                 warnings.warn(f"{plan.path}: {sentence}", stacklevel=2)
         saving.save(self._file, plan)
 
@@ -81,7 +84,8 @@ class Document:
         self, metric: str | None = None, *, by: str = "node", top: int | None = 20, depth: int = 1
     ) -> dict[str, Any]:
         """What `costviewer report --format json` prints. `top=None` gives every row."""
-        return data.report(self._file, metric, by, top, depth)
+        by, depth = arguments.text("by", by), arguments.whole_number("depth", depth)
+        return data.report(self._file, _metric(metric), by, _top(top), depth)
 
     def check(self) -> dict[str, Any]:
         """What `costviewer check --format json` prints."""
@@ -91,8 +95,18 @@ class Document:
         self, old: "Document | None" = None, metric: str | None = None, *, top: int | None = 20
     ) -> dict[str, Any]:
         """What `costviewer diff --format json` prints, against `old` or else the saved file."""
+        if not isinstance(old, Document | None):
+            raise arguments.wrong("old", "a document from costviewer.open", old)
         before = self._file.saved_graph() if old is None else old._file.graph()
-        return data.diff(before, self._file.graph(), metric, top)
+        return data.diff(before, self._file.graph(), _metric(metric), _top(top))
+
+
+def _metric(metric: Any) -> str | None:
+    return None if metric is None else arguments.text("metric", metric)
+
+
+def _top(top: Any) -> int | None:
+    return None if top is None else arguments.whole_number("top", top)
 
 
 def open(
@@ -104,9 +118,11 @@ def open(
     devices: PathLike | None = None,
 ) -> Document:
     """Open a file of any kind and encoding. Raises `Error`, with the cause, if that fails."""
-    file = open_path(Path(path), kind, part)
+    kind = None if kind is None else arguments.text("kind", kind)
+    part = None if part is None else arguments.whole_number("part", part)
+    file = open_path(arguments.path("path", path), kind, part)
     if costs is not None:
-        file.attach_costs(open_path(Path(costs)))
+        file.attach_costs(open_path(arguments.path("costs", costs)))
     if devices is not None:
-        file.attach_devices(open_path(Path(devices)))
+        file.attach_devices(open_path(arguments.path("devices", devices)))
     return Document(file)

@@ -11,7 +11,7 @@ from costviewer.api import Document
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_stream
 from costviewer.errors import Error
-from costviewer.files.reading import os_cause
+from costviewer.files.disk import os_cause
 from costviewer.graph.text import printable
 from costviewer.measure import process
 from costviewer.measure.inputs import Sizes

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 # Takes the name of a stage and the fraction of it that is done. Raises to cancel the work.
 Progress = Callable[[str, float], None]
+# Called often by work that others may be waiting for. Raises to end the work.
+Pause = Callable[[], None]
 
 
 class CancelledError(Exception):

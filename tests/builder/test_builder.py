@@ -5,9 +5,9 @@ from support import cost_graph, random_cost_graphs, seeded, tensorflow_class
 
 from costviewer import Error
 from costviewer.builder.builder import Builder, assign
-from costviewer.builder.changes import Transaction
+from costviewer.builder.changes import Transaction, apply_all
 from costviewer.builder.fields import default_item, is_map, item_field, key_field, new_message
-from costviewer.builder.history import History, Step
+from costviewer.builder.history import History
 from costviewer.kinds.table import KINDS
 from costviewer.schema.graph_pb2 import NodeDef, OptimizedFunctionGraph
 
@@ -151,9 +151,9 @@ def test_every_field_of_every_kind_can_be_written_and_cleared(building):
 @seeded(30)
 @given(random_cost_graphs(), random_cost_graphs())
 def test_assigning_reaches_any_message_and_can_be_undone(old, new):
-    before, transaction, history = wire(old), Transaction(old), History(old)
+    before, transaction, history = wire(old), Transaction(old), History()
     assign(Builder(transaction), new)
     assert old == new
-    history.record(Step("Assign", transaction.changes))
-    history.go_to(0)
+    history.record("Assign", transaction.changes)
+    apply_all(old, history.go_to(0))
     assert wire(old) == before

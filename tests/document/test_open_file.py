@@ -1,7 +1,13 @@
+import threading
+import time
+from contextlib import suppress
+
 import pytest
 from support import cost_graph, node_defs, opened, sample
 
 from costviewer import Document, Error
+from costviewer.document import live_message
+from costviewer.document.live_message import InterruptedReadError
 
 
 @pytest.fixture
@@ -97,3 +103,69 @@ def test_the_wrong_file_is_not_attached(attach, target, attached, reason):
     target, attached = (opened(sample(name).read_bytes()) for name in (target, attached))
     with pytest.raises(Error, match=reason):
         getattr(target, attach)(attached)
+
+
+def test_a_problem_check_never_reads_a_message_that_has_since_been_edited(file):
+    check = file.problem_check()
+    assert check.run() == file.problems()
+    rename(file, ("a", "z"))
+    with pytest.raises(InterruptedReadError):
+        check.run()
+
+
+def test_an_edit_waits_until_a_worker_has_stopped_reading(file):
+    reader, is_reading, seen = file.reader(), threading.Event(), []
+
+    def read():
+        with suppress(InterruptedReadError), reader.reading() as message:
+            is_reading.set()
+            try:
+                while True:
+                    reader.check()
+            finally:
+                time.sleep(0.05)
+                seen.append(message.node[0].name)
+
+    (worker := threading.Thread(target=read)).start()
+    is_reading.wait()
+    rename(file, ("a", "z"))
+    worker.join()
+    assert (seen, file.message.node[0].name) == (["a"], "z")
+
+
+def test_attaching_a_trace_keeps_the_graphs_shapes():
+    shapes = 'attr { key: "_output_shapes" value { list { shape { dim { size: 7 } } } } }'
+    file = opened(f'node {{ name: "a" op: "Const" {shapes} }}')
+    before = str(file.graph().outputs.by_node[0][0])
+    record = 'node_stats { node_name: "a" op_end_rel_micros: 5 }'
+    file.attach_costs(opened(f'step_stats {{ dev_stats {{ device: "/cpu:0" {record} }} }}'))
+    assert "7" in before
+    assert (str(file.graph().outputs.by_node[0][0]), times(file.graph())) == (before, {"a": 5})
+
+
+def test_the_message_is_renewed_to_free_replaced_values_but_never_under_a_program(monkeypatch):
+    monkeypatch.setattr(live_message, "_TOLERATED_WASTE", 0)
+    file = opened(cost_graph("a 1", "b 2 a"))
+    held = file.message
+    rename(file, ("a", "x" * 999))
+    assert held is file.message
+    first = id(held)
+    del held
+    rename(file, ("b", "y" * 999))
+    assert id(file.message) != first
+    file.go_to(0)
+    assert file.message == cost_graph("a 1", "b 2 a")
+
+
+@pytest.mark.parametrize("name", ["mlp_train.runmeta.pb", "mlp_train.graph.pb", "cnn.transfer.pb"])
+def test_duplicates_in_one_step_equal_those_made_one_by_one(name):
+    together, apart = (Document(opened(sample(name).read_bytes())) for _ in range(2))
+    names = [*list(together.to_networkx())[2:8]] * 2
+    with together.edit() as b:
+        for each in names:
+            b.node(each).duplicate()
+    for each in names:
+        with apart.edit() as b:
+            b.node(each).duplicate()
+    assert together.message == apart.message
+    assert len(together.to_networkx()) == len(opened(sample(name).read_bytes()).graph()) + 12

@@ -1,71 +1,183 @@
 import json
 import random
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
-from support import cost_graph, sample
+from support import cost_graph, opened, sample
 
 from costviewer import Document, Error
 from costviewer.document import recovery
 from costviewer.document.opening import open_path
+from costviewer.document.recovery import recording
+from costviewer.document.recovery.recording import Recorder, tab_state
+from costviewer.document.recovery.restoring import RecoveryFile
 
 
 @pytest.fixture
-def crashed(tmp_path):
-    """An edited file whose program ended before it was saved, and its recovery file."""
-    path = tmp_path / "two.pb"
-    path.write_bytes(sample("two_graphs.delimited.pb").read_bytes())
-    file = open_path(path, part=2)
+def recorder(tmp_path):
+    return Recorder(tmp_path / "kept" / "a.recovery")
+
+
+def record(recorder, *files, with_large_copies=False):
+    recorder.write(list(map(tab_state, files)), recorder.next_ticket(), with_large_copies)
+
+
+def restored(path):
+    found = RecoveryFile(path).restore()
+    assert not found.lost + found.left_out
+    return found.tabs
+
+
+def copy_in(folder, name, **options):
+    return open_path(Path(shutil.copy(sample(name), folder)), **options)
+
+
+def rename(file, old, new):
     with Document(file).edit() as b:
-        b.node("block1/Relu").rename("act")
-    recovery.Snapshot.of(file).write(tmp_path / "a.recovery")
-    return file, tmp_path / "a.recovery"
+        b.node(old).rename(new)
 
 
-def test_edits_come_back_as_one_step_on_their_file(crashed):
-    lost, path = crashed
-    file = recovery.restore(path)
-    assert (file.message, file.storage.path, file.modified) == (
-        lost.message,
-        lost.storage.path,
-        True,
-    )
-    assert "act" in file.graph().names
+def kept_sizes(recorder):
+    return sorted(path.stat().st_size for path in recovery.data_folder(recorder.path).iterdir())
+
+
+@pytest.fixture
+def lost(tmp_path):
+    """An edited file whose program ends before it is saved."""
+    file = copy_in(tmp_path, "two_graphs.delimited.pb", part=2)
+    rename(file, "block1/Relu", "act")
+    return file
+
+
+def test_edits_come_back_as_one_step_on_their_file(recorder, lost):
+    rename(lost, "act", "act2")
+    record(recorder, lost)
+    [file] = restored(recorder.path)
+    assert (file.message, file.storage.path) == (lost.message, lost.storage.path)
+    assert file.modified and "act2" in file.graph().names
     file.go_to(0)
-    assert file.message == lost.storage.saved_message()
+    assert (file.message, file.modified) == (open_path(file.storage.path, part=2).message, False)
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_edits_after_a_save_and_an_undo_past_it_come_back(recorder, lost, is_gone):
+    Document(lost).save()
+    lost.go_to(0)
+    with Document(lost).edit() as b:
+        b.node("block1/Relu").duplicate("twin").set("compute_cost", 2**63 - 1)
+    record(recorder, lost)
+    if is_gone:
+        lost.storage.path.unlink()
+    assert restored(recorder.path)[0].message == lost.message
 
 
 @pytest.mark.parametrize("change", [lambda p: p.unlink(), lambda p: p.write_bytes(b"other")])
-def test_edits_to_a_file_that_has_since_changed_come_back_as_a_new_file(crashed, change):
-    lost, path = crashed
+def test_edits_to_a_file_that_has_since_changed_come_back_as_a_new_file(recorder, lost, change):
+    record(recorder, lost)
     change(lost.storage.path)
-    file = recovery.restore(path)
-    assert (file.message, file.storage.path, file.name) == (
-        lost.message,
-        None,
-        "two.pb (recovered)",
-    )
+    for _ in range(2):
+        [file] = restored(recorder.path)
+        assert (file.message, file.storage.path, file.modified) == (lost.message, None, True)
+        assert file.name == "two_graphs.delimited.pb (recovered)"
+        record(recorder := Recorder(recorder.path.with_name("b.recovery")), file)
 
 
-def test_a_version_1_file_is_still_read():
-    file = recovery.restore(sample("version1.recovery"))
+def test_tabs_come_back_in_order_with_their_attachments(recorder, tmp_path):
+    function = copy_in(tmp_path, "small_step.ofg.pb")
+    function.attach_costs(copy_in(tmp_path, "small_step.cost.pb"))
+    function.attach_devices(opened(sample("nvidia_smi.txt").read_bytes()))
+    rename(function.devices, "GPU:1", "/device:GPU:9")
+    pasted = opened(cost_graph("a 1"))
+    record(recorder, function, pasted)
+    first, second = restored(recorder.path)
+    assert [file.message for file in (first, *first.attached, second)] == [
+        file.message for file in (function, *function.attached, pasted)
+    ]
+    assert [file.modified for file in (first, *first.attached, second)] == [0, 0, 1, 0]
+
+
+def test_edited_devices_outlive_the_loss_of_their_graph(recorder, tmp_path):
+    graph = copy_in(tmp_path, "cnn_4gpu.cost.pb")
+    graph.attach_devices(copy_in(tmp_path, "devices_4gpu.txt"))
+    rename(graph.devices, "GPU:1", "/device:GPU:9")
+    record(recorder, graph)
+    graph.storage.path.unlink()
+    found = RecoveryFile(recorder.path).restore()
+    assert [file.message for file in found.tabs] == [graph.devices.message]
+    assert (len(found.left_out), found.lost) == (1, [])
+
+
+def test_an_edit_writes_only_itself_and_a_large_copy_only_when_asked(recorder, lost, monkeypatch):
+    monkeypatch.setattr(recording, "COPIED_AT_ONCE", 1000)
+    record(recorder, lost)
+    assert sum(kept_sizes(recorder)) < 1000
+    assert restored(recorder.path)[0].message == lost.message
+    record(recorder, lost, with_large_copies=True)
+    folder = recovery.data_folder(recorder.path)
+    before = {path: path.stat().st_ino for path in folder.iterdir()}
+    rename(lost, "act", "act2")
+    record(recorder, lost)
+    assert {path: path.stat().st_ino for path in before} == before
+    assert kept_sizes(recorder)[-1] == len(lost.storage.raw) > 10 * sum(kept_sizes(recorder)[:-1])
+
+
+def test_a_save_leaves_nothing_to_keep(recorder, lost):
+    record(recorder, lost)
+    Document(lost).save()
+    record(recorder, lost)
+    assert (kept_sizes(recorder), RecoveryFile(recorder.path).edited) == ([], [])
+
+
+def test_a_version_1_file_is_still_read(recorder):
+    [file] = restored(sample("version1.recovery"))
     assert (file.name, file.message) == ("step.pb (recovered)", cost_graph("a 1", "b 900 a"))
+    record(recorder, file)
+    assert restored(recorder.path)[0].message == file.message
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_version_1_devices_come_back_attached(recorder, tmp_path, monkeypatch, is_gone):
+    """The first release wrote this file, with paths relative to the folder that it ran in."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("cnn_4gpu.cost.pb", "devices_4gpu.txt")[: 2 - is_gone]:
+        shutil.copy(sample(name), name)
+    [file] = restored(sample("version1_devices.recovery"))
+    record(recorder, file)
+    for each in (file, *restored(recorder.path)):
+        assert (len(each.graph()), len(each.topology.devices)) == (159, 6)
+        assert (each.modified, each.devices.modified) == (False, True)
+        assert (each.devices.storage.path is None) == is_gone
+
+
+def test_a_version_2_file_is_still_read():
+    [file] = restored(sample("version2.recovery"))
+    assert (file.name, file.message) == ("step.pb (recovered)", cost_graph("a 1", "b 900 a", "c 0"))
 
 
 def test_a_newer_version_is_left_to_a_newer_program(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.recovery", "w") as archive:
         archive.writestr("about.json", json.dumps({"version": recovery.VERSION + 1}))
     with pytest.raises(Error, match="a newer costviewer"):
-        recovery.restore(tmp_path / "a.recovery")
+        RecoveryFile(tmp_path / "a.recovery")
 
 
-def test_a_damaged_file_gives_the_edits_or_says_that_it_is_damaged(tmp_path):
-    whole, chance, path = sample("version1.recovery").read_bytes(), random.Random(1), tmp_path / "r"
+@pytest.mark.parametrize("version", [1, 2])
+def test_damage_gives_the_edits_or_says_that_it_is_damaged(tmp_path, version):
+    for source in sample("version1.recovery").parent.glob(f"version{version}.recovery*"):
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / source.name)
+    path, chance = tmp_path / f"version{version}.recovery", random.Random(1)
+    expected = restored(path)[0].message
     for _ in range(300):
-        data = bytearray(whole)
+        victim = chance.choice(sorted(each for each in tmp_path.rglob("*") if each.is_file()))
+        data = bytearray(whole := victim.read_bytes())
         data[chance.randrange(len(data))] = chance.choice([0, 1, 8, 12, 14, 255])
-        path.write_bytes(data)
+        victim.write_bytes(data)
         try:
-            assert recovery.restore(path).message == cost_graph("a 1", "b 900 a")
+            found = RecoveryFile(path).restore()
+            outcome = [*(file.message for file in found.tabs), *found.lost]
         except Error as error:
-            assert "damaged" in str(error)
+            outcome = [str(error)]
+        assert outcome == [expected] or "damaged" in outcome[0]
+        victim.write_bytes(whole)

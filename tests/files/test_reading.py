@@ -1,6 +1,5 @@
 import gzip
 import json
-import struct
 
 import pytest
 from google.protobuf import json_format, text_format
@@ -158,27 +157,6 @@ def test_no_length_makes_a_stream_pass_for_one_message_or_the_reverse():
         assert opened(graph).message == opened(framed(graph.SerializeToString())).message == graph
 
 
-def event_file(*events):
-    # The length and checksum of a 24-byte first record, as TensorFlow writes them.
-    first = b"\x18" + bytes(7) + b"\xa3\x7f\x4b\x22" + b"\x1a\x16" + b"brain.Event:2".ljust(22)
-    records = (struct.pack("<QI", len(event), 0) + event for event in events)
-    return bytes(4).join([first, *records, b""])
-
-
-def test_an_event_file_offers_its_graph_and_its_tagged_runs():
-    graph, run = (sample(n).read_bytes() for n in ("mlp_train.graph.pb", "mlp_train.runmeta.pb"))
-    raw = event_file(b"\x22" + framed(graph), b"\x42" + framed(b"\n\x05step9\x12" + framed(run)))
-    # Training may still be writing the last record.
-    file = opened(raw + struct.pack("<QI", 99, 0))
-    assert [part.title for part in file.storage.parts] == ["graph", "run step9"]
-    assert (file.kind.name, opened(raw, part=1).kind.name) == ("run_metadata", "graph")
-
-
-def test_an_event_file_with_no_graph_says_so():
-    with pytest.raises(Error, match="event file with no graph"):
-        opened(event_file())
-
-
 def test_a_saved_model_opens_by_its_folder_and_is_never_overwritten(tmp_path):
     (tmp_path / "saved_model.pb").write_bytes(sample("saved_model.pb").read_bytes())
     doc = costviewer.open(tmp_path)
@@ -186,3 +164,17 @@ def test_a_saved_model_opens_by_its_folder_and_is_never_overwritten(tmp_path):
         doc.save(force=True)
     doc.save(tmp_path / "graph.pb")
     assert GraphDef.FromString((tmp_path / "graph.pb").read_bytes()) == doc.message
+
+
+@pytest.mark.parametrize("kind", [None, "cost_graph"])
+def test_a_very_long_first_name_is_not_taken_for_text(kind):
+    report = costviewer.open(sample("long_name.cost.pb"), kind=kind).report()
+    assert (report["nodes"], report["total"]) == (1, 5)
+
+
+@pytest.mark.parametrize("length", [100, 1000, 4090, 4100, 8224, 100_000])
+@pytest.mark.parametrize("start", ["", "TFL3", "<html>", "node{", "é"])
+@pytest.mark.parametrize("encoding", ["binary", "stream", "gzip"])
+def test_no_first_name_passes_for_another_format(length, start, encoding):
+    graph = cost_graph(f"{start}{'n' * length} 5")
+    assert opened(ENCODINGS[encoding](graph)).message == graph

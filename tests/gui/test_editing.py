@@ -209,3 +209,52 @@ def test_an_op_with_all_its_inputs_has_one_replaced_and_one_too_few_is_a_problem
     app.answers.append("Cancel")
     app.press("Ctrl+S")
     assert "Mul takes 2 inputs, and it has 1" in app.asked[0]
+
+
+def test_dragging_onto_a_removed_node_is_refused(app):
+    app.open(cost_graph(*CHAIN))
+    app.click("d")
+    app.press("Del")
+    app.run("compare_saved")
+    app.answers.append("OK")
+    wire(app, "c", "d")
+    assert "was removed" in app.asked[0]
+    assert edges(app) == ["ab", "bc"]
+
+
+def selected_devices(app):
+    return list(map(str, app.viewer.selection.devices))
+
+
+def test_a_device_stays_selected_when_others_come_and_go_or_it_is_renamed(app):
+    app.open("devices_4gpu.txt")
+    app.viewer.select_device("GPU:0")
+    app.press("Del")
+    assert not app.window.menus.actions["remove"].isEnabled()
+    app.viewer.select_device("GPU:2")
+    app.press("Ctrl+Z")
+    assert selected_devices(app) == ["GPU:2"]
+    app.set("name", to="/device:GPU:7")
+    assert selected_devices(app) == ["GPU:7"]
+    app.run("remove")
+    names = [str(device.name) for device in app.viewer.file.topology.devices]
+    assert names == ["CPU:0", "GPU:0", "GPU:1", "GPU:3"]
+
+
+def test_the_history_panel_and_undo_share_one_order_across_attached_files(app):
+    app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
+    graph, devices = app.viewer.file, app.viewer.file.devices
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="1")
+    app.fill_next_form("/device:GPU:4")
+    app.run("add_device")
+    app.press("Ctrl+H")
+    app.set("compute_cost", to="2")
+    steps = app.show(app.docks.history).steps
+    assert steps.item(2).text() == "Add /device:GPU:4 (in devices_4gpu.txt)"
+    positions = []
+    for move in (1, "redo", "redo", 0, "redo", 2, "undo"):
+        app.run(move) if isinstance(move, str) else steps.setCurrentRow(move)
+        positions.append((graph.history.position, devices.history.position))
+        assert steps.currentRow() == sum(positions[-1])
+    assert positions == [(1, 0), (1, 1), (2, 1), (0, 0), (1, 0), (1, 1), (1, 0)]

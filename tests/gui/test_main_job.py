@@ -197,20 +197,6 @@ def test_another_part_of_a_stream_can_be_chosen(app):
     assert [len(viewer.graph) for viewer in app.window.tabs.viewers] == [50, 159]
 
 
-def test_a_change_on_disk_is_offered_and_the_view_is_kept(app):
-    path = app.open("mobilenetv2_b1.cost.pb")
-    app.press("Ctrl+H")
-    selected, opened, camera = app.selected, app.viewer.framing.opened, app.canvas.region
-    path.write_bytes(sample("mobilenetv2_b8.cost.pb").read_bytes())
-    app.answers.append("Reload")
-    for _ in range(3):
-        app.window.disk_watch.look()
-    app.settle()
-    assert app.viewer.graph.column("compute_cost").total == 962233
-    assert (app.selected, app.viewer.framing.opened) == (selected, opened)
-    assert app.canvas.scale == pytest.approx(app.canvas.width() / camera.width())
-
-
 def test_costs_attach_to_a_function_read_only(app):
     path = app.open("small_step.ofg.pb")
     app.answers.append(app.copy_of("small_step.cost.pb"))
@@ -231,54 +217,6 @@ def test_each_example_opens_and_saves_only_under_a_new_name(app, name):
     app.answers.append(app.folder / "copy.pb")
     app.press("Ctrl+S")
     assert (app.folder / "copy.pb").read_bytes() == sample(EXAMPLES[name].file).read_bytes()
-
-
-def crash(app):
-    """Leaves its recovery files behind, as a killed process does."""
-    keeper = app.window.keeper
-    keeper.keep()
-    app.settle()
-    for kept in keeper._kept.values():
-        kept.lock.unlock()
-    keeper._kept.clear()
-    keeper._timer.stop()
-
-
-def test_recovered_devices_come_back_attached_to_their_graph(new_app):
-    first = new_app()
-    first.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
-    first.fill_next_form("/device:GPU:4")
-    first.run("add_device")
-    crash(first)
-    second = new_app()
-    second.answers.append("Recover")
-    second.window.keeper.offer()
-    second.settle()
-    assert (len(second.viewer.graph), len(second.viewer.file.topology.devices)) == (159, 6)
-    assert second.window.isWindowModified()
-
-
-def test_edits_outlive_a_crash(new_app):
-    first = new_app()
-    path = first.open(cost_graph("a 1", "b 2 a"))
-    first.find("b")
-    first.set("compute_cost", to="50")
-    first.window.keeper.keep()
-    first.settle()
-    second = new_app()
-    second.window.keeper.offer()
-    assert second.viewer is None, "the first window still holds its edits"
-
-    crash(first)
-    second.open(path)
-    second.answers.append("Recover")
-    second.window.keeper.offer()
-    second.settle()
-    assert len(second.window.tabs.viewers) == 1
-    second.run("save")
-    assert costviewer.open(path).report()["total"] == 51
-    second.window.keeper.keep()
-    assert not list((second.folder / "recovery").iterdir())
 
 
 def test_an_unexpected_exception_is_shown_and_the_file_still_saves(app):

@@ -222,4 +222,7 @@ def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
     at = grid.topLeft() + QPointF(16.5 - matrix.crop.column, 17.5 - matrix.crop.row) * cell
     app.qtbot.mouseClick(widget, LEFT, NO_KEY, at.toPoint())
     assert cell > 20
-    assert app.viewer.selection.devices == (17, 16)
+    assert list(map(str, app.viewer.selection.devices)) == [
+        "/job:worker/task:2/GPU:1",
+        "/job:worker/task:2/GPU:0",
+    ]

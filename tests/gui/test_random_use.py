@@ -29,12 +29,16 @@ FILES = [
 
 
 def act(app, chance):
-    viewer, page, what = app.viewer, app.window.tabs.page, chance.randrange(10)
+    viewer, page, what = app.viewer, app.window.tabs.page, chance.randrange(11)
     at = QPoint(chance.randrange(900), chance.randrange(500))
     if what == 0 and page.viewport:
         app.qtbot.mouseClick(page.viewport, LEFT, NO_KEY, at)
         picture = app.canvas.picture
         details(picture, hit_at(picture.scene, app.canvas.to_scene(at.toPointF()), 1))
+    elif what == 5 and viewer.page == "graph" and len(viewer.scene):
+        start, end = (chance.randrange(len(viewer.scene)) for _ in range(2))
+        app.canvas.hovered(app.point_of(start).toPointF())
+        app.drag(app.point_of(start, down=1), app.point_of(end))
     elif what <= 2 and len(viewer.graph):
         viewer.select(ints([chance.randrange(len(viewer.graph))]), reveal=True)
     elif what == 3:

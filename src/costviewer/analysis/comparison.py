@@ -26,7 +26,7 @@ class Changes:
     def largest(self) -> Ints:
         """The nodes that changed, by the size of the change."""
         changed = np.flatnonzero(self.change.values)
-        return changed[np.argsort(-np.abs(self.change.values[changed]), kind="stable")]
+        return changed[np.argsort(-np.abs(self.change.floats[changed]), kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +77,7 @@ class Comparison:
         before = old.taken(self.in_old) if old else nothing
         after = self._padded(new) if new else nothing
         assert before and after
-        return Changes(
-            before, after, Column(after.values - before.values, before.known | after.known)
-        )
+        return Changes(before, after, after.minus(before))
 
     def with_values(self, new: Graph) -> "Comparison":
         """For a new graph whose structure is the same. That of the union is then kept too."""

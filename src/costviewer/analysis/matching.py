@@ -10,7 +10,7 @@ from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
-from costviewer.graph.tensors import Outputs
+from costviewer.graph.tensors import Outputs, completed
 from costviewer.graph.text import quoted
 from costviewer.graph.units import percent
 
@@ -71,7 +71,7 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
         return column.taken(found.measured).only(operations)
 
     outputs = [
-        costs.outputs.by_node[place] if place >= 0 else own
+        completed(costs.outputs.by_node[place], own) if place >= 0 else own
         for place, own in zip(places, graph.outputs.by_node, strict=True)
     ]
     devices = (

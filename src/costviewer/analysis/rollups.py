@@ -21,7 +21,7 @@ def merged_devices(graph: Graph) -> Labels:
 
 def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:
     if by == "scope":
-        return Labels.of("/".join(name.split("/", depth)[:depth]) for name in graph.names)
+        return Labels.of("/".join(name.split("/")[:depth]) for name in graph.names)
     return graph.ops if by == "op" else merged_devices(graph)
 
 
@@ -32,7 +32,7 @@ def combined(column: Column, keys: Ints, size: int, additive: bool = True) -> li
     if additive:
         results = exact_sums(keys, values, size)
     else:
-        least = np.full(size, np.iinfo(np.int64).max)
+        least = np.full(size, values.max(initial=0), values.dtype)
         np.minimum.at(least, keys, values)
         results = least.tolist()
     has_value = np.bincount(keys, minlength=size).tolist()

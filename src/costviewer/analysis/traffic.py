@@ -1,6 +1,7 @@
 """What runs on each device, and what crosses between them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -52,26 +53,42 @@ class Traffic:
             between[transfer.source, transfer.target] += transfer.size or 0
         return between
 
+    def places_of(self, names: Sequence[DeviceName]) -> tuple[int, ...]:
+        """In `devices`. None of them, unless all are there."""
+        places = {device.name: place for place, device in enumerate(self.devices)}
+        return tuple(places[name] for name in names) if places.keys() >= set(names) else ()
+
     @property
     def total_bytes(self) -> int:
         return self.bytes_between.total()
 
 
-def _matched(name: DeviceName, listed: dict[DeviceName, Device], tasks: set[str]) -> DeviceName:
+def _matched(name: DeviceName, listed: set[DeviceName], tasks: set[str]) -> DeviceName:
     """A device list names no task. It describes the graph's only one, if there is only one."""
     local = name._replace(task="")
     return local if name not in listed and local in listed and len(tasks) == 1 else name
 
 
+def _meant(graph: Graph, topology: Topology) -> list[DeviceName | None]:
+    """The device that each of the graph's spellings stands for."""
+    listed = {device.name for device in topology.devices}
+    tasks = {device_name(spelling).task for spelling in graph.devices.names if spelling}
+    return [_matched(device_name(s), listed, tasks) if s else None for s in graph.devices.names]
+
+
+def device_names(graph: Graph, topology: Topology | None) -> set[DeviceName]:
+    """Those that are listed, linked to, or run a node."""
+    topology = topology or Topology()
+    listed = (*(each.name for each in topology.devices), *(link.target for link in topology.links))
+    return {*listed, *filter(None, _meant(graph, topology))}
+
+
 def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     topology = topology or Topology()
-    known = {device.name: device for device in reversed(topology.devices)}
-    tasks = {device_name(spelling).task for spelling in graph.devices.names if spelling}
-    names = [_matched(device_name(s), known, tasks) if s else None for s in graph.devices.names]
-    mentioned = {*filter(None, names), *(link.target for link in topology.links)}
+    known, names = {each.name: each for each in reversed(topology.devices)}, _meant(graph, topology)
     devices = [
         known.get(name) or Device(name)
-        for name in sorted({*known, *mentioned}, key=lambda name: name.order)
+        for name in sorted(device_names(graph, topology), key=lambda name: name.order)
     ]
     place = {device.name: index for index, device in enumerate(devices)}
     placement = ints(place[name] if name else -1 for name in names)[graph.devices.codes]

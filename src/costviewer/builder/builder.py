@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from google.protobuf.message import Message
 
-from costviewer.builder.changes import Packed, Transaction, follow, stored
+from costviewer.builder.changes import Packed, Transaction, follow, shifted, stored
 from costviewer.builder.differences import differences
 from costviewer.builder.fields import (
     Field,
@@ -183,17 +183,10 @@ class Builder:
     @property
     def _path(self) -> Path:
         """Where the message is now, after the list entries that came and went before it."""
-        if not self._transaction.is_open:
-            raise Error("this edit is over: a builder works only inside its `with` block")
         path, shifts = self._last_path, self._transaction.shifts
-        if path is not None and self._shifts_seen == len(shifts):
-            return path
-        for shift in shifts[self._shifts_seen :]:
-            depth = len(shift.path)
-            if path is not None and len(path) > depth and path[:depth] == shift.path:
-                index = shift.moved(path[depth])
-                path = None if index is None else (*shift.path, index, *path[depth + 1 :])
-        self._last_path, self._shifts_seen = path, len(shifts)
+        if path is not None and self._shifts_seen < len(shifts):
+            path = self._last_path = shifted(path, shifts[self._shifts_seen :])
+            self._shifts_seen = len(shifts)
         if path is None:
             raise Error("this builder's message was removed")
         return path

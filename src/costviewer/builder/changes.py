@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
+from costviewer.errors import Error
 from costviewer.graph.model import Path
 
 
@@ -76,11 +77,10 @@ def _insert(container: Any, index: int, value: Any) -> None:
     if not isinstance(value, Packed):
         container.insert(index, value)
         return
-    added = container.add()
-    added.MergeFromString(value)
-    if index < len(container) - 1:
-        container.insert(index, added)
-        del container[-1]
+    # Filled in place: inserting copies, and protobuf would hold on to the original too.
+    container.insert(index, type(container.add())())
+    del container[-1]
+    container[index].MergeFromString(value)
 
 
 def apply_all(root: Message, changes: Iterable[Change]) -> None:
@@ -107,14 +107,33 @@ class Shift(NamedTuple):
         return index + (self.destination is not None and index >= self.destination)
 
 
+def shifted(path: Path, shifts: Iterable[Shift]) -> Path | None:
+    """Where a path leads after these shifts. None if what it led to was removed."""
+    for shift in shifts:
+        depth = len(shift.path)
+        if len(path) > depth and path[:depth] == shift.path:
+            if (index := shift.moved(path[depth])) is None:
+                return None
+            path = (*shift.path, index, *path[depth + 1 :])
+    return path
+
+
 class Transaction:
     """The changes of one undo step, applied as they are made."""
 
     def __init__(self, root: Message) -> None:
-        self.root = root
+        self._root: Message | None = root
         self.changes: list[Change] = []
         self.shifts: list[Shift] = []
-        self.is_open = True
+
+    @property
+    def root(self) -> Message:
+        if self._root is None:
+            raise Error("this edit is over: a builder works only inside its `with` block")
+        return self._root
+
+    def close(self) -> None:
+        self._root = None
 
     def change(self, path: Path, old: Any, new: Any) -> None:
         # repr tells -0.0 from 0.0, and takes NaN as equal to itself.
@@ -135,4 +154,3 @@ class Transaction:
 
     def roll_back(self) -> None:
         apply_all(self.root, reverted(self.changes))
-        self.changes.clear()

@@ -27,22 +27,22 @@ def differences(old: Message, new: Message, path: Path = ()) -> Iterator[Change]
         before, after = getattr(old, name), getattr(new, name)
         if is_map(field):
             for key in sorted({*before, *after}):
-                yield from _entry(before.get(key), after.get(key), (*at, key))
+                yield from entry_differences(before.get(key), after.get(key), (*at, key))
         elif field.is_repeated:
-            yield from _list(before, after, at)
+            yield from list_differences(before, after, at)
         elif field.has_presence:
             before = before if old.HasField(name) else None
-            yield from _entry(before, after if new.HasField(name) else None, at)
+            yield from entry_differences(before, after if new.HasField(name) else None, at)
         else:
-            yield from _entry(before, after, at)
+            yield from entry_differences(before, after, at)
 
 
-def _identity(value: Any) -> Any:
+def identity(value: Any) -> Any:
     return repr(value) if isinstance(value, float) else stored(value)
 
 
-def _entry(old: Any, new: Any, path: Path) -> Iterator[Change]:
-    if _identity(old) == _identity(new):
+def entry_differences(old: Any, new: Any, path: Path) -> Iterator[Change]:
+    if identity(old) == identity(new):
         return
     if isinstance(old, Message) and isinstance(new, Message):
         yield from differences(old, new, path)
@@ -51,10 +51,13 @@ def _entry(old: Any, new: Any, path: Path) -> Iterator[Change]:
 
 
 def _alignment_keys(items: Sequence[Any]) -> list[Any]:
-    return [getattr(item, "name", None) or _identity(item) for item in items]
+    return [getattr(item, "name", None) or identity(item) for item in items]
 
 
-def _list(old: Sequence[Any], new: Sequence[Any], path: Path) -> Iterator[Change]:
+def list_differences(
+    old: Sequence[Any], new: Sequence[Any], path: Path, first: int = 0
+) -> Iterator[Change]:
+    """`old` may be a stretch of its list, from the index `first` on."""
     before, after = _alignment_keys(old), _alignment_keys(new)
     runs: Sequence[tuple[str, int, int, int, int]] = [("", 0, len(old), 0, len(new))]
     if before != after:
@@ -64,9 +67,9 @@ def _list(old: Sequence[Any], new: Sequence[Any], path: Path) -> Iterator[Change
     for _, old_start, old_end, new_start, new_end in reversed(runs):
         paired = min(old_end - old_start, new_end - new_start)
         for index in reversed(range(old_start + paired, old_end)):
-            yield Change((*path, index), stored(old[index]), None)
+            yield Change((*path, first + index), stored(old[index]), None)
         for index in reversed(range(new_start + paired, new_end)):
-            yield Change((*path, old_start + paired), None, stored(new[index]))
+            yield Change((*path, first + old_start + paired), None, stored(new[index]))
         for offset in reversed(range(paired)):
-            at = (*path, old_start + offset)
-            yield from _entry(old[old_start + offset], new[new_start + offset], at)
+            at = (*path, first + old_start + offset)
+            yield from entry_differences(old[old_start + offset], new[new_start + offset], at)

@@ -8,6 +8,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from costviewer import arguments
 from costviewer.errors import Error
 from costviewer.graph.metrics import METRICS
 from costviewer.graph.text import quoted
@@ -34,7 +35,9 @@ MessageType = Any
 
 
 def field_named(message_type: MessageType, name: str) -> Field:
-    field = message_type.fields_by_name.get(name)
+    # Protobuf's C runtime fails on half a surrogate pair.
+    is_ascii = arguments.text("a field's name", name).isascii()
+    field = message_type.fields_by_name.get(name) if is_ascii else None
     if field is None:
         close = difflib.get_close_matches(str(name), list(message_type.fields_by_name), 1)
         hint = f"; did you mean {close[0]}?" if close else ""

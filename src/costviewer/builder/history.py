@@ -1,25 +1,55 @@
 """Undo and redo."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
 
-from google.protobuf.message import Message
-
-from costviewer.builder.changes import Change, apply_all, reverted
+from costviewer.builder.changes import Change, reverted
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """It also stands for the state that it leads to. None is the state as opened."""
+
     title: str
     changes: list[Change]
+    previous: "Step | None" = field(repr=False)
+    # Rises over the steps of all files, so that several histories can be merged.
+    serial: int = field(default_factory=count(1).__next__)
+
+
+class Move(NamedTuple):
+    step: Step
+    is_undo: bool
+
+    @property
+    def changes(self) -> list[Change]:
+        return reverted(self.step.changes) if self.is_undo else self.step.changes
+
+
+def route(start: Step | None, end: Step | None) -> list[Move]:
+    """From one state to another, even if a new edit has since dropped one from the history."""
+    back, forth = [], []
+    while start is not end:
+        if start and (end is None or start.serial > end.serial):
+            back.append(Move(start, True))
+            start = start.previous
+        elif end:
+            forth.append(Move(end, False))
+            end = end.previous
+    return back + forth[::-1]
+
+
+def changes_along(moves: Iterable[Move]) -> list[Change]:
+    return [change for move in moves for change in move.changes]
 
 
 class History:
-    def __init__(self, root: Message) -> None:
-        self._root = root
+    def __init__(self) -> None:
         self.steps: list[Step] = []
         # How many of the steps are in effect.
         self.position = 0
-        self._saved: Step | None = None
 
     @property
     def last_done(self) -> Step | None:
@@ -29,27 +59,14 @@ class History:
     def next_undone(self) -> Step | None:
         return self.steps[self.position] if self.position < len(self.steps) else None
 
-    @property
-    def modified(self) -> bool:
-        return self.last_done is not self._saved
-
-    def is_saved(self, position: int) -> bool:
-        return (self.steps[position - 1] if position else None) is self._saved
-
-    def mark_saved(self) -> None:
-        self._saved = self.last_done
-
-    def record(self, step: Step) -> None:
-        self.steps[self.position :] = [step]
+    def record(self, title: str, changes: list[Change]) -> None:
+        self.steps[self.position :] = [Step(title, changes, self.last_done)]
         self.position += 1
 
+    def drop_undone(self) -> None:
+        del self.steps[self.position :]
+
     def go_to(self, position: int) -> list[Change]:
-        """Undo or redo until so many steps are in effect. Returns what that changed."""
-        position = max(0, min(position, len(self.steps)))
-        first, last = sorted((position, self.position))
-        changes = [change for step in self.steps[first:last] for change in step.changes]
-        if position < self.position:
-            changes = reverted(changes)
-        apply_all(self._root, changes)
-        self.position = position
-        return changes
+        """Put so many steps in effect. Returns the changes that this takes."""
+        before, self.position = self.last_done, max(0, min(position, len(self.steps)))
+        return changes_along(route(before, self.last_done))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from google.protobuf import text_encoding
 from google.protobuf.descriptor import FieldDescriptor
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError, EncodeError, Message
 
 from costviewer.builder.fields import (
     Field,
@@ -116,7 +116,7 @@ def _text(field: Field, value: Any) -> str | bytes:
 def items_of(field: Field, values: Any) -> list[Any]:
     """Checked values for a list, or checked (key, value) pairs for a map."""
     if is_map(field):
-        if not hasattr(values, "items"):
+        if not isinstance(values, Mapping):
             raise _wrong_type(field, values, "a dict")
         key, item = key_field(field), item_field(field)
         return [(checked(key, k), checked(item, value)) for k, value in values.items()]
@@ -131,11 +131,20 @@ def as_message(message_type: MessageType, value: Any) -> Message:
     if isinstance(value, Message) and value.DESCRIPTOR.name == message_type.name:
         try:
             message.ParseFromString(value.SerializeToString())
-        except DecodeError:
+        except (DecodeError, EncodeError, RecursionError):
             raise Error("the message is nested more than 100 levels deep") from None
         return message
     if not isinstance(value, Mapping):
         raise Error(f"expected a {message_type.name} or a dict, not {type(value).__name__}")
+    try:
+        _fill(message, value)
+    except RecursionError:
+        raise Error("the message is nested more than 100 levels deep") from None
+    return message
+
+
+def _fill(message: Message, value: Mapping[str, Any]) -> None:
+    message_type = message.DESCRIPTOR
     if "alias_input_port" in message_type.fields_by_name:
         # The wire's default, 0, would mean "shares the buffer of input 0".
         value = {"alias_input_port": -1, **value}
@@ -154,7 +163,6 @@ def as_message(message_type: MessageType, value: Any) -> Message:
             getattr(message, name).CopyFrom(checked(field, given))
         else:
             setattr(message, name, checked(field, given))
-    return message
 
 
 def from_text(field: Field, text: str) -> Any:

@@ -7,8 +7,7 @@ import click
 from costviewer import __version__
 from costviewer.cli.capture import capture
 from costviewer.cli.commands import check, convert, diff, export, report, window
-from costviewer.errors import Error
-from costviewer.graph.text import printable
+from costviewer.cli.outputs import exit_statuses
 
 _EXAMPLES = """\b
 Examples:
@@ -20,7 +19,7 @@ Examples:
   costviewer diff before.pb after.pb         what changed
 
 \b
-Exit status: 0 done, 1 `check` found errors, 2 unusable input or call."""
+Exit status: 0 done, 1 `check` found errors, 2 unusable input, output or call."""
 
 
 class _Commands(click.Group):
@@ -31,12 +30,13 @@ class _Commands(click.Group):
             args = ["open", *args]
         return super().parse_args(ctx, args)
 
+    def make_context(self, *arguments: Any, **named: Any) -> click.Context:
+        with exit_statuses():
+            return super().make_context(*arguments, **named)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with exit_statuses():
             return super().invoke(ctx)
-        except Error as error:
-            click.echo(f"costviewer: {printable(str(error))}", err=True)
-            ctx.exit(2)
 
 
 @click.group(

@@ -1,11 +1,12 @@
 """The command that measures a model."""
 
+import os
 import re
 from pathlib import Path
 
 import click
 
-from costviewer.cli.inputs import terminal_progress
+from costviewer.cli.inputs import note, terminal_progress
 from costviewer.errors import Error
 
 _SHAPE = re.compile(r"(?:(.+)=)?([1-9]\d{0,9}(?:[,x][1-9]\d{0,9})*|(?<==))")
@@ -26,17 +27,38 @@ def _shapes(
     return shapes
 
 
+def _files_of(model: Path) -> list[Path]:
+    folder = model.parent if model.name.startswith("saved_model.pb") else model
+    patterns = (
+        "saved_model.pb*",
+        "fingerprint.pb",
+        "keras_metadata.pb",
+        "variables/*",
+        "assets*/*",
+    )
+    found = (path for pattern in patterns for path in folder.glob(pattern))
+    return [model, model / "saved_model.pb", *found]
+
+
 def _check_targets(model: Path, targets: list[Path]) -> None:
     """Before the measurement, which may take minutes."""
-    taken = {path.resolve(): "the model" for path in (model, model / "saved_model.pb")}
+    from costviewer.files.disk import is_same_file
+    from costviewer.files.occupant import occupant_of
+
+    taken = dict.fromkeys(_files_of(model), "the model")
     for target in targets:
-        if target.resolve() in taken:
-            raise Error(f"{target}: it would replace {taken[target.resolve()]}; give another name")
+        for path, what in taken.items():
+            if os.path.realpath(target) == os.path.realpath(path) or is_same_file(target, path):
+                raise Error(f"{target}: it would replace {what}; give another name")
         if target.is_dir():
             raise Error(f"{target}: it is a folder; give the name of a file")
         if not target.parent.is_dir():
             raise Error(f"{target}: there is no folder {target.parent}")
-        taken[target.resolve()] = "the run"
+        occupant = occupant_of(target)
+        occupant.check_replaceable(target)
+        if extras := occupant.extras:
+            raise Error(f"{target}: replacing it would destroy {extras[0]}; give another name")
+        taken[target] = "the run"
 
 
 @click.command(epilog=_EXAMPLES)
@@ -88,4 +110,7 @@ def capture(
         files = capture_file(model, Sizes(batch, shapes), steps, progress)
         progress("Writing", 1)
         for file, target in zip(files, targets, strict=False):
-            saving.save(file, file.storage.plan(target))
+            plan = saving.plan(file, target)
+            for sentence in plan.warnings:
+                note(f"warning: {target}: {sentence}")
+            saving.save(file, plan)

@@ -14,6 +14,7 @@ from costviewer.cli.inputs import (
     open_input,
     terminal_progress,
 )
+from costviewer.cli.outputs import keep_inputs
 from costviewer.errors import Error
 
 _metric = click.option(
@@ -121,11 +122,10 @@ def convert(source: str, target: Path, **options: Any) -> None:
     if form is None:
         raise Error(f"{target}: end the name in .pb, .pbtxt or .json, with or without .gz")
     file = open_input(source, **options)
-    plan = file.storage.plan(target, form)
-    risks = saving.risks(file, plan)
-    if risks and plan.in_place:
-        raise Error(f"{target}: not replaced. {' '.join(risks)} Write to another name.")
-    for sentence in risks:
+    plan = saving.plan(file, target, form)
+    if plan.hazards:
+        raise Error(f"{target}: not replaced. {' '.join(plan.hazards)} Write to another name.")
+    for sentence in plan.warnings:
         note(f"warning: {target}: {sentence}")
     with terminal_progress() as progress:
         progress("Writing", 0)
@@ -162,6 +162,7 @@ def export(
     """Write a picture, or the graph for another program."""
     from costviewer.cli.exporting import export_file
 
+    keep_inputs(output, (file, options["costs"], options["devices"]))
     export_file(lambda: open_input(file, **options), output, view, metric, share)
 
 

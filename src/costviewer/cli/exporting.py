@@ -8,9 +8,10 @@ from costviewer.analysis.critical_path import values_of
 from costviewer.analysis.insights import Insights
 from costviewer.analysis.traffic import traffic
 from costviewer.cli.inputs import note, terminal_progress
+from costviewer.cli.outputs import keep_inputs
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
-from costviewer.files.writing import write_atomically
+from costviewer.files.disk import side_effects, write_atomically
 from costviewer.graph.metrics import TIME, Metric
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.scene import Scene
@@ -35,8 +36,8 @@ def export_file(
     if ending not in _ENDINGS:
         raise Error(f"{output}: end the name in one of {', '.join(_ENDINGS)}")
     file = opened()
-    if file.storage.path and output.exists() and output.samefile(file.storage.path):
-        raise Error(f"{output}: that is the file to export; choose another name")
+    # A folder stands for a file in it, which is known only now.
+    keep_inputs(output, (each.storage.path for each in (file, *file.attached)))
     view = view or ("devices" if file.kind.topology else default_view(file.graph()))
     if view in _PAGES and ending not in _PICTURES:
         raise Error(f"{output}: the {view} view is a picture: {', '.join(_PICTURES)}")
@@ -56,8 +57,10 @@ def export_file(
             content = _content(file, ending, view, metric, share, progress)
     except Error as error:
         raise Error(f"{file.name}: {error}") from None
+    for sentence in side_effects(output):
+        note(f"warning: {output}: {sentence}")
     try:
-        write_atomically(output, content)
+        write_atomically(output, [content])
     except Error as error:
         raise Error(f"{output}: not written: {error}") from None
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from costviewer.errors import Error
 from costviewer.graph.text import printable
 from costviewer.progress import Progress, quietly
 
@@ -64,10 +65,14 @@ def open_input(
 
     with terminal_progress() as progress:
         if name == "-":
+            if sys.stdin is None:
+                raise Error("standard input is closed")
             file = open_stream(sys.stdin.buffer, "standard input", kind, part, progress)
         else:
             file = open_path(Path(name), kind, part, progress)
     storage = file.storage
+    if storage.damage:
+        note(f"warning: {name}: {storage.damage}")
     if part is None and len(storage.parts) > 1:
         listed = enumerate(storage.parts[:_MOST_PARTS_LISTED], 1)
         titles = "; ".join(f"{number}: {each.title}" for number, each in listed)

@@ -1,10 +1,10 @@
 """What one undo step can do."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any, Self
 
+from costviewer import arguments
 from costviewer.analysis.traffic import traffic
 from costviewer.builder.builder import Builder
 from costviewer.errors import Error
@@ -31,9 +31,9 @@ class Nodes:
 
     def scale(self, field: str, factor: float) -> Self:
         """Multiply a time or a size by a factor, rounding to whole microseconds or bytes."""
-        if not isinstance(factor, Real) or not math.isfinite(factor) or factor < 0:
-            raise Error("the factor must be a number, and not negative")
-        if field not in metrics.METRICS:
+        if not isinstance(factor, Real) or not 0 <= factor < 2**63:
+            raise Error("the factor must be a number, neither negative nor vast")
+        if arguments.text("field", field) not in metrics.METRICS:
             raise Error(f"{quoted(str(field))} is not a time or a size of a node")
         top, bottom = float(factor).as_integer_ratio()
         for node in self._builders:
@@ -68,14 +68,14 @@ class Edit:
 
     def node(self, name: str) -> NodeBuilder:
         """A builder for the node, or in a device file the device, of this name."""
-        editor = self._editor
-        return NodeBuilder(editor, editor.path_of(editor.structure, editor.find(name)))
+        return NodeBuilder(self._editor, self._editor.path_named(arguments.text("name", name)))
 
     def nodes(self, names: Iterable[str]) -> Nodes:
         """One builder for several nodes."""
         if isinstance(names, str):
             raise Error("nodes() takes a list of names; for one, use node()")
-        return Nodes(self._editor, list(dict.fromkeys(map(self._editor.find, names))))
+        found = map(self._editor.find, arguments.texts("names", names))
+        return Nodes(self._editor, list(dict.fromkeys(found)))
 
     def add_node(self, name: str, **fields: Any) -> NodeBuilder:
         """Add a node with no edges. It gets a free id, and the device that most nodes have."""
@@ -88,7 +88,7 @@ class Edit:
 
     def function(self, name: str) -> "Edit":
         """The same verbs, for the nodes of a library function."""
-        return Edit(self._editors, name)
+        return Edit(self._editors, arguments.text("name", name))
 
     def recompute_totals(self) -> None:
         """Fill the `AggregatedCost` entries compute, memory and network from the nodes."""
@@ -111,12 +111,14 @@ class Edit:
 
     def link(self, source: str, target: str, *, both: bool = False, **fields: Any) -> None:
         """In a device file, set the `type` or `strength` of a link, adding it if need be."""
+        source, target = arguments.texts("devices", (source, target))
         self._devices.link(source, target, fields)
         if both:
             self._devices.link(target, source, fields)
 
     def unlink(self, source: str, target: str, *, both: bool = False) -> None:
         """In a device file, remove a link."""
+        source, target = arguments.texts("devices", (source, target))
         removed = self._devices.unlink(source, target)
         if not removed + (self._devices.unlink(target, source) if both else 0):
             raise Error(f"there is no link from {quoted(source)} to {quoted(target)}")

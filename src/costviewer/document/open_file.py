@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from google.protobuf.message import Message
+
 from costviewer.analysis import matching
-from costviewer.builder.changes import Change, Transaction
-from costviewer.builder.history import History, Step
+from costviewer.builder.changes import Change, Transaction, apply_all
+from costviewer.builder.history import History, changes_along, route
 from costviewer.document.former_names import FormerNames
+from costviewer.document.live_message import LiveMessage, Reader
+from costviewer.document.problem_check import ProblemCheck
 from costviewer.document.storage import Storage
 from costviewer.errors import Error
 from costviewer.files.reading import Loaded
@@ -31,13 +35,14 @@ class Update:
 
     # New names, each with the one that it had before.
     renamed: Mapping[str, str]
+    renamed_devices: Mapping[str, str] = field(default_factory=dict)
 
 
 class OpenFile:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
-        self.kind, self.message = loaded.kind, loaded.message
+        self.kind, self._live = loaded.kind, LiveMessage(loaded.message, len(loaded.raw))
         self.storage = Storage(loaded, path, name)
-        self.history = History(self.message)
+        self.history = History()
         self.costs: OpenFile | None = None
         self.devices: OpenFile | None = None
         self.listeners: list[Callable[[Update], None]] = []
@@ -47,7 +52,16 @@ class OpenFile:
         self._derived: dict[str | None, tuple[Site, Graph]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
+        self._topology: Topology | None = None
         self._saved = self.own_graph()
+
+    @property
+    def message(self) -> Message:
+        """For the thread that edits. A worker goes through `reader`."""
+        return self._live.root
+
+    def reader(self) -> Reader:
+        return self._live.reader()
 
     @property
     def name(self) -> str:
@@ -55,7 +69,7 @@ class OpenFile:
 
     @property
     def modified(self) -> bool:
-        return self.history.modified
+        return self.storage.is_only_copy or self.history.last_done is not self.storage.saved.step
 
     @property
     def is_editing(self) -> bool:
@@ -122,7 +136,9 @@ class OpenFile:
     @property
     def topology(self) -> Topology | None:
         holder = self.devices or self
-        return holder.kind.topology(holder.message) if holder.kind.topology else None
+        if holder.kind.topology and (holder._topology is None or holder._editing):
+            holder._topology = holder.kind.topology(holder.message)
+        return holder._topology
 
     def attach_costs(self, costs: "OpenFile") -> None:
         if not self.kind.takes_costs or (self.own_graph().column(TIME.key)):
@@ -148,19 +164,22 @@ class OpenFile:
         new.listeners.append(self._attachment_changed)
         return new
 
+    def detach_all(self) -> None:
+        """An attachment that lives on would otherwise keep this file in memory."""
+        for attached in self.attached:
+            attached.listeners.remove(self._attachment_changed)
+        self.costs = self.devices = None
+
     def _attachment_changed(self, update: Update) -> None:
-        self._announce(Update({}))
+        self._announce(Update({}, update.renamed_devices))
+
+    def problem_check(self) -> ProblemCheck:
+        """Of the file as it now is, to be run on any thread."""
+        return ProblemCheck(self.kind, self.reader(), dict(self._derived), self.storage.damage)
 
     def problems(self) -> list[Problem]:
         """Errors first."""
-        found = []
-        for function, site in [(None, self.site()), *self.functions().items()]:
-            derived = self._derived.get(function)
-            graph = derived[1] if derived else site.read(self.message)
-            for problem in site.problems(self.message, graph):
-                name = None if problem.node is None else graph.names[problem.node]
-                found.append(replace(problem, node_name=name, function=function))
-        return sorted(found, key=lambda problem: problem.severity != "error")
+        return self.problem_check().run()
 
     @contextmanager
     def edit(self, title: str) -> Iterator[Editors]:
@@ -177,27 +196,35 @@ class OpenFile:
             return editors[function]
 
         self._editing = True
-        try:
-            yield editor
-        except BaseException:
-            transaction.roll_back()
-            raise
-        finally:
-            self._editing = transaction.is_open = False
-            # What was derived during the edit is from neither before it nor after.
-            self._derived = derived_before
+        with self._live.editing():
+            try:
+                yield editor
+            except BaseException:
+                transaction.roll_back()
+                raise
+            finally:
+                transaction.close()
+                # What was derived during the edit is from neither before it nor after.
+                self._editing, self._derived, self._topology = False, derived_before, None
+                self._live.reclaim(transaction.changes)
         if transaction.changes:
-            self.history.record(Step(title, transaction.changes))
+            self.history.record(title, transaction.changes)
             self._changed(transaction.changes)
 
     def go_to(self, position: int) -> None:
         """Undo or redo until so many steps are in effect."""
         self._check_idle()
         if changes := self.history.go_to(position):
+            with self._live.editing():
+                apply_all(self.message, changes)
+                self._live.reclaim(changes)
+            self._topology = None
             self._changed(changes)
 
+    def unsaved_changes(self) -> list[Change]:
+        return changes_along(route(self.storage.saved.step, self.history.last_done))
+
     def mark_saved(self) -> None:
-        self.history.mark_saved()
         self._saved, self._saved_former_names = self.own_graph(), deepcopy(self._former_names)
         self._announce(Update({}))
 
@@ -218,7 +245,8 @@ class OpenFile:
         for names in (just_now, self._former_names):
             names.follow(changes)
         graphs = [graph for _, graph in self._derived.values()]
-        self._announce(Update(just_now.within(*(graph.structure for graph in graphs))))
+        renamed = just_now.within(*(graph.structure for graph in graphs))
+        self._announce(Update(renamed, renamed if self.kind.topology else {}))
 
     def _announce(self, update: Update) -> None:
         for listener in list(self.listeners):

@@ -8,6 +8,7 @@ from typing import IO
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.files import reading, unpacking
+from costviewer.files.disk import os_cause
 from costviewer.graph.text import printable
 from costviewer.progress import Progress, quietly
 
@@ -20,7 +21,7 @@ def _naming(name: str) -> Iterator[None]:
         error.args = (f"{printable(name)}: {error}",)
         raise
     except OSError as error:
-        raise Error(f"{printable(name)}: {reading.os_cause(error)}") from None
+        raise Error(f"{printable(name)}: {os_cause(error)}") from None
     except MemoryError:
         raise Error(f"{printable(name)}: there is not enough memory to open it") from None
 

@@ -1,33 +1,140 @@
-"""What to tell the user before a save, and the save itself."""
+"""What a save would write, destroy and leave out, and the save itself."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from costviewer.builder.history import changes_along, route
+from costviewer.builder.net_effect import cancel_out
 from costviewer.document.open_file import OpenFile
-from costviewer.document.storage import SavePlan
+from costviewer.document.storage import OnDisk, Storage
 from costviewer.errors import Error
+from costviewer.files import disk, writing
+from costviewer.files.form import Form, Syntax, form_for
+from costviewer.files.occupant import Occupant, occupant_of
 from costviewer.graph.text import printable
 from costviewer.graph.units import counted
 
+_UNKNOWN_FIELDS = "its unknown fields, which only the binary form can hold"
 
-def risks(file: OpenFile, plan: SavePlan) -> list[str]:
-    """What the save would destroy for good if it replaces the open file, and else leave out."""
-    found = [f"The saved file will lack {loss}." for loss in plan.losses]
-    if plan.in_place and file.storage.changed_on_disk():
-        found.append("The file has changed on disk since it was opened; saving replaces that.")
-    return found
+
+@dataclass(frozen=True)
+class SavePlan:
+    path: Path
+    form: Form
+    # Whether the opened file's bytes already say all that the message does.
+    is_verbatim: bool
+    # Sentences on what would be destroyed for good, and on what else the user should know.
+    hazards: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def plan(
+    file: OpenFile,
+    path: Path | None = None,
+    form: Form | None = None,
+    beside: Iterable[OpenFile] = (),
+) -> SavePlan:
+    """With no `form`, the file's own is kept unless the new name asks for another.
+
+    What is at stake is judged from what is on disk there now. `beside` are other open files.
+    """
+    if file.is_editing:
+        raise Error("finish the edit that is under way before saving")
+    storage = file.storage
+    path = path or storage.path
+    if path is None:
+        raise Error(f"{file.name}: it has no file yet; give a path to save it to")
+    known = storage.known_at(path)
+    state = known.on_disk() if known else None
+    if known and state is OnDisk.SAME:
+        occupant = Occupant(known.form.syntax, known.dropped, storage.parts_in(known.form))
+    else:
+        occupant = occupant_of(path)
+    occupant.check_replaceable(path)
+    if form is None:
+        form = known.form if known and known.form.syntax.is_writable else _form_at(storage, path)
+    form = writing.fitted(form, file.kind, file.message)
+    is_verbatim = form == storage.opened.form and cancel_out(
+        file.message, changes_along(route(None, file.history.last_done))
+    )
+    drafted = SavePlan(path, form, is_verbatim)
+
+    left_out = [] if is_verbatim else list(storage.dropped)
+    if not (is_verbatim or form.syntax.is_binary) and writing.has_unknown_fields(file.message):
+        left_out.append(_UNKNOWN_FIELDS)
+    destroyed = _destroyed(file, drafted, occupant)
+    if state is OnDisk.SAME and occupant.syntax.is_binary and _UNKNOWN_FIELDS in left_out:
+        destroyed.append(_UNKNOWN_FIELDS)
+    wording = "The saved file will lack" if known else "Saving over the file that is there destroys"
+    hazards = [f"{wording} {loss}." for loss in destroyed]
+    if state in (OnDisk.CHANGED, OnDisk.GROWN):
+        hazards.append("The file has changed on disk since it was opened; saving replaces that.")
+    for other in (*file.attached, *beside) if known is None else ():
+        if other.storage.path and disk.is_same_file(path, other.storage.path):
+            hazards.append("That file is open too, and saving replaces it.")
+            break
+    warnings = [f"The saved file will lack {loss}." for loss in left_out if loss not in destroyed]
+    return replace(drafted, hazards=tuple(hazards), warnings=(*warnings, *disk.side_effects(path)))
+
+
+def _form_at(storage: Storage, path: Path) -> Form:
+    asked, own = form_for(path), storage.form
+    if not own.syntax.is_writable:
+        return asked or Form(Syntax.TEXT if own.syntax is Syntax.LOG else Syntax.BINARY)
+    if asked and storage.path and asked == form_for(storage.path):
+        return own
+    # A stream without parts is a list of devices, which is one message.
+    if asked and asked.syntax is Syntax.BINARY and own.syntax is Syntax.STREAM:
+        return asked if storage.parts else replace(asked, syntax=Syntax.STREAM)
+    return asked or replace(own, gzipped=own.gzipped or path.suffix == ".gz")
+
+
+def _destroyed(file: OpenFile, plan: SavePlan, occupant: Occupant) -> list[str]:
+    """What the occupant has beside one message, and the saved file would not."""
+    storage = file.storage
+    kept = storage.opened.dropped if plan.is_verbatim else ()
+    found = [loss for loss in occupant.dropped if loss not in kept]
+    if occupant.has_unknown_fields and not (
+        plan.form.syntax.is_binary and writing.has_unknown_fields(file.message)
+    ):
+        found.append("its unknown fields")
+    own = storage.parts_in(plan.form)
+    lost = sum(
+        place >= len(own) or (part is not own[place] and part.data != own[place].data)
+        for place, part in enumerate(occupant.parts)
+        if place != (storage.opened_part if own else 0)
+    )
+    return found + ["its other parts"] * bool(lost)
 
 
 def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
     """A sentence, if TensorFlow would not load what is saved."""
-    if not file.kind.is_loaded or plan.verbatim or not file.modified:
+    if not file.kind.is_loaded or plan.is_verbatim or not file.modified:
         return []
     errors = [p for p in file.problems() if p.severity == "error" or p.is_fatal]
+    errors = [p for p in errors if p.message != file.storage.damage]
     if not errors:
         return []
     first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")
     return [f"TensorFlow will not load it, as it has {counted(len(errors), 'problem')}. {first}"]
 
 
+def write(file: OpenFile, plan: SavePlan) -> None:
+    """The part of a save that may run on a worker. `mark_saved` must follow."""
+    storage = file.storage
+    bodies, own = [part.data for part in storage.parts_in(plan.form)], storage.opened_part
+    try:
+        chunks = None
+        if not plan.is_verbatim:
+            chunks = writing.encode(
+                file.kind, file.message, plan.form, bodies[:own], bodies[own + 1 :]
+            )
+        storage.write(plan.path, plan.form, chunks, file.history.last_done)
+    except Error as error:
+        raise Error(f"{plan.path}: not saved: {error}") from None
+
+
 def save(file: OpenFile, plan: SavePlan) -> None:
-    if file.is_editing:
-        raise Error("finish the edit that is under way before saving")
-    file.storage.write(plan)
+    write(file, plan)
     file.mark_saved()

@@ -1,120 +1,136 @@
-"""Where an open file came from, and what saving it somewhere would mean."""
+"""Where an open file came from, and each file that it has been saved as."""
 
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache, partial
 from pathlib import Path
 
-from google.protobuf.message import Message
-
-from costviewer.errors import Error
-from costviewer.files import writing
-from costviewer.files.form import Form, Syntax, form_for
+from costviewer.builder.history import Step
+from costviewer.files import disk
+from costviewer.files.envelopes import Part
+from costviewer.files.form import Form, Syntax
 from costviewer.files.reading import Loaded
+from costviewer.files.wire import Bytes
+
+_CHUNK = 2**20
 
 
-@dataclass(frozen=True)
-class SavePlan:
-    path: Path
+class OnDisk(Enum):
+    SAME = auto()
+    GONE = auto()
+    # It has more at its end, and is otherwise the same.
+    GROWN = auto()
+    CHANGED = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A file's content, as it was read or written. It holds the message after `step`."""
+
+    path: Path | None
     form: Form
-    # Whether it replaces the file that is open.
-    in_place: bool
-    # What the saved file would lack, such as "its comments".
-    losses: tuple[str, ...]
-    # The opened file's bytes, if they already say all that the message does.
-    verbatim: bytes | None
+    # What it has and the message doesn't, such as "its comments".
+    dropped: tuple[str, ...]
+    step: Step | None
+    size: int
+    # Worked out when it is first needed, which for most files is never.
+    sha256: Callable[[], str]
+
+    def on_disk(self) -> OnDisk:
+        """Reads the file, so not for the interface thread."""
+        if self.path is None:
+            return OnDisk.GONE
+        digest, left = hashlib.sha256(), self.size
+        try:
+            if not self.path.is_file():
+                return OnDisk.GONE
+            with self.path.open("rb") as stream:
+                while chunk := stream.read(min(left, _CHUNK)):
+                    digest.update(chunk)
+                    left -= len(chunk)
+                if digest.hexdigest() != self.sha256():
+                    return OnDisk.CHANGED
+                return OnDisk.GROWN if stream.read(1) else OnDisk.SAME
+        except OSError:
+            return OnDisk.GONE
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 class Storage:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
-        self.path, self.name = path, name
-        self.parts, self.part = self._opened_parts = loaded.parts, loaded.part
-        self._kind, self._message = loaded.kind, loaded.message
-        self._opened = self._saved = _State(loaded.raw, loaded.form, loaded.dropped, loaded.message)
+        self.name, self.damage = name, loaded.damage
+        # The opened file, byte for byte.
+        self.raw = raw = loaded.raw
+        self.opened_parts, self.opened_part = loaded.parts, loaded.part
+        self.opened = self.saved = Stored(
+            path, loaded.form, loaded.dropped, None, len(raw), cache(partial(_sha256, raw))
+        )
+        # Recovered edits whose own file is gone are unsaved at every step.
+        self.is_only_copy = False
+        self._files = {os.path.realpath(path): self.opened} if path else {}
+
+    @property
+    def path(self) -> Path | None:
+        return self.saved.path
 
     @property
     def form(self) -> Form:
-        return self._saved.form
-
-    @property
-    def raw(self) -> bytes:
-        return self._saved.raw
+        return self.saved.form
 
     @property
     def dropped(self) -> tuple[str, ...]:
-        return self._saved.dropped
+        return self.saved.dropped
 
     @property
     def is_writable(self) -> bool:
         return self.path is not None and self.form.syntax.is_writable
 
-    def saved_message(self) -> Message:
-        return type(self._message).FromString(self._saved.content)
+    def parts_in(self, form: Form) -> Sequence[Part]:
+        """A stream keeps the messages that it was opened with, whatever was saved in between."""
+        is_container = form.syntax in (Syntax.STREAM, Syntax.EVENTS, Syntax.SAVED_MODEL)
+        return self.opened_parts if is_container and form.syntax is self.opened.form.syntax else ()
 
-    def changed_on_disk(self) -> bool:
-        """A file that is gone has not changed: saving puts it back."""
-        try:
-            if self.path is None or not self.path.is_file():
-                return False
-            return self.path.stat().st_size != len(self.raw) or self.path.read_bytes() != self.raw
-        except OSError:
-            return False
+    @property
+    def parts(self) -> Sequence[Part]:
+        return self.parts_in(self.form)
 
-    def plan(self, path: Path | None = None, form: Form | None = None) -> SavePlan:
-        """With no `form`, the file's own is kept unless the new name asks for another."""
-        path = path or self.path
-        if path is None:
-            raise Error(f"{self.name}: it has no file yet; give a path to save it to")
-        in_place = bool(
-            self.path and path.exists() and self.path.exists() and path.samefile(self.path)
-        )
-        if in_place and not self.form.syntax.is_writable:
-            what = self.form.syntax.value
-            raise Error(f"{path}: a {what} is never overwritten; save under another name")
-        form = writing.fitted(form or self._form_at(path, in_place), self._kind, self._message)
-        content = writing.canonical(self._message)
-        for state in (self._saved, self._opened):
-            if (state.form, state.content) == (form, content):
-                return SavePlan(path, form, in_place, (), state.raw)
-        losses = self.dropped
-        if not form.syntax.is_binary and writing.has_unknown_fields(self._message):
-            losses += ("its unknown fields, which only the binary form can hold",)
-        if in_place and len(self.parts) > 1 and form.syntax is not Syntax.STREAM:
-            losses += ("its other parts",)
-        return SavePlan(path, form, in_place, losses, None)
+    @property
+    def part(self) -> int:
+        return self.opened_part if self.parts else 0
 
-    def _form_at(self, path: Path, in_place: bool) -> Form:
-        asked = form_for(path)
-        if not self.form.syntax.is_writable:
-            return asked or Form(Syntax.TEXT if self.form.syntax is Syntax.LOG else Syntax.BINARY)
-        if in_place or (asked and self.path and asked == form_for(self.path)):
-            return self.form
-        if asked and asked.syntax is Syntax.BINARY and self.form.syntax is Syntax.STREAM:
-            return replace(asked, syntax=Syntax.STREAM) if self._kind.list_field else asked
-        return asked or replace(self.form, gzipped=self.form.gzipped or path.suffix == ".gz")
+    @property
+    def part_number(self) -> int | None:
+        """As `--part` takes it, where there is a choice."""
+        return self.part + 1 if len(self.parts) > 1 else None
 
-    def write(self, plan: SavePlan) -> None:
-        """From now on, this is the file that is open."""
-        keeps_parts = plan.form.syntax is self.form.syntax is Syntax.STREAM
-        bodies = [part.data for part in self.parts] if keeps_parts else []
-        try:
-            raw = plan.verbatim or writing.encode(
-                self._kind, self._message, plan.form, bodies[: self.part], bodies[self.part + 1 :]
-            )
-            writing.write_atomically(plan.path, raw)
-        except Error as error:
-            raise Error(f"{plan.path}: not saved: {error}") from None
-        if raw is self._opened.raw:
-            self.parts, self.part = self._opened_parts
-        elif not keeps_parts:
-            self.parts, self.part = (), 0
-        dropped = next((s.dropped for s in (self._saved, self._opened) if s.raw is raw), ())
-        self._saved = _State(raw, plan.form, dropped, self._message)
-        self.path, self.name = plan.path.absolute(), plan.path.name
+    def known_at(self, path: Path) -> Stored | None:
+        """What was last read from this file or written to it, under any of its names."""
+        linked = (each for at, each in self._files.items() if disk.is_same_file(path, Path(at)))
+        known = self._files.get(os.path.realpath(path)) or next(linked, None)
+        return known and replace(known, path=path)
 
+    def write(
+        self, path: Path, form: Form, chunks: Iterable[Bytes] | None, step: Step | None
+    ) -> None:
+        """With no chunks, the opened bytes. From now on, this is the file that is open."""
+        digest, size = hashlib.sha256(), 0
 
-class _State:
-    """A file's bytes, and the message that they stood for."""
+        def measured() -> Iterator[Bytes]:
+            nonlocal size
+            for chunk in [self.raw] if chunks is None else chunks:
+                digest.update(chunk)
+                size += len(chunk)
+                yield chunk
+                del chunk
 
-    def __init__(self, raw: bytes, form: Form, dropped: tuple[str, ...], message: Message) -> None:
-        self.raw, self.form, self.dropped = raw, form, dropped
-        content = writing.canonical(message)
-        self.content = raw if content == raw else content
+        disk.write_atomically(path, measured())
+        dropped = self.opened.dropped if chunks is None else ()
+        self.saved = Stored(path.absolute(), form, dropped, step, size, digest.hexdigest)
+        self._files[os.path.realpath(path)] = self.saved
+        self.name, self.is_only_copy, self.damage = path.name, False, None

@@ -48,6 +48,8 @@ def field_sums(graph: Graph) -> Iterator[tuple[str, str]]:
 def file_lines(file: OpenFile, function: str | None) -> Iterator[tuple[str, str]]:
     graph, storage = file.graph(function), file.storage
     yield "Kind", f"{file.kind.title} ({storage.form})"
+    if storage.damage:
+        yield "Damaged", storage.damage
     if len(storage.parts) > 1:
         yield (
             "Part",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
 from costviewer.builder.fields import is_map, new_message
 from costviewer.errors import AmbiguousKindError, Error
@@ -28,8 +28,12 @@ class NoFitError(Error):
         )
 
 
-def _decode_error(error: DecodeError, data: wire.Bytes) -> Error:
-    if "depth" in str(error).lower():
+def _is_too_deep(error: Exception) -> bool:
+    return any(word in str(error).lower() for word in ("depth", "levels of nesting"))
+
+
+def _decode_error(error: Exception, data: wire.Bytes) -> Error:
+    if _is_too_deep(error):
         return limits.too_deep()
     return wire.CutOffError() if wire.is_cut_off(data) else NoFitError()
 
@@ -37,8 +41,9 @@ def _decode_error(error: DecodeError, data: wire.Bytes) -> Error:
 def _unexplained(kind: Kind, data: wire.Bytes) -> float:
     """The share of the bytes that this kind has no use for. Parsing alone proves nothing."""
     message = new_message(kind.file_type)
+    # Parsed twice, as the pure Python back end keeps a size that it has once worked out.
+    whole = message.FromString(bytes(data)).ByteSize()
     message.ParseFromString(bytes(data))
-    whole = message.ByteSize()
     # Any message's first field parses as a name, though seldom as a readable one.
     if not getattr(message, "name", "").isprintable():
         message.ClearField("name")
@@ -54,8 +59,8 @@ def _fits(kinds: Sequence[Kind], data: wire.Bytes) -> list[Kind]:
     for kind in kinds:
         try:
             scores[kind.name] = _unexplained(kind, data) if len(data) else 0
-        except DecodeError as error:
-            if "depth" in str(error).lower():
+        except wire.DECODE_ERRORS as error:
+            if _is_too_deep(error):
                 failure = limits.too_deep()
     best = min(scores.values(), default=1)
     if best > _MOST_UNEXPLAINED or (best and failure.args):
@@ -150,8 +155,8 @@ def parse(data: wire.Bytes, kind: Kind, progress: Progress) -> Message:
             pieces.append(piece)
             report(0)
         for done, (target, run) in enumerate(pieces):
-            target().MergeFromString(bytes(run))
+            target().MergeFromString(run)
             report(done / len(pieces))
-    except DecodeError as error:
+    except wire.DECODE_ERRORS as error:
         raise _decode_error(error, data) from None
     return message

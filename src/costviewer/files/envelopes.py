@@ -1,17 +1,14 @@
 """Files that hold a graph among other things: TensorBoard events and SavedModels."""
 
-import struct
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from costviewer.errors import Error
-from costviewer.files import wire
+from costviewer.files import event_records, wire
 from costviewer.kinds import graph_def, run_metadata
 from costviewer.kinds.kind import Kind
 
-_HEADER = struct.Struct("<QI")
-_TRAILER_BYTES = 4
 # Field numbers of Event, TaggedRunMetadata, SavedModel and MetaGraphDef.
 _EVENT_GRAPH, _EVENT_RUN, _EVENT_META_GRAPH = 4, 8, 9
 _RUN_TAG, _RUN_METADATA = 1, 2
@@ -24,34 +21,17 @@ class Part(NamedTuple):
     kind: Kind | None = None
 
 
-def _masked_crc(data: bytes) -> int:
-    """CRC-32C as TFRecord stores it."""
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    crc ^= 0xFFFFFFFF
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
-def is_event_file(data: bytes) -> bool:
-    return len(data) >= _HEADER.size and _HEADER.unpack_from(data)[1] == _masked_crc(data[:8])
-
-
 def _graphs_of(meta_graph: wire.Bytes, title: str) -> Iterator[Part]:
     return (Part(title, graph, graph_def.KIND) for graph in wire.fields(meta_graph, _GRAPH_DEF))
 
 
-def event_parts(data: bytes) -> list[Part]:
-    """A last record that is not whole is passed over: training may still be writing it."""
-    view, at, parts = memoryview(data), 0, list[Part]()
-    while at + _HEADER.size <= len(view):
-        start = at + _HEADER.size
-        at = start + _HEADER.unpack_from(view, at)[0] + _TRAILER_BYTES
-        if at > len(view):
-            break
-        event = view[start : at - _TRAILER_BYTES]
+def event_parts(data: bytes) -> tuple[list[Part], str | None]:
+    """The parts that are whole, and a sentence on the records that are not."""
+    parts, damaged = list[Part](), list[int]()
+    for event in event_records.events(data):
+        if isinstance(event, int):
+            damaged.append(event)
+            continue
         for record in wire.records(event):
             body = event[record.body : record.end]
             if record.number == _EVENT_GRAPH:
@@ -62,10 +42,18 @@ def event_parts(data: bytes) -> list[Part]:
                 tag = bytes(next(wire.fields(body, _RUN_TAG), b"")).decode(errors="replace")
                 runs = wire.fields(body, _RUN_METADATA)
                 parts += [Part(f"run {tag}", run, run_metadata.KIND) for run in runs]
-    if not parts:
-        cut = "; it is cut off" if at != len(view) else ""
-        raise Error(f"it is a TensorBoard event file with no graph and no run metadata{cut}")
-    return parts
+    damage = None
+    if damaged:
+        places = f"in {len(damaged):,} places, the first" if len(damaged) > 1 else "in a record"
+        damage = f"damaged: checksums fail {places} at byte {damaged[0]:,}"
+    if parts:
+        return parts, damage and f"The event file is {damage}. What is whole was opened."
+    if damage:
+        raise Error(f"the event file is {damage}, and no graph or run in it is whole")
+    raise Error(
+        "it is a TensorBoard event file with no graph and no run metadata; "
+        "if it is cut off or still being written, they may be yet to come"
+    )
 
 
 def is_saved_model(data: bytes) -> bool:

@@ -1,12 +1,14 @@
 """Protobuf's JSON, also inside a JSON string, and a JSON list of bare messages."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.protobuf import json_format
+from google.protobuf.message import Message
 
-from costviewer.builder.fields import MessageType, is_map, item_field
+from costviewer.builder.fields import Field, MessageType, is_map, item_field
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.files import limits, outline
 from costviewer.files.form import Parsed, Syntax
@@ -16,6 +18,8 @@ from costviewer.kinds.kind import Kind
 from costviewer.progress import Progress
 
 _SAMPLED_ENTRIES = 2000
+_LARGEST_FLOAT = 2.0**128 - 2.0**104
+_ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
 
 
 class _Meter:
@@ -62,8 +66,10 @@ def _load(text: str, progress: Progress) -> Any:
         raise Error("the JSON holds a number that is too long") from None
 
 
-def _names(root: Any, root_type: MessageType, most: int | None) -> Iterator[tuple[Any, str, Any]]:
-    """Each key with its object, and the object's message type if that does not know the key."""
+def _names(
+    root: Any, root_type: MessageType, most: int | None
+) -> Iterator[tuple[Any, str, MessageType, Field | None]]:
+    """Each key with its object, the object's message type, and the field if that has one."""
     pending = [(root, root_type)]
     while pending:
         value, message_type = pending.pop()
@@ -71,12 +77,30 @@ def _names(root: Any, root_type: MessageType, most: int | None) -> Iterator[tupl
             continue
         for key, held in list(value.items()):
             field = outline.fields_of(message_type).get(key)
-            yield value, key, None if field else message_type
+            yield value, key, message_type, field
             if field and (inner := item_field(field).message_type):
                 if is_map(field) and isinstance(held, dict):
                     held = list(held.values())
                 entries = held if isinstance(held, list) else [held]
                 pending += [(entry, inner) for entry in entries[:most]]
+
+
+def _within_float(value: Any) -> Any:
+    """Protobuf prints the largest float as 3.4028235e38, and its parser calls that too large."""
+    if isinstance(value, list):
+        return [_within_float(item) for item in value]
+    if isinstance(value, float) and _LARGEST_FLOAT < abs(value) < _ROUNDS_TO_INFINITY:
+        return math.copysign(_LARGEST_FLOAT, value)
+    return value
+
+
+def as_value(message: Message) -> Any:
+    """The message as JSON's dicts and lists, in a form that protobuf's own parser reads back."""
+    value = json_format.MessageToDict(message)
+    for holder, key, _, field in _names(value, message.DESCRIPTOR, None):
+        if field and field.type == field.TYPE_FLOAT:
+            holder[key] = _within_float(holder[key])
+    return value
 
 
 def _as_whole(value: Any, kind: Kind) -> Any:
@@ -87,7 +111,7 @@ def _as_whole(value: Any, kind: Kind) -> Any:
 
 def _known_names(value: Any, kind: Kind, most: int | None) -> int:
     names = _names(_as_whole(value, kind), kind.message_type.DESCRIPTOR, most)
-    return sum(stranger is None for _, _, stranger in names) - bool(kind.list_field)
+    return sum(field is not None for *_, field in names) - bool(kind.list_field)
 
 
 def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
@@ -103,13 +127,15 @@ def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
     if not isinstance(whole, dict):
         raise outline.UnknownTextError
     # Taken out here, as protobuf's own leniency also drops unknown enum values, without a word.
-    for holder, key, stranger in _names(whole, message.DESCRIPTOR, None):
-        known += 1 if stranger is None else -1
-        if stranger is not None:
-            if key not in unknown and (meant := outline.meant(key, stranger)):
-                raise Error(f"{stranger.name} has no field {quoted(key)}; did you mean {meant}?")
+    for holder, key, inside, field in _names(whole, message.DESCRIPTOR, None):
+        known += 1 if field else -1
+        if field is None:
+            if key not in unknown and (meant := outline.meant(key, inside)):
+                raise Error(f"{inside.name} has no field {quoted(key)}; did you mean {meant}?")
             unknown += [key] * (key not in unknown)
             del holder[key]
+        elif field.type == field.TYPE_FLOAT:
+            holder[key] = _within_float(holder[key])
     if known <= bool(kind.list_field) and unknown:
         raise outline.UnknownTextError
     if len(kinds) > 1:

@@ -13,12 +13,14 @@ from costviewer.files import (
     binary,
     device_printouts,
     envelopes,
+    event_records,
     json_text,
     limits,
     text,
     unpacking,
     wire,
 )
+from costviewer.files.disk import os_cause
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Form, Parsed, Syntax
 from costviewer.files.strangers import refuse_strangers
@@ -44,6 +46,8 @@ class Loaded:
     # The messages of a file that has several, and which of them this is, from 0.
     parts: Sequence[Part] = ()
     part: int = 0
+    # A sentence, if some of the file could not be read.
+    damage: str | None = None
 
 
 def resolved(path: Path) -> Path:
@@ -53,10 +57,6 @@ def resolved(path: Path) -> Path:
     if (path / "saved_model.pb").is_file():
         return path / "saved_model.pb"
     raise Error("it is a folder with no saved_model.pb in it; choose a file")
-
-
-def os_cause(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()
 
 
 def read_file(path: Path, progress: Progress = quietly) -> bytes:
@@ -77,12 +77,21 @@ def load(
     if not data:
         raise Error("it is empty")
     refuse_strangers(data)
-    if unpacking.is_text(data):
+    if unpacking.is_text(data) and not _is_binary_after_all(data, kinds):
         loaded = _load_text(data, kinds, progress)
         _check_part(part, 1)
     else:
         loaded = _load_binary(data, kinds, part, progress)
     return replace(loaded, raw=raw, form=replace(loaded.form, gzipped=gzipped))
+
+
+def _is_binary_after_all(data: bytes, kinds: Sequence[Kind]) -> bool:
+    """Long names leave few control characters. Text, though, is never framed as a message."""
+    try:
+        _split(data, kinds)
+    except Error as error:
+        return isinstance(error, AmbiguousKindError) and wire.is_framed(data)
+    return True
 
 
 def _check_part(part: int | None, count: int) -> None:
@@ -124,7 +133,7 @@ def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Pars
 def _load_binary(
     data: bytes, kinds: Sequence[Kind], part: int | None, progress: Progress
 ) -> Loaded:
-    syntax, parts = _split(data, kinds)
+    syntax, parts, damage = _split(data, kinds)
     first = parts[0].kind
     if first and first.list_field:
         _check_part(part, 1)
@@ -135,7 +144,7 @@ def _load_binary(
     def loaded(index: int) -> Loaded:
         kind = parts[index].kind or binary.detect(parts[index].data, kinds)
         message = _gathered(kind, [binary.parse(parts[index].data, kind, progress)])
-        return Loaded(kind, message, Form(syntax), data, (), parts, index)
+        return Loaded(kind, message, Form(syntax), data, (), parts, index, damage)
 
     if part is not None or len(parts) == 1:
         return loaded((part or 1) - 1)
@@ -146,20 +155,20 @@ def _load_binary(
     return loaded(wanted[0])
 
 
-def _split(data: bytes, kinds: Sequence[Kind]) -> tuple[Syntax, list[Part]]:
-    if envelopes.is_event_file(data):
-        return Syntax.EVENTS, envelopes.event_parts(data)
+def _split(data: bytes, kinds: Sequence[Kind]) -> tuple[Syntax, list[Part], str | None]:
+    if event_records.is_event_file(data):
+        return Syntax.EVENTS, *envelopes.event_parts(data)
     if envelopes.is_saved_model(data):
-        return Syntax.SAVED_MODEL, envelopes.saved_model_parts(data)
+        return Syntax.SAVED_MODEL, envelopes.saved_model_parts(data), None
     # A stream's first length may happen to be a tag, so that all of it passes for one message.
     stream_fault: Error | None = None
     try:
         if parts := _stream(data, kinds):
-            return Syntax.STREAM, parts
+            return Syntax.STREAM, parts, None
     except Error as error:
         stream_fault = error
     try:
-        return Syntax.BINARY, [Part("", data, binary.detect(data, kinds))]
+        return Syntax.BINARY, [Part("", data, binary.detect(data, kinds))], None
     except (wire.FramingError, binary.NoFitError) as error:
         failure = stream_fault or error
     if failure is not stream_fault and data[0] & 7 != 2 and isinstance(failure, wire.CutOffError):

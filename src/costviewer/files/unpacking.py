@@ -22,13 +22,16 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def is_text(data: bytes) -> bool:
-    """A message on the wire has control characters for tags and lengths; text has none."""
+    """By its start. A message's tags and lengths are mostly control characters; text has none."""
     head = data[:HEAD_BYTES]
-    text = head.decode(json.detect_encoding(head), errors="replace")
-    # In UTF-16, a run of empty nodes would pass for empty lines.
-    if head.startswith(b"\n\0") and text.isspace():
+    codec = json.detect_encoding(head)
+    text = head.decode(codec, errors="replace")
+    # In UTF-16, a run of empty nodes would pass for empty lines, and most bytes for some letter.
+    if codec.endswith(("-le", "-be")) and (
+        (head.startswith(b"\n\0") and text.isspace()) or sum(map(str.isascii, text)) * 2 < len(text)
+    ):
         return False
-    return not _CONTROL.search(text) and sum(map(str.isascii, text)) * 2 >= len(text)
+    return not _CONTROL.search(text) and text.count("\N{REPLACEMENT CHARACTER}") * 2 <= len(text)
 
 
 def decoded(data: bytes) -> tuple[str, str]:
@@ -45,7 +48,8 @@ def _chunks(stream: IO[bytes] | gzip.GzipFile, size: int | None = None) -> Itera
     """Refuses once the limit is passed, or at the first chunk if `size` tells that it will be."""
     chunk, total = stream.read(_CHUNK), 0
     refuse_strangers(chunk)
-    as_text = is_text(chunk)
+    # A long first name makes a binary file begin like text.
+    as_text = is_text(chunk) and is_text(chunk[-HEAD_BYTES:])
     limits.check_size(size or 0, as_text)
     while chunk:
         total += len(chunk)

@@ -2,13 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
 
 from costviewer.errors import Error
 from costviewer.files import limits
 
 Bytes = bytes | memoryview
+# Protobuf's pure Python back end lets a string's own error through.
+DECODE_ERRORS = (DecodeError, UnicodeDecodeError)
 _FIXED_BYTES = {1: 8, 5: 4}
 
 
@@ -43,13 +48,17 @@ def varint(data: Bytes, at: int) -> tuple[int, int]:
     raise FramingError("it is not protobuf data")
 
 
+def varint_bytes(value: int) -> bytes:
+    prefix = bytearray()
+    while value >= 0x80:
+        prefix.append(value & 0x7F | 0x80)
+        value >>= 7
+    return bytes((*prefix, value))
+
+
 def framed(body: Bytes) -> bytes:
     """With its length before it."""
-    size, prefix = len(body), bytearray()
-    while size >= 0x80:
-        prefix.append(size & 0x7F | 0x80)
-        size >>= 7
-    return b"".join((prefix, bytes([size]), body))
+    return b"".join((varint_bytes(len(body)), body))
 
 
 def records(data: Bytes) -> Iterator[Record]:
@@ -77,6 +86,15 @@ def is_cut_off(data: Bytes) -> bool:
         deque(records(data), maxlen=0)
     except FramingError as error:
         return isinstance(error, CutOffError)
+    return False
+
+
+def is_framed(data: Bytes) -> bool:
+    """Whether it is fields, or length-prefixed messages, to its very end."""
+    for walk in (records, stream_parts):
+        with suppress(Error):
+            deque(walk(data), maxlen=0)
+            return True
     return False
 
 

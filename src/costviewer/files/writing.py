@@ -1,24 +1,22 @@
-"""From a message to a file that is whole, or else untouched."""
+"""From a message to the bytes of a file. Binary comes in chunks, so that no second copy is held."""
 
-import gzip
 import json
-import os
-import secrets
-import stat
-from collections.abc import Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from google.protobuf import json_format, text_format
-from google.protobuf.message import DecodeError, Message
+from google.protobuf import text_format
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
 
+from costviewer.builder.fields import is_map
 from costviewer.errors import Error
-from costviewer.files import limits, wire
+from costviewer.files import json_text, limits, wire
 from costviewer.files.form import Form, Syntax
-from costviewer.files.reading import os_cause
 from costviewer.kinds.kind import Kind
+
+_CHUNK_BYTES = 2**20
+_GZIP_FRAMING = 31
 
 
 def canonical(message: Message) -> bytes:
@@ -27,7 +25,8 @@ def canonical(message: Message) -> bytes:
 
 
 def has_unknown_fields(message: Message) -> bool:
-    known = type(message).FromString(message.SerializeToString())
+    known = type(message)()
+    known.CopyFrom(message)
     known.DiscardUnknownFields()
     return known.ByteSize() != message.ByteSize()
 
@@ -50,55 +49,109 @@ def encode(
     form: Form,
     before: Sequence[wire.Bytes] = (),
     after: Sequence[wire.Bytes] = (),
-) -> bytes:
+) -> Iterator[wire.Bytes]:
     """In a stream, the messages `before` and `after` this one are written as they came."""
     messages = _bare(kind, message)
-    try:
-        is_empty = not type(message).FromString(message.SerializeToString()).ByteSize()
-    except DecodeError:
-        raise limits.too_deep() from None
-    if is_empty:
+    sizes = [_checked_size(each) for each in messages]
+    if not any(sizes):
         raise Error("nothing is left in it, and an empty file could not be opened again")
+    if form.syntax is Syntax.STREAM and not (before or sizes[0]):
+        raise Error("its first entry is empty, and a stream that starts so could not be opened")
+    chunks: Iterable[wire.Bytes]
     if form.syntax is Syntax.BINARY:
-        data = canonical(messages[0])
+        chunks = _chunks(messages[0])
     elif form.syntax is Syntax.STREAM:
-        data = b"".join(map(wire.framed, [*before, *map(canonical, messages), *after]))
+        chunks = _stream(before, zip(sizes, messages, strict=True), after)
     else:
-        data = _text(messages, form.syntax).replace("\n", form.newline).encode(form.codec)
-    return gzip.compress(data, 6, mtime=0) if form.gzipped else data
+        chunks = [_text(messages, form.syntax).replace("\n", form.newline).encode(form.codec)]
+    return _gzipped(chunks) if form.gzipped else iter(chunks)
+
+
+def _stream(
+    before: Sequence[wire.Bytes], own: Iterable[tuple[int, Message]], after: Sequence[wire.Bytes]
+) -> Iterator[wire.Bytes]:
+    yield from map(wire.framed, before)
+    for size, message in own:
+        yield wire.varint_bytes(size)
+        yield from _chunks(message)
+    yield from map(wire.framed, after)
+
+
+def _gzipped(chunks: Iterable[wire.Bytes]) -> Iterator[bytes]:
+    packer = zlib.compressobj(6, wbits=_GZIP_FRAMING)
+    yield from map(packer.compress, chunks)
+    yield packer.flush()
+
+
+def _runs(message: Message) -> Iterator[bytes | tuple[bytes, Message]]:
+    """`canonical(message)` as runs of whole fields, and as the tag and value of nested messages."""
+    if len(UnknownFieldSet(message)):
+        # These keep their exact bytes only when the message is written whole.
+        yield canonical(message)
+        return
+    for field, value in message.ListFields():
+        tag = wire.varint_bytes(field.number << 3 | 2)
+        if field.message_type is None or is_map(field):
+            yield canonical(type(message)(**{field.name: value}))
+        else:
+            yield from _batched(tag, value) if field.is_repeated else [(tag, value)]
+
+
+def _batched(tag: bytes, entries: Iterable[Message]) -> Iterator[bytes]:
+    parts, size = list[bytes](), 0
+    for entry in entries:
+        parts.append(canonical(entry))
+        size += len(parts[-1])
+        parts.insert(-1, tag + wire.varint_bytes(len(parts[-1])))
+        if size > _CHUNK_BYTES:
+            yield _drained(parts)
+            size = 0
+    yield _drained(parts)
+
+
+def _drained(parts: list[bytes]) -> bytes:
+    joined = b"".join(parts)
+    parts.clear()
+    return joined
+
+
+def _chunks(message: Message) -> Iterator[bytes]:
+    for run in _runs(message):
+        if isinstance(run, bytes):
+            yield run
+        else:
+            yield run[0] + wire.varint_bytes(sum(map(len, _chunks(run[1]))))
+            yield from _chunks(run[1])
+        del run
+
+
+def _checked_size(message: Message, root: Message | None = None, *tags: bytes) -> int:
+    """Refuses what edits have nested too deep to be read again. `tags` lead from `root` to it."""
+    size, root = 0, message if root is None else root
+    for run in _runs(message):
+        if isinstance(run, bytes):
+            size += len(run)
+            for tag in reversed(tags):
+                run = b"".join((tag, wire.varint_bytes(len(run)), run))
+            try:
+                type(root).FromString(run)
+            except wire.DECODE_ERRORS:
+                raise limits.too_deep() from None
+        else:
+            inner = _checked_size(run[1], root, *tags, run[0])
+            size += len(run[0] + wire.varint_bytes(inner)) + inner
+        del run
+    return size
 
 
 def _text(messages: Sequence[Message], syntax: Syntax) -> str:
     if syntax is Syntax.TEXT:
         return text_format.MessageToString(messages[0])
     if syntax is Syntax.PRINTED_LIST:
-        return f"[{', '.join(map(text_format.MessageToString, messages))}]\n"
-    values: list[Any] = [json_format.MessageToDict(message) for message in messages]
+        # A list is known by the name that each entry starts with.
+        texts = map(text_format.MessageToString, messages)
+        entries = ('name: ""\n' * (not text.startswith("name:")) + text for text in texts)
+        return f"[{', '.join(entries)}]\n"
+    values = [json_text.as_value(message) for message in messages]
     text = json.dumps(values[0] if len(values) == 1 else values, indent=2)
     return (json.dumps(text) if syntax is Syntax.JSON_STRING else text) + "\n"
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Writes beside the file that a link leads to and then replaces it, keeping mode and owner."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
-    try:
-        old = target.stat() if target.exists() else None
-        if old and not stat.S_ISREG(old.st_mode):
-            raise Error("it is a folder or a device, not a file")
-        if old and not os.access(target, os.W_OK):
-            raise Error("the file is read-only")
-        with draft.open("xb") as stream:
-            if old:
-                with suppress(PermissionError, AttributeError):
-                    os.chown(draft, old.st_uid, old.st_gid)
-                draft.chmod(stat.S_IMODE(old.st_mode))
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise Error(os_cause(error)) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()

@@ -1,6 +1,6 @@
 """Array types, and the few array idioms that graph code needs everywhere."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,14 @@ Mask = NDArray[np.bool_]
 
 def ints(values: Iterable[int] = ()) -> Ints:
     return np.fromiter(values, np.int64)
+
+
+def whole_numbers(values: Sequence[int]) -> Ints:
+    """Should one not fit 64 bits, as a sum may not, the array holds Python's own integers."""
+    try:
+        return np.array(values, np.int64)
+    except OverflowError:
+        return np.array(values, object)
 
 
 def starts_of(counts: Ints) -> Ints:
@@ -42,7 +50,7 @@ def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
 
 def exact_sums(keys: Ints, values: Ints, size: int) -> list[int]:
     """Sums by key that neither overflow nor round, whatever 64-bit values a file holds."""
-    high, low = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    high, low = np.zeros(size, values.dtype), np.zeros(size, values.dtype)
     np.add.at(high, keys, values >> 32)
     np.add.at(low, keys, values & 0xFFFFFFFF)
     return [(h << 32) + rest for h, rest in zip(high.tolist(), low.tolist(), strict=True)]

@@ -7,14 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from costviewer.graph.arrays import Floats, Ints, Mask, ints
+from costviewer.graph.arrays import Floats, Ints, Mask, ints, whole_numbers
 
 INT64_MAX = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """An integer for each node that has one. Where `known` is false, the value is 0."""
+    """An integer for each node that has one. Where `known` is false, the value is 0.
+
+    `values` are as `whole_numbers` gives them, so use `floats` for what need not be exact.
+    """
 
     values: Ints
     known: Mask
@@ -23,7 +26,7 @@ class Column:
     def of(cls, values: Iterable[int | None]) -> Self:
         given = list(values)
         known = np.fromiter((value is not None for value in given), bool, len(given))
-        return cls(ints(max(-INT64_MAX, min(value or 0, INT64_MAX)) for value in given), known)
+        return cls(whole_numbers([value or 0 for value in given]), known)
 
     def __getitem__(self, node: int) -> int | None:
         return int(self.values[node]) if self.known[node] else None
@@ -34,6 +37,13 @@ class Column:
     def taken(self, nodes: Ints) -> "Column":
         """The values of these nodes; -1 stands for a node that has none."""
         return Column(np.append(self.values, 0)[nodes], np.append(self.known, False)[nodes])
+
+    def minus(self, other: "Column") -> "Column":
+        """A node that one lacks counts as zero there."""
+        known = self.known | other.known
+        if max(np.nanmax(np.abs(each.floats), initial=0) for each in (self, other)) < 2**62:
+            return Column(self.values - other.values, known)
+        return Column(whole_numbers((self.values.astype(object) - other.values).tolist()), known)
 
     def replaced(self, nodes: Ints, part: "Column") -> "Column":
         values, known = self.values.copy(), self.known.copy()
@@ -47,7 +57,7 @@ class Column:
     @cached_property
     def floats(self) -> Floats:
         """With NaN for no value."""
-        return np.where(self.known, self.values, np.nan)
+        return np.where(self.known, self.values.astype(float), np.nan)
 
     @cached_property
     def total(self) -> int:

@@ -28,7 +28,7 @@ class DeviceName(NamedTuple):
         return f"{self.task}/{local}" if self.task else local
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def device_name(spelling: str) -> DeviceName:
     """A spelling that names no single device, such as "/job:ps", stands for itself."""
     parts = _DEVICE.fullmatch(spelling.strip())

@@ -143,6 +143,8 @@ class Graph:
     time_source: str = ""
     # When the run that `started` tells of was over. Both are in nanoseconds.
     ended: Column | None = None
+    # As the nodes themselves list them, where a trace has added to `outputs`.
+    declared_outputs: Outputs | None = None
 
     def __len__(self) -> int:
         return len(self.structure.names)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, ints, starts_of
+from costviewer.graph.arrays import Ints, exact_sums, ints, starts_of, whole_numbers
 from costviewer.graph.columns import INT64_MAX, Column
 from costviewer.graph.units import Unit, readable
 from costviewer.schema.tensor_pb2 import DataType, TensorShapeProto
@@ -82,6 +82,21 @@ class Tensor(NamedTuple):
         return f"{self.layout} · {size}" if self.layout else size
 
 
+def completed(measured: tuple[Tensor, ...], declared: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """A node's outputs as they were measured, and as declared wherever that does not tell."""
+    if not (measured and declared):
+        return measured or declared
+    return tuple(
+        Tensor(
+            own.size if seen.size == UNKNOWN else seen.size,
+            seen.alias,
+            seen.dtype or own.dtype,
+            own.shape if seen.shape is None else seen.shape,
+        )
+        for seen, own in zip_longest(measured, declared, fillvalue=Tensor())
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Outputs:
     """Each node's tensors by port. The flat arrays number all tensors in node order."""
@@ -132,5 +147,6 @@ class Outputs:
         owners, sizes = self.owners[sized], self.sizes[sized]
         totals = np.zeros(len(self.by_node), np.int64)
         np.add.at(totals, owners, sizes)
-        totals[np.bincount(owners, sizes, len(totals)) > INT64_MAX] = INT64_MAX
+        if sizes.sum(dtype=float) >= INT64_MAX / 2:
+            totals = whole_numbers(exact_sums(owners, sizes, len(totals)))
         return Column(totals, np.bincount(owners, minlength=len(totals)) > 0)

@@ -63,7 +63,7 @@ def _has_camera(viewer: Viewer) -> bool:
 
 
 def _picked_device(viewer: Viewer) -> object:
-    return viewer.picked_devices and viewer.device_file
+    return viewer.selection.devices and viewer.device_file
 
 
 def _one_device(viewer: Viewer) -> object:

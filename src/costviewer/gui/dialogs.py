@@ -21,9 +21,9 @@ from PySide6.QtWidgets import (
 
 from costviewer.document.inspection.rows import Verb
 from costviewer.errors import Error
+from costviewer.files.disk import is_same_file, write_atomically
 from costviewer.files.reading import read_file
 from costviewer.files.text import TextError
-from costviewer.files.writing import write_atomically
 from costviewer.graph.text import printable
 from costviewer.gui import plain, theme
 
@@ -230,11 +230,14 @@ def export(
     name: str,
     endings: Mapping[str, str],
     content: Callable[[Path], bytes],
+    open_paths: Sequence[Path],
 ) -> Path | None:
     path = file_to_save(parent, title, Path(name), endings)
     try:
         if path:
-            write_atomically(path, content(path))
+            if any(is_same_file(path, each) for each in open_paths):
+                raise Error("that file is open; choose another name")
+            write_atomically(path, [content(path)])
     except Error as error:
         tell(parent, f"{path} was not written.", error)
         return None

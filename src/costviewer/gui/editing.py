@@ -14,6 +14,7 @@ from costviewer.errors import CycleError, Error
 from costviewer.graph.arrays import ints
 from costviewer.graph.metrics import OUTPUT
 from costviewer.graph.model import EdgeKind
+from costviewer.graph.text import quoted
 from costviewer.graph.units import counted
 from costviewer.gui import dialogs
 from costviewer.gui.devices.editing import remove_device
@@ -160,6 +161,10 @@ def _full_inputs(viewer: Viewer, node: int) -> list[str]:
 def connect(
     window: "Window", viewer: Viewer, producer: int, consumer: int, is_control: bool
 ) -> None:
+    structure = viewer.own_graph.structure
+    if (last := max(producer, consumer)) >= len(structure.names):
+        name = quoted(viewer.graph.names[last])
+        raise Error(f"{name} was removed, and is drawn only for the comparison")
     outputs = [f"{i}: {tensor}" for i, tensor in enumerate(viewer.graph.outputs.by_node[producer])]
     port, slot = 0, None
     if len(outputs) > 1 and not is_control:
@@ -174,6 +179,8 @@ def connect(
     title = _edge_title(viewer, "Connect", producer, consumer)
 
     def change(allow_cycle: bool, editors: Editors) -> None:
+        if viewer.own_graph.structure is not structure:
+            raise Error("the graph has changed meanwhile")
         editors(viewer.function).connect(consumer, source, slot, allow_cycle)
 
     try:

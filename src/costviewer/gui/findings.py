@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from costviewer.analysis.insights import Insights
+from costviewer.document.live_message import InterruptedReadError
 from costviewer.document.open_file import OpenFile
 from costviewer.document.summary import Figures
 from costviewer.graph.model import Graph
@@ -42,7 +43,6 @@ class Findings:
 
     def refresh(self) -> None:
         """Once the window has been painted: a worker would compete with that for the GIL."""
-        # An edit cancels these, so one that read the message while it changed is never heard.
         self.cancel()
         self._viewer.tasks.start((self, "insights"), lambda _: time.sleep(0.02), self._start)
 
@@ -64,14 +64,28 @@ class Findings:
         def show(result: tuple[Insights, Figures]) -> None:
             self._insights, self._saved = result[0], (saved, result[1])
             self._compares_with_saved = differs
-            viewer.tasks.start((self, "problems"), check, show_problems)
-            self._announce()
-
-        def check(progress: Progress) -> list[tuple[OpenFile, Problem]]:
-            return [(each, p) for each in (file, file.devices) if each for p in each.problems()]
-
-        def show_problems(problems: list[tuple[OpenFile, Problem]]) -> None:
-            self.problems = problems
+            self._check()
             self._announce()
 
         viewer.tasks.start((self, "insights"), analyse, show)
+
+    def _check(self) -> None:
+        file = self._viewer.file
+        checks = [(each, each.problem_check()) for each in (file, file.devices) if each]
+
+        def show(problems: list[tuple[OpenFile, Problem]]) -> None:
+            self.problems = problems
+            self._announce()
+
+        def failed(error: Exception) -> None:
+            # An edit that was refused interrupts the check too, and starts no new one.
+            if not isinstance(error, InterruptedReadError):
+                raise error
+            self._check()
+
+        self._viewer.tasks.start(
+            (self, "problems"),
+            lambda _: [(each, problem) for each, check in checks for problem in check.run()],
+            show,
+            failed,
+        )

@@ -1,6 +1,5 @@
-"""Keeps unsaved edits in recovery files, and offers those that a crash left behind."""
+"""Keeps the window's tabs and edits in a recovery file, and offers those that a crash left."""
 
-import threading
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -8,9 +7,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
 
-from costviewer.document import recovery
 from costviewer.document.open_file import OpenFile
+from costviewer.document.recovery import SUFFIX
+from costviewer.document.recovery.recording import Recorder, TabState, tab_state
+from costviewer.document.recovery.restoring import RecoveryFile
 from costviewer.errors import Error
+from costviewer.graph.text import shortened
 from costviewer.gui import dialogs
 from costviewer.gui.viewing import Prepared
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from costviewer.gui.window import Window
 
 _DELAY_MS = 200
+# Long enough that a quick edit and save of a large file never copies it.
+_LARGE_COPY_DELAY_MS = 10_000
 
 
 def recovery_folder() -> Path:
@@ -28,76 +32,97 @@ def recovery_folder() -> Path:
     )
 
 
-class _Kept:
+class _Claim:
     """A recovery file. While its lock is held, no other window takes it for abandoned."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.lock = path, QLockFile(f"{path}.lock")
-        self.state: object = None
-        self._turn, self._newest = threading.Lock(), 0
+        self.recorder, self.lock = Recorder(path), QLockFile(f"{path}.lock")
         self.lock.setStaleLockTime(0)
 
-    def next_version(self) -> int:
-        self._newest += 1
-        return self._newest
-
-    def write(self, snapshot: recovery.Snapshot, version: int) -> None:
-        with self._turn:
-            if version == self._newest:
-                snapshot.write(self.path)
+    def take(self) -> bool:
+        """What a lock file says proves nothing. Qt can remove it only if no process holds it."""
+        lock = self.lock
+        return (
+            lock.isLocked() or lock.tryLock(0) or (lock.removeStaleLockFile() and lock.tryLock(0))
+        )
 
     def discard(self) -> None:
-        self.next_version()
-        with self._turn, suppress(OSError):
-            self.path.unlink()
+        self.recorder.discard()
         self.lock.unlock()
+
+
+def _age_order(path: Path) -> float:
+    with suppress(OSError):
+        return -path.stat().st_mtime
+    return 0
 
 
 class Keeper(QObject):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         self._window = window
-        self._kept: dict[OpenFile, _Kept] = {}
+        self._own = _Claim(recovery_folder() / f"{uuid.uuid4().hex}{SUFFIX}")
+        # Recovered from, and kept until our own file holds all that they do.
+        self._superseded: list[_Claim] = []
+        self._kept: list[TabState] = []
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self.keep)
+        self._copy_timer = QTimer(self, singleShot=True, interval=_LARGE_COPY_DELAY_MS)
+        self._copy_timer.timeout.connect(self.keep_with_copies)
 
     def keep_soon(self) -> None:
         if not self._timer.isActive():
             self._timer.start()
 
     def keep(self) -> None:
-        modified = [file for file in self._window.tabs.files if file.modified]
-        for file in self._kept.keys() - modified:
-            self._kept.pop(file).discard()
-        for file in modified:
-            try:
-                self._keep(file)
-            except OSError as error:
-                self._failed(error)
+        if self._tabs() != self._kept:
+            self._write(with_large_copies=bool(self._superseded))
 
-    def _keep(self, file: OpenFile) -> None:
-        if file not in self._kept:
+    def keep_with_copies(self) -> None:
+        self._write(with_large_copies=True)
+
+    def _tabs(self) -> list[TabState]:
+        return [tab_state(viewer.file) for viewer in self._window.tabs.viewers]
+
+    def _write(self, with_large_copies: bool) -> None:
+        self._kept = tabs = self._tabs()
+        if not tabs:
+            self.discard_all()
+            return
+        if not any(file.needs_copy and file.copy_can_wait for tab in tabs for file in tab.values()):
+            self._copy_timer.stop()
+        elif not (with_large_copies or self._copy_timer.isActive()):
+            self._copy_timer.start()
+        try:
             recovery_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._kept[file] = _Kept(recovery_folder() / f"{uuid.uuid4().hex}{recovery.SUFFIX}")
-            self._kept[file].lock.tryLock(0)
-        kept, state = self._kept[file], (file.history.last_done, file.storage.path)
-        if kept.state != state:
-            owner = next(
-                v.file for v in self._window.tabs.viewers if file in (v.file, *v.file.attached)
-            )
-            kept.state, version = state, kept.next_version()
-            snapshot = recovery.Snapshot.of(file, owner)
-            self._window.tasks.start(
-                kept, lambda _: kept.write(snapshot, version), lambda _: None, self._failed
-            )
+        except OSError as error:
+            self._failed(error)
+            return
+        self._own.take()
+        recorder, superseded = self._own.recorder, list(self._superseded)
+        ticket = recorder.next_ticket()
+        self._window.tasks.start(
+            self,
+            lambda _: recorder.write(tabs, ticket, with_large_copies),
+            lambda _: self._release(superseded),
+            self._failed,
+        )
+
+    def _release(self, superseded: list[_Claim]) -> None:
+        for claim in superseded:
+            self._superseded.remove(claim)
+            claim.discard()
 
     def _failed(self, error: Exception) -> None:
-        self._window.say(f"Edits are not protected against a crash: {error}")
+        if any(file.modified for file in self._window.tabs.files):
+            self._window.say(f"Edits are not protected against a crash: {error}")
 
     def discard_all(self) -> None:
         self._timer.stop()
-        while self._kept:
-            self._kept.popitem()[1].discard()
+        self._copy_timer.stop()
+        self._window.tasks.cancel(self)
+        self._own.discard()
+        self._release(list(self._superseded))
 
     def offer_soon(self) -> None:
         """Once the files that were asked for are open, so that recovered ones replace them."""
@@ -105,43 +130,73 @@ class Keeper(QObject):
         QTimer.singleShot(100 * is_loading, self, self.offer_soon if is_loading else self.offer)
 
     def offer(self) -> None:
-        for path in sorted(recovery_folder().glob(f"*{recovery.SUFFIX}")):
-            kept = _Kept(path)
-            if kept.lock.tryLock(0):
-                try:
-                    self._offer(kept)
-                except Error as error:
-                    answer = dialogs.ask(
-                        self._window,
-                        "Unsaved edits can't be recovered.",
-                        str(error),
-                        ["Keep the File", "Delete It", "Cancel"],
-                    )
-                    kept.discard() if answer == "Delete It" else kept.lock.unlock()
+        """Newest first. Of the windows that had no edits, only the newest is worth a question."""
+        names = {path.name.partition(".")[0] for path in recovery_folder().glob(f"[!.]*{SUFFIX}*")}
+        is_newest = True
+        for path in sorted(
+            (recovery_folder() / f"{name}{SUFFIX}" for name in names), key=_age_order
+        ):
+            if not (claim := _Claim(path)).take():
+                continue
+            try:
+                found = RecoveryFile(path) if path.exists() else None
+                if found is None or not (found.edited or is_newest):
+                    claim.discard()
+                elif found.edited or not self._window.tabs.viewers:
+                    self._offer(claim, found)
+                is_newest &= found is None or bool(found.edited)
+            except Error as error:
+                question, answers = (
+                    "Unsaved edits can't be recovered.",
+                    ["Keep the File", "Delete It"],
+                )
+                if (
+                    dialogs.ask(self._window, question, str(error), [*answers, "Cancel"])
+                    == answers[1]
+                ):
+                    claim.discard()
+            if claim not in self._superseded:
+                claim.lock.unlock()
 
-    def _offer(self, kept: _Kept) -> None:
-        window, name = self._window, recovery.about(kept.path).get("name")
-        question = f"costviewer ended with unsaved edits to {name}. Recover them?"
-        answer = dialogs.ask(window, question, "", ["Recover", "Discard", "Later"])
-        if answer != "Recover":
-            kept.discard() if answer == "Discard" else kept.lock.unlock()
+    def _offer(self, claim: _Claim, found: RecoveryFile) -> None:
+        window, names = self._window, shortened(", ".join(found.edited or found.names), 300)
+        question, yes = f"costviewer ended with unsaved edits to {names}. Recover them?", "Recover"
+        if not found.edited:
+            question, yes = f"costviewer ended unexpectedly. Reopen {names}?", "Reopen"
+        detail = "Its other tabs come back too." * bool(found.edited and len(found.names) > 1)
+        answer = dialogs.ask(window, question, detail, [yes, "Discard", "Later"])
+        if answer == "Discard":
+            claim.discard()
+        if answer != yes:
             return
-        file = window.tasks.wait_for("Recovering", lambda: recovery.restore(kept.path))
-        self._kept[file] = kept
-        others = [viewer.file for viewer in window.tabs.viewers]
-        owner = window.tasks.wait_for("Recovering", lambda: recovery.owner_of(kept.path, others))
-        if owner:
-            owner.attach_devices(file)
-        if owner not in others:
-            self._show(owner or file)
+        restored = window.tasks.wait_for("Recovering", found.restore)
+        for file in restored.tabs:
+            self._show(file)
+        if restored.left_out:
+            window.say(f"Not opened again: {'; '.join(restored.left_out)}.")
+        if restored.lost:
+            raise Error("\n".join(restored.lost))
+        self._superseded.append(claim)
+        self.keep_with_copies()
 
     def _show(self, file: OpenFile) -> None:
-        """In place of a tab that has the same file without the edits."""
-        tabs, path = self._window.tabs, file.storage.path
+        """One tab for each file, unless that would cost an edit."""
+        tabs, storage = self._window.tabs, file.storage
         prepared = self._window.tasks.wait_for("Recovering", lambda: Prepared.of(file.graph()))
         for viewer in tabs.viewers:
-            if path and viewer.file.storage.path == path and not viewer.file.modified:
-                if viewer.file.devices and viewer.file.devices.modified:
-                    file.attach_devices(viewer.file.devices)
+            other = viewer.file
+            is_same = (other.storage.path, other.storage.part) == (storage.path, storage.part)
+            kept, spare = (other, file) if other.modified else (file, other)
+            spare_has_edits = spare.devices and spare.devices.modified
+            is_rival = spare_has_edits and kept.devices and kept.devices.modified
+            if storage.path and is_same and not (spare.modified or is_rival):
+                if spare.costs and not kept.costs:
+                    with suppress(Error):
+                        kept.attach_costs(spare.costs)
+                if spare.devices and (spare_has_edits or not kept.devices):
+                    kept.attach_devices(spare.devices)
+                spare.detach_all()
+                if kept is other:
+                    return
                 tabs.discard(viewer)
         tabs.add(file, prepared)

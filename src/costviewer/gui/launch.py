@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from costviewer import arguments
 from costviewer.errors import Error
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def run_window(files: Sequence[str], example: str | None, **options: Any) -> int
     from costviewer.gui.examples import example_named
 
     chosen = None if example is None else example_named(example)
-    piped = sys.stdin.buffer.read() if "-" in files else b""
+    piped = sys.stdin.buffer.read() if "-" in files and sys.stdin else b""
     app = application()
     from costviewer.gui.opener import Request
     from costviewer.gui.window import Window
@@ -109,6 +110,10 @@ def show(document: "Document") -> None:
 
     Where Qt's event loop already runs, as in a notebook after `%gui qt`, it returns at once.
     """
+    from costviewer.api import Document
+
+    if not isinstance(document, Document):
+        raise arguments.wrong("document", "a document from costviewer.open", document)
     app = application()
     from costviewer.gui.window import Window
 

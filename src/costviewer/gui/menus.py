@@ -83,10 +83,7 @@ class Menus:
             action.setChecked(bool(command.is_on and command.is_on(self._window, viewer)))
         order = viewer.undo_order if viewer else None
         undone, redone = (order.to_undo(), order.to_redo()) if order else (None, None)
-        for name, step in (
-            ("undo", undone.history.last_done if undone else None),
-            ("redo", redone.history.next_undone if redone else None),
-        ):
+        for name, step in (("undo", undone), ("redo", redone)):
             what = plain.menu_text(shortened(step.title, 50)) if step else ""
             self.actions[name].setText(f"&{name.capitalize()} {what}".strip())
 

@@ -18,7 +18,7 @@ from costviewer.graph.metrics import TIME
 from costviewer.gui import dialogs
 from costviewer.gui.examples import Example
 from costviewer.gui.viewer import Viewer
-from costviewer.gui.viewing import Prepared
+from costviewer.gui.viewing import Baseline, Prepared
 from costviewer.kinds.table import KINDS
 from costviewer.progress import Progress
 
@@ -129,6 +129,8 @@ class Opener:
             if len(storage.parts) > 1:
                 which = f"part {storage.part + 1} of {len(storage.parts)}"
                 window.say(f"Showing {which}. File ▸ Choose Part… has the others.")
+            if storage.damage:
+                window.say(storage.damage)
 
         self._load(request, prepare, show)
 
@@ -214,11 +216,11 @@ class Opener:
         self._with_chosen("Compare with an Older File", viewer, self._compare)
 
     def _compare(self, viewer: Viewer, old: OpenFile) -> None:
-        viewer.compare_with((old.name, old.graph()))
+        viewer.compare_with(Baseline(old.name, old.graph(), old.storage.path))
         self._window.docks.bring_up(self._window.docks.comparison)
 
     def compare_with_saved(self, viewer: Viewer) -> None:
-        viewer.compare_with(("the saved file", viewer.file.saved_graph()))
+        viewer.compare_with(Baseline("the saved file", viewer.file.saved_graph()))
         self._window.docks.bring_up(self._window.docks.comparison)
 
     def choose_part(self, viewer: Viewer) -> None:
@@ -263,7 +265,10 @@ class Opener:
             if old.devices:
                 file.attach_devices(old.devices)
             viewer.replace_file(file)
+            old.detach_all()
+            if file.storage.damage:
+                self._window.say(file.storage.damage)
 
         assert storage.path
-        part = storage.part + 1 if len(storage.parts) > 1 else None
-        self._load(Request(storage.path, kind=old.kind.name, part=part), lambda file, _: file, swap)
+        request = Request(storage.path, kind=old.kind.name, part=storage.part_number)
+        self._load(request, lambda file, _: file, swap)

@@ -63,12 +63,12 @@ class Saver:
         return path is not None and self._write(file, path)
 
     def _write(self, file: OpenFile, path: Path | None) -> bool:
-        window = self._window
+        window, title = self._window, f"Saving {file.name}"
         try:
-            plan = window.tasks.wait_for(f"Saving {file.name}", lambda: file.storage.plan(path))
-            warnings = window.tasks.wait_for(
-                f"Saving {file.name}", lambda: saving.risks(file, plan) + saving.refusal(file, plan)
-            )
+            others = [each for each in window.tabs.files if each is not file]
+            plan = window.tasks.wait_for(title, lambda: saving.plan(file, path, beside=others))
+            refusal = window.tasks.wait_for(title, lambda: saving.refusal(file, plan))
+            warnings = [*plan.hazards, *plan.warnings, *refusal]
             if warnings:
                 answer = dialogs.ask(
                     window,
@@ -78,7 +78,7 @@ class Saver:
                 )
                 if answer != "Save Anyway":
                     return answer == "Save As…" and self.save_as(file)
-            window.tasks.wait_for(f"Saving {file.name}", lambda: file.storage.write(plan))
+            window.tasks.wait_for(title, lambda: saving.write(file, plan))
         except Error as error:
             dialogs.tell(window, f"{file.name} was not saved. Your edits are still here.", error)
             return False
@@ -107,11 +107,9 @@ class Saver:
         endings = pictures.FORMATS | (_DATA if viewer.page == "graph" else {})
 
         def content(path: Path) -> bytes:
-            ending, source = path.suffix.lower(), viewer.file.storage.path
+            ending = path.suffix.lower()
             if ending not in endings:
                 raise Error(f"end the name in one of {', '.join(endings)}")
-            if source and path.exists() and path.samefile(source):
-                raise Error("that is the open file; choose another name")
             if ending == ".json":
                 additive = not colouring.metric or colouring.metric.additive
                 return json.dumps(geometry(viewer.scene, colouring.column, additive)).encode()
@@ -122,7 +120,12 @@ class Saver:
             return pictures.encoded(page.sheet(), ending)
 
         if path := dialogs.export(
-            self._window, "Export", f"{viewer.file.name.split('.')[0]}.png", endings, content
+            self._window,
+            "Export",
+            f"{viewer.file.name.split('.')[0]}.png",
+            endings,
+            content,
+            self._window.tabs.paths,
         ):
             self._window.say(f"Exported {path.name}.")
 

@@ -1,6 +1,7 @@
 """A tab for each open file, with the start page in their place while there is none."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
@@ -57,6 +58,12 @@ class Tabs(QStackedWidget):
     @property
     def files(self) -> list[OpenFile]:
         return [file for viewer in self.viewers for file in (viewer.file, *viewer.file.attached)]
+
+    @property
+    def paths(self) -> list[Path]:
+        """Of every file that is shown or compared with."""
+        compared = (viewer.compared.path for viewer in self.viewers if viewer.compared)
+        return list(filter(None, (*(file.storage.path for file in self.files), *compared)))
 
     @property
     def page(self) -> FilePage:

@@ -11,18 +11,19 @@ from costviewer.analysis.comparison import Changes, Comparison
 from costviewer.analysis.matching import counterparts
 from costviewer.analysis.rollups import ranking
 from costviewer.analysis.search import Search
+from costviewer.analysis.traffic import device_names
 from costviewer.document.inspection.nodes import NodeRows
 from costviewer.document.open_file import Editors, OpenFile, Update
 from costviewer.document.undo_order import UndoOrder
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.columns import Column
-from costviewer.graph.devices import Device
+from costviewer.graph.devices import DeviceName, device_name
 from costviewer.graph.metrics import METRICS, SLACK, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.gui.canvas.colouring import Colouring, default_colouring
 from costviewer.gui.findings import Findings
 from costviewer.gui.tasks import Tasks
-from costviewer.gui.viewing import Aspect, Prepared, Selection, Transition
+from costviewer.gui.viewing import Aspect, Baseline, Prepared, Selection, Transition
 from costviewer.layout.grouping.tree import Group, Grouping
 from costviewer.layout.scene import Scene
 from costviewer.layout.views import Framing, View, default_view, scene_of
@@ -53,14 +54,13 @@ class Viewer(QObject):
         # The node at whose step the live tensors are listed. None is the peak.
         self.moment: int | None = None
         self.matches: Ints | None = None
-        self.compared: tuple[str, Graph] | None = None
+        self.compared: Baseline | None = None
         self.comparison: Comparison | None = None
         self.findings = Findings(self, lambda: self.changed.emit(Aspect.FINDINGS))
         self._search = Search(self.graph.structure)
         self._callers: list[tuple[str | None, Grouping, Framing, Selection]] = []
         self._drawn = self.framing
         self._coming = self.transition
-        self.undo_order = UndoOrder(file)
         file.listeners.append(self._file_changed)
 
     def close(self) -> None:
@@ -153,7 +153,7 @@ class Viewer(QObject):
                 self.graph, self.query, ranking(column, nodes) if column else nodes
             )
 
-    def compare_with(self, other: tuple[str, Graph] | None) -> None:
+    def compare_with(self, other: Baseline | None) -> None:
         self.compared, self.comparison = other, None
         self._derive({})
 
@@ -171,22 +171,17 @@ class Viewer(QObject):
         if column := self.column(self.cost_metric):
             self.select(ranking(column, np.flatnonzero(column.known))[:1], reveal=True)
 
-    @property
-    def picked_devices(self) -> list[Device]:
-        devices = self.findings.insights.traffic.devices if self.findings.insights else []
-        places = self.selection.devices
-        return [devices[place] for place in places] if all(p < len(devices) for p in places) else []
-
-    def select_listed_device(self, position: int | None) -> None:
-        """By its place in the device file."""
-        devices = self.findings.insights.traffic.devices if self.findings.insights else []
+    def select_device(self, name: str) -> None:
         self.show_page("devices")
-        self.select(
-            Selection(
-                ints(),
-                devices=tuple(i for i, d in enumerate(devices) if d.position == position)[:1],
-            )
-        )
+        self.select(Selection(ints(), devices=(device_name(name),)))
+
+    def _devices_after(self, renamed: Mapping[str, str]) -> tuple[DeviceName, ...]:
+        """The selected devices under their new names, if they are still there."""
+        if not self.selection.devices:
+            return ()
+        new_names = {device_name(old): device_name(new) for new, old in renamed.items()}
+        picked = tuple(new_names.get(name, name) for name in self.selection.devices)
+        return picked if device_names(self.own_graph, self.file.topology) >= set(picked) else ()
 
     def _uncover(self) -> None:
         group, node, framing = self.selection.group, self.selection.node, self.framing
@@ -358,6 +353,10 @@ class Viewer(QObject):
     # Edits
 
     @property
+    def undo_order(self) -> UndoOrder:
+        return UndoOrder(self.file)
+
+    @property
     def device_file(self) -> OpenFile | None:
         return self.file if self.file.kind.topology else self.file.devices
 
@@ -380,17 +379,19 @@ class Viewer(QObject):
         with file.edit(title) as editors:
             change(editors)
         if file.history.last_done is not before:
-            self.undo_order.record(file)
+            self.undo_order.drop_undone()
             self.changed.emit(Aspect.PAGE)
 
     def replace_file(self, file: OpenFile) -> None:
         """With a newer state of the same file. The view is kept."""
         self.file.listeners.remove(self._file_changed)
-        self.file, self.undo_order = file, UndoOrder(file)
+        self.file = file
         file.listeners.append(self._file_changed)
         self._file_changed(Update({}))
 
     def _file_changed(self, update: Update) -> None:
+        devices = self._devices_after(update.renamed_devices)
+        self.selection = replace(self.selection, devices=devices)
         if self.function is not None and self.function not in self.file.functions():
             self._callers = []
             self._start_at(None)

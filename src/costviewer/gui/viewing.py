@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from enum import Flag, auto
+from pathlib import Path
 from typing import NamedTuple
 
 from costviewer.graph.arrays import Ints
+from costviewer.graph.devices import DeviceName
 from costviewer.graph.model import Graph
 from costviewer.gui.canvas.colouring import default_colouring
 from costviewer.layout.grouping.tree import Group, Grouping, Key
@@ -28,12 +30,20 @@ class Selection:
     group: Group | None = None
     # Of the graph, where an edge was clicked.
     edge: int | None = None
-    # Places in the traffic's devices: one for a device, two for a link or a cell of the matrix.
-    devices: tuple[int, ...] = ()
+    # One for a device, two for a link or a cell of the matrix.
+    devices: tuple[DeviceName, ...] = ()
 
     @property
     def node(self) -> int | None:
         return int(self.nodes[0]) if len(self.nodes) == 1 else None
+
+
+class Baseline(NamedTuple):
+    """What a graph is compared with."""
+
+    name: str
+    graph: Graph
+    path: Path | None = None
 
 
 class Transition(NamedTuple):

@@ -54,6 +54,8 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self.tabs, self.toolbar, self.status = Tabs(self), Toolbar(self), Status(self.tasks)
         self.disk_watch = DiskWatch(self)
+        for table in self.findChildren(Table):
+            table.open_paths = lambda: self.tabs.paths
         self.setCentralWidget(self.tabs)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from google.protobuf.message import Message
 
+from costviewer import arguments
 from costviewer.builder.builder import Builder
 from costviewer.builder.values import checked
 from costviewer.graph.model import Path
@@ -45,7 +46,7 @@ class NodeBuilder(GraphBuilder):
 
     def set(self, field: str, value: Any) -> Self:
         """Set a field. References follow a new name or id."""
-        if field == "name":
+        if arguments.text("field", field) == "name":
             return self.rename(checked(self._field(field), value))
         if field == self._editor.id_field:
             self._editor.renumber(self._node, checked(self._field(field), value))
@@ -54,7 +55,7 @@ class NodeBuilder(GraphBuilder):
 
     def rename(self, name: str) -> Self:
         """Give the node a name that no other has. References follow."""
-        self._editor.rename(self._node, name)
+        self._editor.rename(self._node, arguments.text("name", name))
         return self
 
     def remove(self, *, join: bool = False) -> None:
@@ -65,17 +66,17 @@ class NodeBuilder(GraphBuilder):
         """Add a copy that has the same inputs and no consumers."""
         editor = self._editor
         name = editor.free_name(f"{self.get('name')}_copy") if name is None else name
-        editor.check_name(name)
-        return NodeBuilder(editor, editor.copy(self._node, name))
+        return NodeBuilder(editor, editor.duplicate(self._path, name))
 
     def connect(self, source: str, *, allow_cycle: bool = False) -> Self:
         """Add an input."""
-        self._editor.connect(self._node, self._editor.source(source), None, allow_cycle)
+        found = self._editor.source(arguments.text("source", source))
+        self._editor.connect(self._node, found, None, allow_cycle)
         return self
 
     def disconnect(self, source: str) -> Self:
         """Remove inputs: for a bare name all from that node, else those that match."""
-        any_edge = source in self._editor.structure.index
+        any_edge = arguments.text("source", source) in self._editor.structure.index
         self._editor.disconnect(self._node, self._editor.source(source), any_edge)
         return self
 
@@ -86,6 +87,4 @@ class NodeBuilder(GraphBuilder):
 
     @property
     def _node(self) -> int:
-        inside = self._editor.structure.node_at(self._path)
-        assert inside is not None
-        return inside[0]
+        return self._editor.node_at(self._path)

@@ -72,6 +72,12 @@ def duplicate_ids(graph: Graph, partitions: Ints | None = None) -> Iterator[Prob
         yield error(node, f"Duplicate id {ids[node]}: {quoted(graph.names[first])} has it too.")
 
 
+def negative_times(graph: Graph) -> Iterator[Problem]:
+    for key, column in graph.costs.items():
+        for node in np.flatnonzero(column.values < 0).tolist():
+            yield warning(node, f"Its {key} is negative ({column[node]:,}), which lowers the sums.")
+
+
 def stray_cycles(graph: Graph) -> Iterator[Problem]:
     """A while loop closes through NextIteration. A node whose op is unknown may be one."""
     edges = graph.edges

@@ -14,6 +14,7 @@ from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor, Source
 from costviewer.kinds.kind import Kind, Site
+from costviewer.progress import Pause
 from costviewer.schema.devices_pb2 import DeviceList
 
 # Ends the description of a device whose link strengths are ours, so that a saved copy says so too.
@@ -82,10 +83,10 @@ class DeviceEditor(Editor):
         )
         return ("device", len(self.read(("device",))) - 1)
 
-    def copy(self, node: int, name: str) -> Path:
-        path = self.append(name, {})
-        self.plain(path).merge_from(self.read(("device", node))).set("name", name)
-        return path
+    def copy(self, path: Path, name: str) -> Path:
+        added = self.append(name, {})
+        self.plain(added).merge_from(self.read(path)).set("name", name)
+        return added
 
     def renamed(self, before: Structure, node: int, name: str) -> None:
         old, new = device_name(before.names[node]), device_name(name)
@@ -145,7 +146,7 @@ class _Site(Site):
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return DeviceEditor(self, transaction, graph)
 
-    def problems(self, root: DeviceList, graph: Graph) -> Iterator[Problem]:
+    def message_problems(self, root: DeviceList, graph: Graph, pause: Pause) -> Iterator[Problem]:
         found = topology(root)
         names = [device.name for device in found.devices]
         for node, _ in checks.repeats(names):

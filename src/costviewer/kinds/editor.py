@@ -14,6 +14,7 @@ from costviewer.graph.model import EdgeKind, Graph, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.builders import GraphBuilder, NodeBuilder
 from costviewer.kinds.kind import Site
+from costviewer.kinds.roster import Roster
 from costviewer.schema.graph_pb2 import NodeDef
 
 LOOP_BACK_OPS = frozenset({"NextIteration", "RefNextIteration"})
@@ -38,7 +39,8 @@ class Editor(ABC):
     def __init__(self, site: Site, transaction: Transaction, graph: Graph) -> None:
         self.site, self.transaction = site, transaction
         self._graph = graph
-        self._applied = self._checked = len(transaction.changes)
+        self._applied = self._checked = self._listed = len(transaction.changes)
+        self._roster = Roster(graph.structure, transaction.shifts)
 
     # What each kind spells its own way. These take the structure from before the edit began,
     # so that one edit can make many of them without deriving the graph again in between.
@@ -58,8 +60,8 @@ class Editor(ABC):
         """Add a node, and return its path."""
 
     @abstractmethod
-    def copy(self, node: int, name: str) -> Path:
-        """Add a node like this one, with the same inputs, and return its path."""
+    def copy(self, path: Path, name: str) -> Path:
+        """Add a node like the one at `path`, with the same inputs, and return its path."""
 
     def renamed(self, before: Structure, node: int, name: str) -> None:
         """Make references follow a node that has just been given this name."""
@@ -100,8 +102,29 @@ class Editor(ABC):
         self._checked = len(changes)
         return self._graph.structure
 
-    def at(self, path: Path) -> GraphBuilder:
+    @property
+    def roster(self) -> Roster:
+        """Up to date, at no cost while only values change and copies are added."""
+        changes = self.transaction.changes
+        if self.site.touched(self._roster.structure, changes[self._listed :]) is None:
+            self._roster = Roster(self.structure, self.transaction.shifts)
+        self._listed = len(changes)
+        return self._roster
+
+    def duplicate(self, path: Path, name: str) -> Path:
+        self.check_name(name)
+        roster, copied = self.roster, self.copy(path, name)
+        roster.add(name, copied)
+        self._listed = len(self.transaction.changes)
+        return copied
+
+    def node_at(self, path: Path) -> int:
         inside = self.structure.node_at(path)
+        assert inside is not None
+        return inside[0]
+
+    def at(self, path: Path) -> GraphBuilder:
+        inside = self.roster.structure.node_at(path)
         return (NodeBuilder if inside and not inside[1] else GraphBuilder)(self, path)
 
     def plain(self, path: Path) -> GraphBuilder:
@@ -131,6 +154,9 @@ class Editor(ABC):
             raise Error(f"there is no node named {quoted(name)}")
         return node
 
+    def path_named(self, name: str) -> Path:
+        return self.roster.path_of(name) or self.path_of(self.structure, self.find(name))
+
     def source(self, text: str) -> Source:
         """From `name`, `name:1`, `name:output:1` or `^name`."""
         index = self.structure.index
@@ -150,7 +176,7 @@ class Editor(ABC):
         if not isinstance(name, str) or not name:
             raise Error("a node needs a name")
         checked(NodeDef.DESCRIPTOR.fields_by_name["name"], name)
-        if name in self.structure.index:
+        if name in self.roster:
             raise Error(f"there is already a node named {quoted(name)}")
 
     def check_new_name(self, node: int, name: Any) -> None:
@@ -158,17 +184,10 @@ class Editor(ABC):
 
     def free_name(self, wanted: str) -> str:
         name, number = wanted, 1
-        while name in self.structure.index:
+        while name in self.roster:
             number += 1
             name = f"{wanted}_{number}"
         return name
-
-    def free_id(self) -> int:
-        """Free in every partition."""
-        ids = self.structure.ids
-        assert ids is not None
-        above = max(int(ids.max(initial=-1)) + 1, 0)
-        return above if above < 2**31 else int(np.setdiff1d(np.arange(len(ids) + 1), ids)[0])
 
     def rename(self, node: int, name: str) -> None:
         before = self.structure

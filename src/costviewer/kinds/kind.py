@@ -11,6 +11,7 @@ from costviewer.builder.changes import Change, Transaction
 from costviewer.graph.devices import Topology
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
+from costviewer.progress import Pause
 
 if TYPE_CHECKING:
     from costviewer.kinds.editor import Editor
@@ -29,8 +30,13 @@ class Site(ABC):
     @abstractmethod
     def read(self, root: Any) -> Graph: ...
 
-    @abstractmethod
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]: ...
+    def graph_problems(self, graph: Graph) -> Iterator[Problem]:
+        """Those that the graph alone shows."""
+        return iter(())
+
+    def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
+        """Those that take reading the message. An edit has to wait until the next `pause`."""
+        return iter(())
 
     @abstractmethod
     def editor(self, transaction: Transaction, graph: Graph) -> "Editor": ...

@@ -15,6 +15,7 @@ from costviewer.kinds.graph_def.editing import GraphEditor
 from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
 from costviewer.kinds.graph_def.site import GraphSite, library_facts, library_sites
 from costviewer.kinds.kind import Kind
+from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import OptimizedFunctionGraph
 
 _GRAPH = ("function_graph",)
@@ -32,8 +33,8 @@ class _Site(GraphSite):
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _Editor(self, transaction, graph)
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
-        yield from super().problems(root, graph)
+    def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
+        yield from super().message_problems(root, graph, pause)
         for node, device in enumerate(graph.devices.tolist()):
             if not device:
                 yield checks.error(node, "It has no device, so TensorFlow ignores the file.")

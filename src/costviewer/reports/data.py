@@ -16,6 +16,7 @@ from costviewer.errors import Error
 from costviewer.graph.columns import Column
 from costviewer.graph.metrics import METRICS, OUTPUT, TIME, Metric, metric_named
 from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.units import counted
 
 Data = dict[str, Any]
 _LARGEST_TENSORS = 10
@@ -41,6 +42,21 @@ def aggregated_costs(file: OpenFile) -> list[tuple[str, float]]:
     entries = [] if path is None else follow(file.message, path).cost
     # The shortest decimal that is this float32, and not its long expansion as a double.
     return [(entry.dimension, float(str(np.float32(entry.cost)))) for entry in entries]
+
+
+def cautions(file: OpenFile) -> list[str]:
+    """Why the figures may be wrong."""
+    damaged = [each for each in (file, *file.attached) if each.storage.damage]
+    return [f"{each.name}: {each.storage.damage}" for each in damaged] + _negatives(file.graph())
+
+
+def _negatives(graph: Graph) -> list[str]:
+    counts = {key: int((column.values < 0).sum()) for key, column in graph.costs.items()}
+    return [
+        f"{key} is negative in {counted(count, 'node')}, which lowers the sums."
+        for key, count in counts.items()
+        if count
+    ]
 
 
 def _check_top(top: int | None) -> None:
@@ -78,6 +94,7 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         "critical_path_nodes": critical_nodes(insights),
         "notes": [] if column else [why_no_values(file, metric)],
     }
+    data["notes"] += cautions(file)
     if file.costs and (match := file.match()):
         data["matched_nodes"] = int((match.measured >= 0).sum())
         data["matched_share"] = match.share(file.costs.own_graph())
@@ -212,5 +229,7 @@ def diff(old: Graph, new: Graph, metric_key: str | None, top: int | None) -> Dat
         "notes": [
             *filter(None, [comparison.note]),
             *(f"The {which} file has no {metric.key}." for which in lacking),
+            *(f"In the old file, {sentence}" for sentence in _negatives(old)),
+            *(f"In the new file, {sentence}" for sentence in _negatives(new)),
         ],
     }

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from costviewer.builder.changes import Change, Packed
-from costviewer.builder.differences import differences
 from costviewer.builder.fields import item_field, new_message
+from costviewer.builder.net_effect import net_changes
 from costviewer.document.inspection.summaries import summary
 from costviewer.graph.text import shortened
+from costviewer.progress import Pause
 
 
 class Difference(NamedTuple):
@@ -20,18 +21,18 @@ class Difference(NamedTuple):
     new: str
 
 
-def described(saved: Message, current: Message) -> Iterator[Difference]:
-    for change in differences(saved, current):
-        yield _describe(saved, change)
+def described(now: Message, unsaved: list[Change], pause: Pause) -> Iterator[Difference]:
+    for change in net_changes(now, unsaved, pause):
+        yield _describe(now, change)
 
 
-def _describe(saved: Message, change: Change) -> Difference:
-    here: Any = saved
+def _describe(now: Message, change: Change) -> Difference:
+    here: Any = now
     owner, where, field = "", "", None
     for depth, step in enumerate(change.path, 1):
         if isinstance(here, Message):
             field, where = here.DESCRIPTOR.fields_by_name[step], f"{where}.{step}"
-            here = getattr(here, step)
+            here = getattr(here, step) if depth < len(change.path) else None
         else:
             where += f"[{step}]"
             if depth < len(change.path) and (name := getattr(here := here[step], "name", "")):

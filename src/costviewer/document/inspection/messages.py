@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from google.protobuf import text_format
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
 from costviewer.builder.builder import Builder, assign
 from costviewer.builder.changes import follow
@@ -26,7 +26,7 @@ from costviewer.document.inspection.summaries import field_summary, only_field, 
 from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.files import text as text_files
-from costviewer.files import unpacking
+from costviewer.files import unpacking, wire
 from costviewer.graph.devices import short_device
 from costviewer.graph.model import Path
 from costviewer.graph.tensors import shape_of, shape_text
@@ -97,7 +97,8 @@ class MessageRows:
 
     def field(self, path: Path, field: Field) -> Row:
         message, name = follow(self._file.message, path), field.name
-        value, is_set = getattr(message, name), _is_set(message, field)
+        value = getattr(message, name)
+        is_set = message.HasField(name) if field.has_presence else bool(value)
         if field.is_repeated:
             row = self._collection(path, field, value)
         else:
@@ -263,7 +264,7 @@ def _add_node(nodes_path: Path, editors: Editors, name: str) -> None:
         editor.append(name, {})
     else:
         # A second sort of node, such as a constant, has nothing beside it to keep in step.
-        numbered = {editor.id_field: editor.free_id()} if editor.id_field else {}
+        numbered = {editor.id_field: editor.roster.take_id()} if editor.id_field else {}
         editor.plain(nodes_path[:-1]).add(nodes_path[-1], {"name": name, **numbered})
 
 
@@ -274,5 +275,5 @@ def _merge_file(builder: Builder, data: bytes) -> None:
         return
     try:
         builder.merge_from(type(message).FromString(data))
-    except DecodeError:
+    except wire.DECODE_ERRORS:
         raise Error(f"the file does not hold a {message.DESCRIPTOR.name}") from None

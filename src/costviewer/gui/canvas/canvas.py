@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QHelpEvent, QKeyEvent, QMou
 from PySide6.QtWidgets import QToolTip
 
 from costviewer.graph.arrays import ints
+from costviewer.graph.devices import DeviceName
 from costviewer.graph.model import EdgeKind
 from costviewer.gui import theme
 from costviewer.gui.canvas import camera
@@ -34,7 +35,8 @@ _STEPS = {
 
 
 def emphasis_of(viewer: Viewer) -> Emphasis:
-    insights, lit, picked = viewer.findings.insights, viewer.matches, viewer.selection.devices
+    insights, lit = viewer.findings.insights, viewer.matches
+    picked = insights.traffic.places_of(viewer.selection.devices) if insights else ()
     if insights and picked and lit is None:
         traffic, edges = insights.traffic, insights.graph.edges
         between = [t.edge for t in traffic.transfers if {t.source, t.target} == set(picked)]
@@ -59,7 +61,7 @@ class Canvas(Surface):
         self._highlight = Highlight(viewer.scene, viewer.selection)
         self._hover = Hit()
         self._gesture: tuple[Literal["band", "wire", "minimap"], QPointF, QPointF] | None = None
-        self._lit_devices: tuple[int, ...] = ()
+        self._lit_devices: tuple[DeviceName, ...] = ()
         self._reveals = False
         self.setAccessibleName("Graph")
         self.setAccessibleDescription(
@@ -90,7 +92,7 @@ class Canvas(Surface):
             self.pictured.emit()
         self._highlight = Highlight(viewer.scene, viewer.selection)
         if before is None or before.scene is not viewer.scene:
-            self._hover, self._walker = Hit(), Walker()
+            self._hover, self._walker, self._gesture = Hit(), Walker(), None
             camera.follow(self, before.scene if before else None, viewer)
             if self._reveals:
                 self._reveal()

@@ -135,10 +135,10 @@ def box_values(scene: Scene, colouring: Colouring) -> Floats:
         return np.full(len(scene), np.nan)
     if scene.groups and colouring.weights and not metric.additive:
         shown, size = column.known & (scene.box_of >= 0), len(scene)
-        boxes, weights = scene.box_of[shown], np.maximum(colouring.weights.values[shown], 1e-9)
+        boxes, weights = scene.box_of[shown], np.fmax(colouring.weights.floats[shown], 1e-9)
         totals = np.bincount(boxes, weights, size)
         return np.round(
-            np.bincount(boxes, weights * column.values[shown], size)
+            np.bincount(boxes, weights * column.floats[shown], size)
             / np.where(totals, totals, np.nan)
         )
     if scene.groups:

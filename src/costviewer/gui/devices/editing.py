@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _picked_devices(viewer: Viewer) -> list[str]:
-    return [str(device.name) for device in viewer.picked_devices]
+    return [str(name) for name in viewer.selection.devices]
 
 
 def add_device(window: "Window", viewer: Viewer) -> None:

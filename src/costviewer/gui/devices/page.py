@@ -62,7 +62,7 @@ class DevicesPage(Panel):
             if not before or bool(before.traffic.links) != bool(traffic.links):
                 self.shown.setCurrentIndex(0 if traffic.links else 1)
             self._show_matrix()
-        picked, nodes = viewer.selection.devices, viewer.editable_nodes
+        picked, nodes = traffic.places_of(viewer.selection.devices), viewer.editable_nodes
         self.diagram.chosen, self.diagram.lit = (
             picked,
             set(np.unique(traffic.placement[nodes]).tolist()),
@@ -92,15 +92,16 @@ class DevicesPage(Panel):
             self.matrix.update()
 
     def _pick(self, devices: tuple[int, ...]) -> None:
-        if self.viewer:
-            self.viewer.select(Selection(ints(), devices=devices))
+        if self.viewer and (picture := self.diagram.picture):
+            names = tuple(picture.traffic.devices[place].name for place in devices)
+            self.viewer.select(Selection(ints(), devices=names))
 
 
 def transfers_of(viewer: Viewer) -> Ints:
     """The transfers that the selected device, link or nodes have a part in."""
-    insights, picked = viewer.findings.insights, set(viewer.selection.devices)
-    if not insights:
+    if not (insights := viewer.findings.insights):
         return ints()
+    picked = set(insights.traffic.places_of(viewer.selection.devices))
     transfers, edges = insights.traffic.transfers, insights.graph.edges
     if picked:
         return ints(row for row, t in enumerate(transfers) if picked <= {t.source, t.target})

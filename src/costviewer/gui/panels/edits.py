@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from costviewer.document.inspection.changes import Difference, described
+from costviewer.document.live_message import InterruptedReadError
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.text import printable
 from costviewer.gui.panels.panel import Panel
@@ -29,26 +30,28 @@ class HistoryPanel(Panel):
         self.steps.currentRowChanged.connect(self._go_to)
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        history = viewer.file_in_hand.history
-        titles = ["As opened", *(step.title for step in history.steps)]
+        order = viewer.undo_order
+        titles = ["As opened"] + [
+            step.title if file is viewer.file else f"{step.title} (in {file.name})"
+            for file, step in order.entries
+        ]
+        saved, now = order.saved_position, order.position
         self.steps.blockSignals(True)
         while self.steps.count() > len(titles):
             self.steps.takeItem(len(titles))
         for position, title in enumerate(titles):
             item = self.steps.item(position) or QListWidgetItem(self.steps)
-            item.setText(printable(title) + "  (saved)" * history.is_saved(position))
+            item.setText(printable(title) + "  (saved)" * (position == saved))
             item.setForeground(
-                self.palette().text()
-                if position <= history.position
-                else self.palette().placeholderText()
+                self.palette().text() if position <= now else self.palette().placeholderText()
             )
-        self.steps.setCurrentRow(history.position)
+        self.steps.setCurrentRow(now)
         self.steps.blockSignals(False)
-        return None if history.steps else self.without_file
+        return None if len(titles) > 1 else self.without_file
 
     def _go_to(self, position: int) -> None:
         if self.viewer and position >= 0:
-            self.viewer.file_in_hand.go_to(position)
+            self.viewer.undo_order.go_to(position)
 
 
 class UnsavedChanges(Panel):
@@ -67,20 +70,23 @@ class UnsavedChanges(Panel):
         if not files:
             viewer.tasks.cancel(self)
             return self.without_file
-        states = [
-            (file.storage, file.message.SerializeToString(), type(file.message)) for file in files
-        ]
+        states = [(file.reader(), file.unsaved_changes()) for file in files]
 
         def compare(_: object) -> list[Difference]:
-            found = (
-                d
-                for storage, now, kind in states
-                for d in described(storage.saved_message(), kind.FromString(now))
-            )
-            return list(islice(found, _MOST_DIFFERENCES + 1))
+            found: list[Difference] = []
+            for reader, changes in states:
+                with reader.reading() as message:
+                    listed = described(message, changes, reader.check)
+                    found += islice(listed, _MOST_DIFFERENCES + 1 - len(found))
+            return found
 
-        viewer.tasks.start(self, compare, self._show)
+        viewer.tasks.start(self, compare, self._show, self._failed)
         return None
+
+    def _failed(self, error: Exception) -> None:
+        if not isinstance(error, InterruptedReadError):
+            raise error
+        self._changed(Aspect.GRAPH)
 
     def _show(self, found: list[Difference]) -> None:
         if len(found) > _MOST_DIFFERENCES:
@@ -100,5 +106,5 @@ class UnsavedChanges(Panel):
                 viewer.graph.structure.index,
                 [self._listed[row] for row in rows.tolist()],
             )
-            names = {each.new if each.field == "name" else each.owner for each in listed}
+            names = {each.owner or each.new for each in listed}
             viewer.select(ints(index[name] for name in names if name in index), reveal=True)

@@ -55,8 +55,12 @@ class Problems(Panel):
         if viewer is None:
             return
         if file.kind.topology:
-            viewer.select_listed_device(problem.node)
+            viewer.select_device(problem.node_name or "")
             return
-        viewer.enter(problem.function)
-        is_there = problem.node is not None and problem.node < len(viewer.own_graph)
-        viewer.select(ints([problem.node or 0] * is_there), reveal=True)
+        if problem.function is None or problem.function in file.functions():
+            viewer.enter(problem.function)
+        # The list may be from before the last edit, so a number counts only with its name.
+        names, node = viewer.own_graph.names, problem.node
+        if node is not None and list(names[node : node + 1]) != [problem.node_name]:
+            node = viewer.own_graph.structure.index.get(problem.node_name or "")
+        viewer.select(ints([] if node is None else [node]), reveal=True)

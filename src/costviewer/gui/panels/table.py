@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -154,6 +155,7 @@ class Table(QTableView):
         super().__init__()
         self._model, self._quiet = _Model(self), False
         self.row_actions: list[QAction] = []
+        self.open_paths: Callable[[], Sequence[Path]] = list
         self.setModel(self._model)
         self.setAccessibleName(name)
         self.setItemDelegate(BarDelegate(self))
@@ -257,6 +259,7 @@ class Table(QTableView):
             "table.csv",
             {".csv": "CSV"},
             lambda _: self.as_text(self.rows, ",").encode(),
+            self.open_paths(),
         )
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:

@@ -39,7 +39,7 @@ def _change_note(viewer: Viewer, node: int) -> str:
 
 def subject_of(viewer: Viewer) -> Subject:
     file, selection, nodes = viewer.file, viewer.selection, viewer.editable_nodes
-    if viewer.picked_devices:
+    if viewer.selection.devices:
         return _devices(viewer)
     if len(selection.nodes) and not len(nodes):
         return _note(
@@ -68,12 +68,12 @@ def subject_of(viewer: Viewer) -> Subject:
 
 
 def _devices(viewer: Viewer) -> Subject:
-    picked, file = viewer.picked_devices, viewer.device_file
-    title, topology = " and ".join(str(device.name) for device in picked), viewer.file.topology
+    picked, file = viewer.selection.devices, viewer.device_file
+    title, topology = " and ".join(map(str, picked)), viewer.file.topology
     if file is None or topology is None:
         return _note(title, viewer.file, _HOW_TO_ADD_LINKS)
     if len(picked) == 1:
-        position = next((d.position for d in topology.devices if d.name == picked[0].name), None)
+        position = next((d.position for d in topology.devices if d.name == picked[0]), None)
         if position is None:
             return _note(title, file, f"{file.name} does not list it. Edit ▸ Add Device… would.")
         rows = NodeRows(file, None)
@@ -100,7 +100,7 @@ def _devices(viewer: Viewer) -> Subject:
             ]
         return row
 
-    one, other = (str(device.name) for device in picked)
+    one, other = map(str, picked)
     verbs = [
         Verb(
             "Set Strength Both Ways…",

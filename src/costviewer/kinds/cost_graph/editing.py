@@ -98,19 +98,20 @@ class CostEditor(Editor):
         neighbours = np.flatnonzero(np.isin(graph.devices.codes, same))
         return self._insert(node, int(neighbours[-1]) if len(neighbours) else len(graph) - 1)
 
-    def copy(self, node: int, name: str) -> Path:
-        twin = self.plain(self.path_of(self.structure, node)).build()
+    def copy(self, path: Path, name: str) -> Path:
+        twin = self.plain(path).build()
         twin.name = name
-        return self._insert(twin, node)
+        return self._insert(twin, path[-1])
 
     def _insert(self, node: Any, neighbour: int) -> Path:
         """At the end of the neighbour's partition."""
-        before = self.structure
-        node.id = self.free_id()
-        path, end = before.homes[0].path, len(before.names)
-        place = end
-        if before.partitions is not None:
-            place = int(np.searchsorted(before.partitions, before.partitions[neighbour], "right"))
+        roster = self.roster
+        node.id = roster.take_id()
+        path, partitions = roster.structure.homes[0].path, roster.structure.partitions
+        end = len(self.read(path))
+        starts = [] if partitions is None else (np.flatnonzero(np.diff(partitions)) + 1).tolist()
+        moved = filter(None, (roster.moved((*path, start)) for start in starts))
+        place = next((start[-1] for start in moved if start[-1] > neighbour), end)
         self.plain(path[:-1]).add("node", node).move_item("node", end, place)
         return (*path, place)
 

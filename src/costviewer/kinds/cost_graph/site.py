@@ -9,6 +9,7 @@ from costviewer.builder.changes import Transaction, follow
 from costviewer.graph.arrays import ints
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import UNKNOWN
 from costviewer.kinds import checks
 from costviewer.kinds.cost_graph import reading
 from costviewer.kinds.cost_graph.editing import CostEditor
@@ -36,7 +37,7 @@ class CostSite(Site):
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return CostEditor(self, transaction, graph)
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+    def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         structure = graph.structure
         yield from checks.dangling_inputs(graph)
         yield from checks.missing_ports(graph, graph.outputs.counts)
@@ -45,6 +46,18 @@ class CostSite(Site):
         yield from checks.duplicate_names(graph)
         yield from _missing_aliases(graph)
         yield from checks.stray_cycles(graph)
+        yield from checks.negative_times(graph)
+        yield from _negative_sizes(graph)
+
+
+def _negative_sizes(graph: Graph) -> Iterator[Problem]:
+    """A size is read as no value only where it is negative. For an output, -1 is TensorFlow's."""
+    outputs = graph.outputs
+    wrong = {key: np.flatnonzero(~graph.costs[key].known) for key in reading.COST_FIELDS}
+    wrong["output size"] = np.unique(outputs.owners[outputs.sizes < UNKNOWN])
+    for what, nodes in wrong.items():
+        for node in nodes[graph.structure.operations[nodes]].tolist():
+            yield checks.warning(node, f"Its {what} is negative, and is taken as unknown.")
 
 
 def _missing_aliases(graph: Graph) -> Iterator[Problem]:

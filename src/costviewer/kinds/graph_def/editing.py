@@ -71,8 +71,7 @@ class GraphEditor(Editor):
         defaults = {"op": "NoOp", "device": devices[0][0] if devices else ""}
         return self._add(self.structure.homes[-1].path, {**defaults, **fields, "name": name})
 
-    def copy(self, node: int, name: str) -> Path:
-        path = self.path_of(self.structure, node)
+    def copy(self, path: Path, name: str) -> Path:
         twin = self.plain(path).build()
         twin.name = name
         return self._add(path[:-1], twin)
@@ -100,13 +99,13 @@ class FunctionEditor(GraphEditor):
     def _function_path(self, before: Structure) -> Path:
         return before.homes[-1].path[:-1]
 
-    def _keep_signature(self, before: Structure, nodes: Iterable[int]) -> None:
-        if any(node < before.homes[0].size for node in nodes):
+    def _keep_signature(self, paths: Iterable[Path]) -> None:
+        if any(path[-2] == "input_arg" for path in paths):
             raise Error("an argument is part of the function's signature, which callers rely on")
 
-    def copy(self, node: int, name: str) -> Path:
-        self._keep_signature(self.structure, [node])
-        return super().copy(node, name)
+    def copy(self, path: Path, name: str) -> Path:
+        self._keep_signature([path])
+        return super().copy(path, name)
 
     def source_of(self, before: Structure, edge: int) -> Source:
         source, edges = super().source_of(before, edge), before.edges
@@ -143,7 +142,7 @@ class FunctionEditor(GraphEditor):
                 self.plain(path).put(field, key, references.renamed_input(text, renames))
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
-        self._keep_signature(before, heirs)
+        self._keep_signature(self.path_of(before, node) for node in heirs)
         path = self._function_path(before)
         function = self.plain(path)
         gone = {before.names[node]: node for node in heirs if self.owns_name(before, node)}

@@ -18,6 +18,7 @@ from costviewer.kinds.graph_def import reading
 from costviewer.kinds.graph_def.editing import FunctionEditor, GraphEditor
 from costviewer.kinds.graph_def.signatures import signature_problems
 from costviewer.kinds.kind import Site, overlap
+from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
 
 
@@ -52,14 +53,22 @@ class _NodeDefSite(Site):
         values = [entry.attr[key] for key in sorted(entry.attr)]
         return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
+    def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         counts = np.array([reading.OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
-        listed = graph.outputs.counts
+        # A trace leaves out the outputs that were dead, so it can't tell which ports exist.
+        listed = (graph.declared_outputs or graph.outputs).counts
         yield from checks.dangling_inputs(graph)
         yield from checks.missing_ports(graph, np.where(listed, listed, counts[graph.ops.codes]))
         yield from checks.duplicate_names(graph)
         yield from checks.stray_cycles(graph)
-        yield from signature_problems(graph, partial(_entry, root, graph))
+        yield from checks.negative_times(graph)
+
+    def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
+        def node_def(node: int) -> Any:
+            pause()
+            return _entry(root, graph, node)
+
+        return signature_problems(graph, node_def)
 
 
 class GraphSite(_NodeDefSite):
@@ -93,8 +102,8 @@ class FunctionSite(_NodeDefSite):
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return FunctionEditor(self, transaction, graph)
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
-        yield from super().problems(root, graph)
+    def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
+        yield from super().message_problems(root, graph, pause)
         function = follow(root, self.path)
         for what, entries in (("result", function.ret), ("control return", function.control_ret)):
             for key, text in sorted(entries.items()):

@@ -87,10 +87,6 @@ class TracedGraphSite(GraphSite):
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         return self.read(root) if "attr" in touched else super().reread(root, graph, touched)
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
-        # A trace leaves out the outputs that were dead, so it can't tell which ports exist.
-        return super().problems(root, super().read(root))
-
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _TracedGraphEditor(self, transaction, graph)
 
@@ -109,8 +105,9 @@ class TraceSite(Site):
         traced = trace.read(root.step_stats)
         return trace.with_costs(trace.graph_of(traced), traced)
 
-    def problems(self, root: Any, graph: Graph) -> Iterator[Problem]:
-        return checks.duplicate_names(graph)
+    def graph_problems(self, graph: Graph) -> Iterator[Problem]:
+        yield from checks.duplicate_names(graph)
+        yield from checks.negative_times(graph)
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _TraceEditor(self, transaction, graph)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from costviewer.graph import metrics
-from costviewer.graph.columns import Column, Labels
+from costviewer.graph.columns import INT64_MAX, Column, Labels
 from costviewer.graph.model import EdgeKind, Graph, Structure
-from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor, shape_of
+from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor, completed, shape_of
 from costviewer.kinds.graph_def.reading import resolve_inputs
 from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats
 
@@ -16,6 +16,10 @@ _PSEUDO_DEVICE = re.compile(r"/stream[:#]|/memcpy|/context#|/sync|^/host:")
 _LABEL = re.compile(r" = ([^\s(]+)\(([^()]*)\)?")
 _RECEIVE = re.compile(r"/_\d+$")
 _MOST_PORTS = 100_000
+
+
+def _on_clock(nanos: int) -> int:
+    return max(-INT64_MAX, min(nanos, INT64_MAX))
 
 
 @dataclass
@@ -36,12 +40,13 @@ class Traced:
 
     @property
     def start_nanos(self) -> int:
-        return self.first.all_start_nanos or self.first.all_start_micros * 1000
+        return _on_clock(self.first.all_start_nanos or self.first.all_start_micros * 1000)
 
     @property
     def end_nanos(self) -> int:
         first = self.first
-        return self.start_nanos + (first.op_end_rel_nanos or first.op_end_rel_micros * 1000)
+        length = first.op_end_rel_nanos or first.op_end_rel_micros * 1000
+        return _on_clock(self.start_nanos + length)
 
 
 def read(stats: StepStats) -> dict[str, Traced]:
@@ -114,6 +119,7 @@ def with_costs(graph: Graph, trace: Mapping[str, Traced]) -> Graph:
         graph,
         costs={**graph.costs, **memory},
         outputs=Outputs(_outputs(graph, records)),
+        declared_outputs=graph.outputs,
         time_source="the trace (all turns of a loop added up"
         + ("; on a GPU, the kernels under stream:all)" if on_streams else ")"),
     )
@@ -138,6 +144,7 @@ def _outputs(graph: Graph, records: Sequence[NodeExecStats | None]) -> list[tupl
             buffer = tensor.allocation_description
             size = buffer.requested_bytes if tensor.HasField("allocation_description") else UNKNOWN
             alias = slots.get((node, buffer.ptr), -1) if buffer.ptr else -1
-            tensors[port] = Tensor(size, alias, tensor.dtype, shape_of(tensor.shape))
-        by_node[node] = tuple(tensors) or by_node[node]
+            shape = shape_of(tensor.shape) if tensor.HasField("shape") else None
+            tensors[port] = Tensor(size, alias, tensor.dtype, shape)
+        by_node[node] = completed(tuple(tensors), by_node[node])
     return by_node

@@ -148,20 +148,19 @@ class TransferEditor(Editor):
             self.plain(()).remove_item(*path)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
-        node_id, root = self.free_id(), self.plain(())
+        node_id, root = self.roster.take_id(), self.plain(())
         own = {"name": name, "node_id": node_id, "input_count": 0, "output_count": 1}
         root.add("node_info", {"type_name": "Identity", **fields, **own})
         root.add("node_input_info", {"node_id": node_id})
         root.add("node_output_info", {"node_id": node_id, "max_byte_size": [0]})
         return ("node_info", len(self.read(("node_info",))) - 1)
 
-    def copy(self, node: int, name: str) -> Path:
-        before, node_id = self.structure, self.free_id()
-        home = self.path_of(before, node)
-        for path in (home, *self._side_entries(before, node)):
-            twin = self.plain(path).build()
+    def copy(self, path: Path, name: str) -> Path:
+        node_id = self.roster.take_id()
+        for entry in (path, *self._side_entries(self.structure, self.node_at(path))):
+            twin = self.plain(entry).build()
             twin.node_id = node_id
-            self.plain(()).add(path[0], twin)
-        added = (home[0], len(self.read(home[:1])) - 1)
+            self.plain(()).add(entry[0], twin)
+        added = (path[0], len(self.read(path[:1])) - 1)
         self.plain(added).set("name", name)
         return added

@@ -1,12 +1,13 @@
 """Reads a `GraphTransferInfo`, and holds it to its invariants."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from costviewer.builder.changes import Transaction
+from costviewer.builder.changes import Change, Transaction
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
@@ -15,9 +16,12 @@ from costviewer.graph.tensors import Outputs, Tensor
 from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import Site
+from costviewer.kinds.kind import Site, overlap
 from costviewer.kinds.transfer_info.editing import ENDS, MOST_PORTS, TransferEditor, entries_of
+from costviewer.progress import Pause
 from costviewer.schema.transfer_info_pb2 import GraphTransferInfo
+
+_CONSTANTS = ("const_node_info",)
 
 
 class TransferSite(Site):
@@ -26,6 +30,19 @@ class TransferSite(Site):
     )
 
     def read(self, root: GraphTransferInfo) -> Graph:
+        return self._read(root, [len(constant.data) for constant in root.const_node_info])
+
+    def refreshed(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        """Protobuf copies a constant's data to tell its length, so known lengths are kept."""
+        paths = [change.path for change in changes if overlap(change.path, _CONSTANTS)]
+        if any(len(path) < 3 or path[2] == "data" for path in paths):
+            return self.read(root)
+        touched = self.touched(graph.structure, changes)
+        constants = graph.outputs.by_node[graph.structure.homes[1].first :]
+        fresh = self._read(root, [tensors[0].size for tensors in constants])
+        return fresh if touched is None else replace(fresh, structure=graph.structure)
+
+    def _read(self, root: GraphTransferInfo, data_sizes: Sequence[int]) -> Graph:
         operations, constants = root.node_info, root.const_node_info
         nodes: list[Any] = [*operations, *constants]
         by_id = {nodes[node].node_id: node for node in reversed(range(len(nodes)))}
@@ -42,12 +59,15 @@ class TransferSite(Site):
                         )
         sizes = {listed.node_id: listed.max_byte_size for listed in root.node_output_info}
         outputs = [tuple(map(Tensor, sizes.get(node.node_id, ()))) for node in operations]
-        outputs += [(Tensor(len(c.data), dtype=c.dtype, shape=tuple(c.shape)),) for c in constants]
+        outputs += [
+            (Tensor(size, dtype=constant.dtype, shape=tuple(constant.shape)),)
+            for constant, size in zip(constants, data_sizes, strict=True)
+        ]
         names = [node.name for node in nodes]
         ends = {e.name.split(":")[0]: role for at, role in ENDS.items() for e in getattr(root, at)}
         homes = [
             Home(("node_info",), 0, len(operations)),
-            Home(("const_node_info",), len(operations), len(constants)),
+            Home(_CONSTANTS, len(operations), len(constants)),
         ]
         roles = {node: ends[name] for node, name in enumerate(names) if name in ends}
         ids = ints(node.node_id for node in nodes)
@@ -66,12 +86,14 @@ class TransferSite(Site):
         paths = entries_of(root, "node_output_info", int(graph.structure.ids[node]))
         return [("outputs", path) for path in paths]
 
-    def problems(self, root: GraphTransferInfo, graph: Graph) -> Iterator[Problem]:
+    def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         yield from checks.dangling_inputs(graph)
         yield from checks.missing_ports(graph, graph.outputs.counts)
         yield from checks.duplicate_ids(graph)
         yield from checks.duplicate_names(graph)
         yield from checks.stray_cycles(graph)
+
+    def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         yield from _list_problems(root)
         yield from _end_problems(root, graph)
         edges, operations = graph.edges, len(root.node_info)
