@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from google.protobuf.message import Message
+
 from costviewer.errors import Error
 from costviewer.files import text as text_format
 from costviewer.files.form import Parsed, Syntax
@@ -38,11 +40,8 @@ def printed_list(text: str) -> Parsed | None:
     devices, dropped, start = DeviceList(), set[str](), opening.end()
     for token in _LIST_TOKEN.finditer(text, start):
         if token[1]:
-            # Blanks in place of what came before keep the line and column of an error right.
-            column = start - text.rfind("\n", 0, start) - 1
-            entry = "\n" * text.count("\n", 0, start) + " " * column + text[start : token.start()]
-            device, lost = text_format.parse_allowing_newer(entry, DeviceAttributes.DESCRIPTOR)
-            if entry.strip():
+            device, lost = _entry(text, start, token.start())
+            if text[start : token.start()].strip():
                 devices.device.add().MergeFromString(device.SerializeToString())
             dropped.update(lost)
             start = token.end()
@@ -51,6 +50,15 @@ def printed_list(text: str) -> Parsed | None:
             syntax = Syntax.PRINTED_LIST if alone else Syntax.LOG
             return Parsed(KIND, devices, syntax, tuple(sorted(dropped)))
     raise Error("the list of devices has no closing ]: it is cut off")
+
+
+def _entry(text: str, start: int, end: int) -> tuple[Message, tuple[str, ...]]:
+    try:
+        return text_format.parse_allowing_newer(text[start:end], DeviceAttributes.DESCRIPTOR)
+    except text_format.TextError:
+        # Again, with blanks in place of what came before, for the right line and column.
+        padded = re.sub(r"[^\n]", " ", text[:start]) + text[start:end]
+        return text_format.parse_allowing_newer(padded, DeviceAttributes.DESCRIPTOR)
 
 
 def _gpus(numbers: set[int]) -> tuple[DeviceList, dict[int, Any]]:

@@ -10,6 +10,7 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.summary import Figures
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
+from costviewer.layout.device_scene import DeviceScene, device_scene
 from costviewer.progress import Progress
 
 if TYPE_CHECKING:
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 
 class Findings:
+    # There is one whenever there are insights.
+    device_scene: DeviceScene
+
     def __init__(self, viewer: "Viewer", announce: Callable[[], None]) -> None:
         self._viewer, self._announce = viewer, announce
         self._insights: Insights | None = None
@@ -53,16 +57,22 @@ class Findings:
         differs = viewer.compared is not None or (file.modified and saved is not graph)
         saved = viewer.compared[1] if viewer.compared else saved
 
-        def analyse(progress: Progress) -> tuple[Insights, Figures]:
+        def analyse(progress: Progress) -> tuple[Insights, Figures, DeviceScene]:
             insights = Insights.of(graph, topology, progress)
             if known and known[0] is saved:
-                return insights, known[1]
-            return insights, (
-                insights if saved is graph else Insights.of(saved, None, progress)
-            ).figures
+                figures = known[1]
+            else:
+                figures = (
+                    insights if saved is graph else Insights.of(saved, None, progress)
+                ).figures
+            return insights, figures, device_scene(insights.traffic)
 
-        def show(result: tuple[Insights, Figures]) -> None:
-            self._insights, self._saved = result[0], (saved, result[1])
+        def show(result: tuple[Insights, Figures, DeviceScene]) -> None:
+            self._insights, self._saved, self.device_scene = (
+                result[0],
+                (saved, result[1]),
+                result[2],
+            )
             self._compares_with_saved = differs
             self._check()
             self._announce()

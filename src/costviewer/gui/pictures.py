@@ -27,6 +27,7 @@ from costviewer.gui.devices.diagram_painter import paint_device_legend, paint_de
 from costviewer.gui.devices.matrix import Matrix
 from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.theme import Theme
+from costviewer.layout.device_scene import device_scene
 
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF"}
 _MARGIN, _NARROWEST = 20, 1040
@@ -88,7 +89,7 @@ def graph_sheet(picture: Picture, name: str, caption: str) -> Sheet:
 def devices_sheet(insights: Insights, theme: Theme) -> Sheet:
     if not insights.traffic.devices:
         raise Error("the file names no devices; add them with --devices")
-    picture = DevicePicture(insights, theme)
+    picture = DevicePicture(insights, device_scene(insights.traffic), theme)
     matrices = [("Link strength", False)] * bool(insights.traffic.links) + [
         ("Traffic", True)
     ] * bool(insights.traffic.transfers)
@@ -109,7 +110,7 @@ def devices_sheet(insights: Insights, theme: Theme) -> Sheet:
             Matrix(picture, of_traffic).paint(painter, QRectF(left, top + 18, side - 10, side))
         paint_device_legend(painter, QRectF(0, height, width, legend.HEIGHT), picture)
         painter.translate((left - picture.rings.width) / 2, (height - picture.rings.height) / 2)
-        paint_devices(painter, picture)
+        paint_devices(painter, picture, QRectF(0, 0, picture.rings.width, picture.rings.height))
 
     return Sheet(width, height + legend.HEIGHT + 4, theme.paper, paint)
 

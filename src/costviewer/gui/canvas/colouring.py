@@ -9,7 +9,7 @@ import numpy as np
 from costviewer.analysis.rollups import combined, merged_devices
 from costviewer.graph.arrays import Floats, Ints
 from costviewer.graph.columns import Column, Labels
-from costviewer.graph.devices import short_device
+from costviewer.graph.devices import device_name, short_device
 from costviewer.graph.metrics import OUTPUT, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import readable, signed
@@ -49,7 +49,9 @@ def default_colouring(graph: Graph) -> str:
     for metric in (TIME, OUTPUT):
         if graph.column(metric.key):
             return metric.key
-    return "device" if sum(map(bool, merged_devices(graph).names)) > 1 else "op"
+    devices = map(device_name, filter(None, graph.devices.names))
+    first = next(devices, None)
+    return "device" if any(device != first for device in devices) else "op"
 
 
 @dataclass(frozen=True, eq=False)

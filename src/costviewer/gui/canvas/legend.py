@@ -123,7 +123,7 @@ class LegendStrip(QWidget):
         self.setFixedHeight(HEIGHT)
         self.setAccessibleName("Legend")
 
-    def show_legend(self, paint: Callable[[QPainter, QRectF], None]) -> None:
+    def show_legend(self, paint: Callable[[QPainter, QRectF], None] | None) -> None:
         self._paint = paint
         self.update()
 

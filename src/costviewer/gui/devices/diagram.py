@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from PySide6.QtCore import QEvent, QLineF, QPointF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -20,11 +20,6 @@ from costviewer.gui.devices.diagram_painter import paint_devices
 from costviewer.gui.devices.matrix import pair_details
 from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.plain import tooltip
-
-
-def _distance(line: QLineF, at: QPointF) -> float:
-    along = QPointF.dotProduct(at - line.p1(), line.p2() - line.p1()) / (line.length() ** 2 or 1)
-    return QLineF(line.pointAt(min(max(along, 0), 1)), at).length()
 
 
 class Diagram(Viewport):
@@ -47,20 +42,12 @@ class Diagram(Viewport):
             with QPainter(self) as painter:
                 painter.fillRect(self.rect(), QColor(self.picture.theme.paper))
                 self.look_through(painter)
-                paint_devices(painter, self.picture, self.chosen, self.lit)
+                paint_devices(painter, self.picture, self.region, self.chosen, self.lit, self.scale)
 
     def _at(self, point: QPointF) -> tuple[int, ...]:
-        if not (picture := self.picture):
-            return ()
         at = self.to_scene(point)
-        if inside := [
-            d for d in range(len(picture.traffic.devices)) if picture.rect(d).contains(at)
-        ]:
-            return (inside[0],)
-        distance, pair = min(
-            ((_distance(s.line, at), s.pair) for s in picture.strokes(self.chosen)), default=(0, ())
-        )
-        return pair if distance * self.scale < 8 else ()
+        scene = self.picture.scene if self.picture else None
+        return scene.at(at.x(), at.y(), 8 / self.scale, self.chosen) if scene else ()
 
     def clicked(self, event: QMouseEvent) -> None:
         self.picked.emit(self._at(event.position()))

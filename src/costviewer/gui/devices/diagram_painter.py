@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.metrics import TIME
 from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import Unit, readable
@@ -19,10 +21,14 @@ from costviewer.gui.canvas.drawing import (
     text_width,
 )
 from costviewer.gui.canvas.legend import Legend
-from costviewer.gui.devices.picture import DevicePicture, Stroke
+from costviewer.gui.devices.picture import DevicePicture
 from costviewer.gui.theme import CATEGORIES, ink_on
+from costviewer.layout.device_rings import DEVICE_SIZE
+from costviewer.layout.device_scene import NO_LINK
 
-_MOST_LABELLED = 14
+_MOST_LABELLED, _MOST_CHOSEN = 14, 64
+# Farther away, no word can be read and no arrowhead seen.
+_DETAILED = 0.2
 _MOST_IN_LEGEND = 6
 _NO_LINK_DASHES = (5, 4)
 
@@ -30,81 +36,116 @@ _NO_LINK_DASHES = (5, 4)
 def paint_devices(
     painter: QPainter,
     picture: DevicePicture,
+    region: QRectF,
     picked: Collection[int] = (),
     lit: Collection[int] = (),
+    scale: float = 1,
 ) -> None:
     """The links of the `picked` device, or between the picked two, stand out."""
-    theme, traffic = picture.theme, picture.traffic
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    _clusters(painter, picture)
-    strokes = picture.strokes(picked)
-    chosen = [s for s in strokes if picked and set(picked) <= set(s.pair)]
-    for stroke in strokes:
-        painter.setOpacity(0.2 if picked and stroke not in chosen else 1)
-        _stroke(painter, picture, stroke)
-    painter.setOpacity(1)
-    for device in range(len(traffic.devices)):
-        _device(painter, picture, device, device in picked or device in lit)
-    busy = [s for s in strokes if {s.pair, s.pair[::-1]} & traffic.bytes_between.keys()]
-    labelled = chosen or next((few for few in (strokes, busy) if len(few) <= _MOST_LABELLED), [])
+    theme, scene = picture.theme, picture.scene
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, scale >= _DETAILED)
+    _clusters(painter, picture, region, scale)
+    shown = scene.shown(picked)
+    is_chosen = np.isin(scene.strokes[shown, :2], list(picked)).sum(axis=1) == len(set(picked))
+    for strokes, opacity in ((shown[~is_chosen], 0.2), (shown[is_chosen], 1)):
+        painter.setOpacity(opacity)
+        _strokes(painter, picture, strokes[_in_view(scene.lines[strokes], region)], scale)
+    devices = np.flatnonzero(_in_view(np.tile(scene.rings.centres, 2), region)).tolist()
+    for device in devices:
+        is_marked = device in picked or device in lit
+        if is_marked or scale >= _DETAILED:
+            _device(painter, picture, device, is_marked)
+        else:
+            painter.fillRect(picture.rect(device), QColor(*picture.fills[device].tolist()))
+    if scale < _DETAILED:
+        painter.setPen(pen(theme.line, 1, cosmetic=True))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRects([picture.rect(device) for device in devices])
+    else:
+        _labels(painter, picture, shown, shown[is_chosen & bool(picked)])
+
+
+def _in_view(corners: Floats, region: QRectF) -> Mask:
+    """Each row has the x and y of two opposite corners. What is near the rim counts too."""
+    region, xs, ys = region.adjusted(-99, -99, 99, 99), corners[:, ::2], corners[:, 1::2]
+    inside: Mask = (xs.max(axis=1) >= region.left()) & (xs.min(axis=1) <= region.right())
+    inside &= (ys.max(axis=1) >= region.top()) & (ys.min(axis=1) <= region.bottom())
+    return inside
+
+
+def _labels(painter: QPainter, picture: DevicePicture, shown: Ints, chosen: Ints) -> None:
+    theme, scene = picture.theme, picture.scene
+    sending = ints(min(pair) << 32 | max(pair) for pair in picture.traffic.bytes_between)
+    ends = np.sort(scene.strokes[shown, :2])
+    busy = shown[np.isin(ends[:, 0] << 32 | ends[:, 1], sending)]
+    few = [chosen] if 0 < len(chosen) <= _MOST_CHOSEN else []
+    few += [each for each in (shown, busy) if len(each) <= _MOST_LABELLED]
     placed: list[QPointF] = []
 
     def clearance(spot: QPointF) -> float:
         gaps = (max(abs(spot.x() - q.x()) / 130, abs(spot.y() - q.y()) / 20) for q in placed)
         return min([1, *gaps])
 
-    for stroke in labelled:
-        text, line = picture.stroke_text(stroke), stroke.line
+    for stroke in few[0].tolist() if few else ():
+        text, line = picture.stroke_text(stroke), QLineF(*scene.lines[stroke].tolist())
         # A one-way arrow has its label on its own side, so that both stay in sight.
         normal = QPointF(-line.dy(), line.dx()) / (line.length() or 1)
         reach = abs(normal.x()) * (text_width(text, 11) / 2 + 4) + abs(normal.y()) * 8 + 5
-        aside = QPointF() if stroke.both_ways else normal * reach
+        aside = QPointF() if scene.both_ways[stroke] else normal * reach
         placed.append(max((line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)), key=clearance))
-        ink = theme.danger if stroke.pair in picture.unlinked else theme.ink
+        ink = theme.danger if scene.pair(stroke) in picture.unlinked else theme.ink
         draw_tag(painter, placed[-1], text, ink, theme.paper, 11)
 
 
-def _clusters(painter: QPainter, picture: DevicePicture) -> None:
+def _clusters(painter: QPainter, picture: DevicePicture, region: QRectF, scale: float) -> None:
     theme, layout = picture.theme, picture.rings
     for task in layout.tasks if len(layout.tasks) > 1 else ():
-        bounds = QRectF()
-        for device in task.members:
-            bounds |= picture.rect(device).adjusted(-30, -36, 30, 30)
+        corners = (
+            layout.centres[task.members].min(axis=0),
+            layout.centres[task.members].max(axis=0),
+        )
+        across, down = DEVICE_SIZE[0] / 2 + 30, DEVICE_SIZE[1] / 2 + 30
+        bounds = QRectF(*(QPointF(*corner.tolist()) for corner in corners))
+        bounds.adjust(-across, -down - 6, across, down)
+        if not bounds.intersects(region):
+            continue
         painter.setPen(pen(theme.line))
         painter.setBrush(QColor(theme.frame))
         painter.drawRoundedRect(bounds, 10, 10)
-        painter.setPen(QColor(theme.ink))
-        draw_text(
-            painter,
-            QRectF(bounds.left() + 10, bounds.top() + 2, bounds.width() - 20, 16),
-            task.title or "local task",
-            12,
-            LEFT,
-            True,
-        )
-    for number, numa in enumerate(layout.numa_nodes):
+        if scale >= _DETAILED:
+            painter.setPen(QColor(theme.ink))
+            line = QRectF(bounds.left() + 10, bounds.top() + 2, bounds.width() - 20, 16)
+            draw_text(painter, line, task.title or "local task", 12, LEFT, True)
+    for number, numa in enumerate(layout.numa_nodes if scale >= _DETAILED else ()):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(faded(CATEGORIES[number % 2 * 2], 0.4))
         for device in numa.members:
             painter.drawRoundedRect(picture.rect(device).adjusted(-7, -7, 7, 7), 11, 11)
 
 
-def _stroke(painter: QPainter, picture: DevicePicture, stroke: Stroke) -> None:
-    link, line = picture.traffic.links.get(stroke.pair), QLineF(stroke.line)
-    alarm = picture.theme.danger if stroke.pair in picture.unlinked else picture.theme.crossing
-    colour, width = picture.link_style(link.strength) if link else (QColor(alarm), 1.6)
-    if not stroke.both_ways:
-        draw_arrowhead(painter, line.p1(), line.p2(), 9 + 1.4 * width, colour)
-        line.setLength(line.length() - 8 - width)
-    painter.setPen(pen(colour, width, () if link else _NO_LINK_DASHES))
-    painter.drawLine(line)
+def _strokes(painter: QPainter, picture: DevicePicture, strokes: Ints, scale: float) -> None:
+    """All that look alike in one call."""
+    scene, theme = picture.scene, picture.theme
+    looks = scene.strokes[strokes, 2]
+    for place in np.flatnonzero(looks == NO_LINK).tolist():
+        looks[place] -= scene.pair(strokes[place]) in picture.unlinked
+    for look in dict.fromkeys(looks.tolist()):
+        alike, alarm = strokes[looks == look], theme.crossing if look == NO_LINK else theme.danger
+        colour, width = picture.link_style(look) if look >= 0 else (QColor(alarm), 1.6)
+        lines = [QLineF(*ends) for ends in scene.lines[alike].tolist()]
+        for place in np.flatnonzero(~scene.both_ways[alike] & (scale >= _DETAILED)).tolist():
+            line = lines[place]
+            draw_arrowhead(painter, line.p1(), line.p2(), 9 + 1.4 * width, colour)
+            line.setLength(line.length() - 8 - width)
+        painter.setPen(pen(colour, width, () if look >= 0 else _NO_LINK_DASHES))
+        painter.drawLines(lines)
 
 
 def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool) -> None:
     theme, device, rect = picture.theme, picture.traffic.devices[place], picture.rect(place)
     load, fill = (
         picture.traffic.loads[place],
-        QColor(*picture.heat.fills(picture.loads[place : place + 1])[0].tolist()),
+        QColor(*picture.fills[place].tolist()),
     )
     missing = device.position is None and bool(picture.traffic.topology.devices)
     painter.setPen(pen(theme.accent, 3.2) if marked else pen(theme.line, 1, (3, 2) * missing))
@@ -146,16 +187,14 @@ def paint_device_legend(painter: QPainter, rect: QRectF, picture: DevicePicture)
     if any(picture.traffic.loads):
         legend.ramp(picture.heat)
         free = legend.end
-    types = {link.strength: link.type for link in links.values()}
-    strengths = picture.strengths[::-1]
+    ranked = list(enumerate(picture.scene.strengths))[::-1]
     if picture.unlinked:
         legend.line("traffic, no link", picture.theme.danger, 1.6, _NO_LINK_DASHES)
-    for strength in (
-        strengths if len(strengths) <= _MOST_IN_LEGEND else (strengths[0], strengths[-1])
-    ):
+    for rank, strength in ranked if len(ranked) <= _MOST_IN_LEGEND else (ranked[0], ranked[-1]):
         legend.line(
-            printable(f"{shortened(types[strength], 16)} {strength}"), *picture.link_style(strength)
+            printable(f"{shortened(picture.scene.types[rank], 16)} {strength}"),
+            *picture.link_style(rank),
         )
-    if set(picture.traffic.bytes_between) - set(links) - picture.unlinked:
+    if any(pair not in links for pair in picture.traffic.bytes_between.keys() - picture.unlinked):
         legend.line("traffic", picture.theme.crossing, 1.6, _NO_LINK_DASHES)
     legend.note(picture.explanation, free)

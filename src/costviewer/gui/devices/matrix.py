@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ _LARGEST_CELL = 58
 _LABEL_HEIGHT = 13
 _FEWEST_SHOWN = 8
 _NOTCH = 120
+_MOST_MEASURED = 32
 
 
 class Crop(NamedTuple):
@@ -62,6 +64,8 @@ class Matrix:
             for device in traffic.devices
         ]
         size = len(self._names)
+        longest = sorted(self._names, key=len)[-_MOST_MEASURED:]
+        self._widest = max((text_width(name, 10) for name in longest), default=0)
         self.crop = Crop(0, 0, size)
         self._fills = np.tile(rgb(theme.paper), (size, size, 1))
         self._fills[np.arange(size), np.arange(size)] = rgb(theme.frame)
@@ -71,18 +75,15 @@ class Matrix:
                 OUTPUT, values, "balanced", theme
             ).fills(values)
         elif not of_traffic and traffic.links:
-            opacity = {
-                strength: 0.16 + 0.84 * picture.rank(strength) for strength in picture.strengths
-            }
-            shares = np.array([opacity[link.strength] for link in traffic.links.values()])[:, None]
-            self._fills[*np.array(list(traffic.links)).T] = rgb(theme.accent) * shares + rgb(
-                theme.paper
-            ) * (1 - shares)
+            sources, targets, ranks = picture.scene.links.T
+            shares = (0.16 + 0.84 * picture.shares(ranks))[:, None]
+            mixed = rgb(theme.accent) * shares + rgb(theme.paper) * (1 - shares)
+            self._fills[sources, targets] = mixed
 
     def grid(self, rect: QRectF) -> tuple[QRectF, float]:
         """Where the cells are, and the side of one."""
         size = max(self.crop.size, 1)
-        margin = min(max((text_width(name, 10) for name in self._names), default=0), 110) + 8
+        margin = min(self._widest, 110) + 8
         room = min(rect.width(), rect.height()) - margin - 6
         cell = max(min(room / size, _LARGEST_CELL), 0.05)
         return QRectF(rect.left() + margin, rect.top() + margin, cell * size, cell * size), cell
@@ -121,8 +122,10 @@ class Matrix:
                     yield (row, column), QRectF(corner.x(), corner.y(), cell, cell)
 
         traffic = self.picture.traffic
-        for pair, area in areas(traffic.bytes_between if self._of_traffic else traffic.links):
-            if cell >= 16 and text_width(text := self._text(pair), 9) < cell:
+        valued = traffic.bytes_between if self._of_traffic else traffic.links
+        in_view = product(range(top, top + size), range(left, left + size)) if cell >= 16 else ()
+        for pair, area in areas([pair for pair in in_view if pair in valued]):
+            if text_width(text := self._text(pair), 9) < cell:
                 painter.setPen(ink_on(QColor(*self._fills[pair].tolist())))
                 draw_text(painter, area, text, 11 if text_width(text, 11) < cell - 4 else 9)
         for pairs, colour, width in (

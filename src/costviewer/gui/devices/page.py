@@ -46,6 +46,10 @@ class DevicesPage(Panel):
         self.diagram.picked.connect(self._pick)
         self.matrix.picked.connect(self._pick)
 
+    def forget(self) -> None:
+        self.diagram.picture = self.matrix.matrix = None
+        self._legend.show_legend(None)
+
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         insights, before = viewer.findings.insights, self.diagram.picture
         if not insights:
@@ -54,7 +58,7 @@ class DevicesPage(Panel):
         if not traffic.devices:
             return f"This file names no devices. {HOW_TO_ADD}"
         if not before or before.insights is not insights or before.theme is not theme.current():
-            picture = DevicePicture(insights, theme.current())
+            picture = DevicePicture(insights, viewer.findings.device_scene, theme.current())
             self.diagram.show_picture(picture)
             self._legend.show_legend(
                 lambda painter, rect: paint_device_legend(painter, rect, picture)
