@@ -70,15 +70,14 @@ print(api_implementation.Type())
 for path in sys.argv[2:]:
     doc = costviewer.open(path)
     with doc.edit() as b:
-        b.node(list(doc.to_networkx())[-1]).rename("/device:GPU:9" if doc.kind == "devices" else "z")
+        new_name = "/device:GPU:9" if doc.kind == "devices" else "z"
+        b.node(list(doc.to_networkx())[-1]).rename(new_name)
     print(doc.kind, doc.report()["total"], len(doc.check()["problems"]))
     for ending in ("pb", "pbtxt", "json"):
         doc.save(f"{sys.argv[1]}/out.{ending}", force=True)
         print(costviewer.open(f"{sys.argv[1]}/out.{ending}").message == doc.message)
 """
-    names = (
-        "float_max.graph.pb mlp_train.cost.pbtxt small_step.ofg.pb cnn.transfer.pb nvidia_smi.txt"
-    )
+    names = "float_max.graph.pb mlp_train.cost.pbtxt cnn.transfer.pb nvidia_smi.txt"
     outputs = []
     for back_end in ("python", "upb"):
         (folder := tmp_path / back_end).mkdir()

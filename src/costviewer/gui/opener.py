@@ -266,6 +266,7 @@ class Opener:
                 file.attach_devices(old.devices)
             viewer.replace_file(file)
             old.detach_all()
+            self._window.let_go(viewer)
             if file.storage.damage:
                 self._window.say(file.storage.damage)
 

@@ -101,6 +101,7 @@ class Tabs(QStackedWidget):
         self.bar.removeTab(index)
         viewer.close()
         page.deleteLater()
+        self._window.let_go(viewer)
 
     def _current_changed(self) -> None:
         self.setCurrentWidget(self.bar if self.bar.count() else self.start_page)

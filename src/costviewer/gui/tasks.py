@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEventLoop, QObject, Qt, Signal
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 
 from costviewer.progress import CancelledError, Progress
 
@@ -46,6 +46,8 @@ class Tasks(QObject):
         super().__init__(parent)
         self._active: dict[Hashable, Task] = {}
         self._threads: dict[Task, threading.Thread] = {}
+        self._collector = QTimer(self, interval=50)
+        self._collector.timeout.connect(self._collect)
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -110,6 +112,15 @@ class Tasks(QObject):
             self.cancel(task.slot)
             if task.on_cancel:
                 task.on_cancel()
+
+    def collect_when_idle(self) -> None:
+        """A closed file is a few large objects in cycles, and Python counts only objects."""
+        self._collector.start()
+
+    def _collect(self) -> None:
+        if self.is_idle:
+            self._collector.stop()
+            gc.collect()
 
     def shut_down(self) -> None:
         for slot in list(self._active):

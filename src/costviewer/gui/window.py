@@ -18,6 +18,7 @@ from costviewer.gui.docks import Docks
 from costviewer.gui.keeper import Keeper
 from costviewer.gui.menus import Menus
 from costviewer.gui.opener import Opener, Request
+from costviewer.gui.panels.panel import Panel
 from costviewer.gui.panels.table import Table
 from costviewer.gui.saver import Saver
 from costviewer.gui.status import Status
@@ -102,6 +103,13 @@ class Window(QMainWindow):
         for part in (self.menus, self.toolbar, self.status, self.docks):
             part.refresh(viewer)
         self.keeper.keep_soon()
+
+    def let_go(self, viewer: Viewer) -> None:
+        """Of a file that was closed or replaced. A panel out of sight still holds its rows."""
+        for panel in self.findChildren(Panel):
+            if panel in self.docks.by_panel or panel.viewer is viewer:
+                panel.start_afresh()
+        self.tasks.collect_when_idle()
 
     def say(self, text: str) -> None:
         self.status.say(text)

@@ -55,6 +55,9 @@ class MemoryPage(Panel):
         assert self._shown and self._shown[0].memory
         return self._shown[0].memory.devices[self.device.currentIndex()]
 
+    def forget(self) -> None:
+        self._shown = None
+
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         if not (insights := viewer.findings.insights):
             return "Analysing…"

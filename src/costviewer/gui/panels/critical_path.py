@@ -28,6 +28,9 @@ class CriticalPathPanel(Panel):
         self.body.addWidget(self.table)
         self.table.picked.connect(self._pick)
 
+    def forget(self) -> None:
+        self._shown = None
+
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         insights = viewer.findings.insights
         if not insights:

@@ -67,6 +67,9 @@ class Hotspots(Panel):
             signal.connect(self._options_changed)
         self.table.picked.connect(self._pick)
 
+    def forget(self) -> None:
+        self._rollup, self._shown = None, ()
+
     def _options_changed(self) -> None:
         self._changed(Aspect.LOOK)
 

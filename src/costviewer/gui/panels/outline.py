@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from costviewer.graph.text import printable
@@ -45,6 +45,11 @@ class Outline(Panel):
         self.tree.itemSelectionChanged.connect(self._picked)
         self.tree.itemActivated.connect(self._enter)
         self.tree.itemClicked.connect(self._enter)
+
+    def forget(self) -> None:
+        self._grouping, self._items, self._valued = None, {}, ()
+        with QSignalBlocker(self.tree):
+            self.tree.clear()
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         if viewer.file.kind.topology:

@@ -5,6 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QTableView, QTreeView, QVBoxLayout, QWidget
 
 from costviewer.gui import plain
+from costviewer.gui.panels.table import Table
 from costviewer.gui.viewer import Viewer
 from costviewer.gui.viewing import Aspect
 
@@ -33,6 +34,15 @@ class Panel(QWidget):
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         """Bring the content up to date, or return a sentence to show in its place."""
         raise NotImplementedError
+
+    def forget(self) -> None:
+        """Drop all that is held of a file, beside the tables' rows."""
+
+    def start_afresh(self) -> None:
+        for table in self.findChildren(Table):
+            table.forget()
+        self.forget()
+        self._changed(Aspect.ALL)
 
     def follow(self, viewer: Viewer | None) -> None:
         if self.viewer:

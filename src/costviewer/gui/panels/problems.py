@@ -23,6 +23,9 @@ class Problems(Panel):
         self.body.addWidget(self.table)
         self.table.picked.connect(self._pick)
 
+    def forget(self) -> None:
+        self._listed = []
+
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
         if viewer.findings.problems is None:
             return "Checking…"

@@ -180,6 +180,10 @@ class Table(QTableView):
         section = [column.title for column in self._model.columns].index(title)
         return str(self._model.index(place, section).data())
 
+    def forget(self) -> None:
+        """The titles stay, and with them the user's sorting."""
+        self.show_rows([TableColumn(column.title, str) for column in self._model.columns], ints())
+
     def show_rows(self, columns: Sequence[TableColumn], rows: Ints) -> None:
         """In this order, until the user sorts them."""
         model, header, scrolled = (

@@ -113,6 +113,11 @@ class Properties(Panel):
         self._later.start() if self._is_editing else self._rebuild()
         return None
 
+    def forget(self) -> None:
+        self._delegate.abandon()
+        self.tree.clear()
+        self.subject, self._rows = None, []
+
     def follow(self, viewer: Viewer | None) -> None:
         self._delegate.abandon()
         super().follow(viewer)
