@@ -1,15 +1,17 @@
-"""Constructed cost graphs of any size: the training step of an unrolled recurrent network."""
+"""Constructed files of any size."""
 
 import random
 from pathlib import Path
 
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
+from costviewer.schema.graph_pb2 import GraphDef
 
 _CELL = ("concat", "MatMul", "BiasAdd", "split", "Sigmoid", "Tanh", "mul", "add")
 _NODES_PER_STEP = 2 * len(_CELL) + 2
 
 
 def unrolled(size: int) -> CostGraphDef:
+    """The training step of an unrolled recurrent network."""
     graph, chance = CostGraphDef(), random.Random(0)
 
     def add(name: str, *inputs: int) -> int:
@@ -42,4 +44,40 @@ def written(size: int, folder: Path) -> Path:
     path = folder / f"unrolled_{size}.pb"
     if not path.exists():
         path.write_bytes(unrolled(size).SerializeToString())
+    return path
+
+
+def frozen(layers: int, weight_bytes: int, folder: Path) -> Path:
+    """A chain of dense layers, each with so many bytes of weights in a constant."""
+    graph, last = GraphDef(), "input"
+    graph.node.add(name=last, op="Placeholder")
+    for layer in range(layers):
+        scope = f"block_{layer // 25}/dense_{layer}"
+        kernel = graph.node.add(name=f"{scope}/kernel", op="Const").attr["value"].tensor
+        kernel.dtype, kernel.tensor_content = 1, random.Random(layer).randbytes(weight_bytes)
+        kernel.tensor_shape.dim.add(size=weight_bytes // 4)
+        graph.node.add(name=f"{scope}/MatMul", op="MatMul", input=[last, f"{scope}/kernel"])
+        last = graph.node.add(name=f"{scope}/Relu", op="Relu", input=[f"{scope}/MatMul"]).name
+    for node in graph.node:
+        node.attr["T" if node.input else "dtype"].type = 1
+    path = folder / f"frozen_{weight_bytes}.pb"
+    path.write_bytes(graph.SerializeToString())
+    return path
+
+
+def cluster(tasks: int, folder: Path) -> Path:
+    """Tasks of eight GPUs, each linked to the seven others."""
+    links = [
+        " ".join(f"link {{ device_id: {to} strength: {1 + (to ^ gpu) % 3} }}" for to in others)
+        for gpu in range(8)
+        for others in [set(range(8)) - {gpu}]
+    ]
+    entries = (
+        f'name: "/job:worker/task:{task}/device:GPU:{gpu}" device_type: "GPU" '
+        f"locality {{ links {{ {links[gpu]} }} }}"
+        for task in range(tasks)
+        for gpu in range(8)
+    )
+    path = folder / f"cluster_{tasks}.txt"
+    path.write_text(f"[{', '.join(entries)}]")
     return path

@@ -11,12 +11,13 @@ import frames
 import graphs
 import growth
 import interactions
+import long_use
 import startup
 
 import costviewer
 
 EXAMPLES = Path(__file__).parent.parent / "resources/examples"
-PARTS = ("startup", "layout", "frames", "interactions", "growth")
+PARTS = ("startup", "layout", "frames", "interactions", "growth", "long-use")
 
 
 def main() -> None:
@@ -43,6 +44,7 @@ def main() -> None:
             "frames": lambda: frames.main(sized(10_000, 500_000)),
             "interactions": lambda: interactions.main(large),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
+            "long-use": lambda: long_use.main(large, Path(scratch)),
         }
         for part in arguments.only:
             runs[part]()

@@ -1,0 +1,71 @@
+"""The real window, and how long it takes to answer."""
+
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+from measuring import seconds
+
+RUNS = 5
+
+
+def _nobody_answers(parent: object, *texts: object, **options: object) -> None:
+    print("The window asked:", *texts[:2], file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+class LiveWindow:
+    def __init__(self) -> None:
+        from costviewer.gui import launch
+
+        self.app = launch.application()
+        from costviewer.gui import dialogs
+        from costviewer.gui.window import Window
+
+        dialogs.ask = _nobody_answers
+        sys.setswitchinterval(launch.SWITCH_SECONDS)
+        self.window = Window()
+        self.window.show()
+        self.settle()
+
+    def settle(self, least_seconds: float = 0.3, first: Callable[[], object] = list) -> float:
+        """Runs `first`, and waits for the workers. Returns the longest wait of a 5 ms timer."""
+        from PySide6.QtCore import QEventLoop, QTimer
+
+        loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
+
+        def tick() -> None:
+            ticks.append(time.perf_counter())
+            if self.window.tasks.is_idle and ticks[-1] - ticks[0] > least_seconds:
+                loop.quit()
+
+        timer.timeout.connect(tick)
+        timer.start()
+        QTimer.singleShot(0, first)
+        loop.exec()
+        return max(after - before for before, after in pairwise(ticks))
+
+    def open(self, file: Path) -> float:
+        from costviewer.gui.opener import Request
+
+        return self.settle(first=lambda: self.window.opener.open(Request(file)))
+
+    def run(self, command: str) -> None:
+        self.window.menus.actions[command].trigger()
+
+    def answer(self, act: Callable[[int], object]) -> float:
+        """From the action to the end of a repaint, as the median of several."""
+        times = []
+        for run in range(RUNS):
+            times.append(seconds(lambda run=run: (act(run), self.window.repaint())))
+            self.settle()
+        return statistics.median(times)
+
+    def close(self) -> None:
+        for viewer in self.window.tabs.viewers:
+            self.window.tabs.discard(viewer)
+        self.window.close()
