@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from xml.etree import ElementTree
 
 import google_crc32c
 import pytest
@@ -69,6 +70,10 @@ def event_file():
         b"\x42" + framed(b"\n\x05step9\x12" + framed(run)),
     )
     return b"".join(map(event_record, events))
+
+
+def svg_texts(path):
+    return [text.text for text in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
 def run_python(*arguments, environment=(), **options):

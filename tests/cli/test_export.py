@@ -4,10 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pytest
-from support import cost_graph, sample
+from support import cost_graph, sample, svg_texts
 
 MAGIC = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
 
@@ -19,10 +18,6 @@ def costviewer(*arguments, **environment):
     return subprocess.run(
         command, env=headless | environment, capture_output=True, text=True, timeout=120
     )
-
-
-def svg_texts(path):
-    return [text.text for text in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
 @pytest.mark.parametrize(
