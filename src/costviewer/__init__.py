@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from costviewer.errors import Error
+from costviewer.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from costviewer.api import Document, open
@@ -11,16 +12,15 @@ if TYPE_CHECKING:
     from costviewer.gui.launch import show
 
 __all__ = ["Document", "Error", "capture", "open", "show"]
-__version__ = "0.1.0"
 
 # Loaded on first use, so that `--help` is instant and Qt loads only to draw.
-_HOMES = {"Document": "api", "open": "api", "capture": "capturing", "show": "gui.launch"}
+_MODULES = {"Document": "api", "open": "api", "capture": "capturing", "show": "gui.launch"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'costviewer' has no attribute {name!r}")
-    return getattr(import_module(f"costviewer.{_HOMES[name]}"), name)
+    return getattr(import_module(f"costviewer.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

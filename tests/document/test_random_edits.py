@@ -45,7 +45,7 @@ def facts(graph):
     return {
         "names": list(graph.names),
         "edges": graph.edges.rows().tolist(),
-        "homes": list(structure.homes),
+        "node_lists": list(structure.node_lists),
         "ids": None if structure.ids is None else structure.ids.tolist(),
         "roles": structure.roles,
         "labels": (graph.ops.tolist(), graph.devices.tolist()),
@@ -154,8 +154,8 @@ class Editing(RuleBasedStateMachine):
     def the_live_graph_equals_one_derived_afresh(self):
         file = self.file
         message = type(file.message).FromString(canonical(file.message))
-        site = file.functions()[self.function] if self.function else file.kind.site(message)
-        assert facts(file.graph(self.function)) == facts(site.read(message))
+        adapter = file.functions()[self.function] if self.function else file.kind.adapter(message)
+        assert facts(file.graph(self.function)) == facts(adapter.read(message))
 
     def teardown(self):
         self.file.go_to(0)

@@ -11,12 +11,12 @@ def watch(app):
 def test_a_change_on_disk_is_offered_and_the_view_is_kept(app):
     path = app.open("mobilenetv2_b1.cost.pb")
     app.press("Ctrl+H")
-    selected, opened, camera = app.selected, app.viewer.framing.opened, app.canvas.region
+    selected, opened, camera = app.selected, app.viewer.options.opened, app.canvas.region
     path.write_bytes(sample("mobilenetv2_b8.cost.pb").read_bytes())
     app.answers.append("Reload")
     watch(app)
     assert app.viewer.graph.column("compute_cost").total == 962233
-    assert (app.selected, app.viewer.framing.opened) == (selected, opened)
+    assert (app.selected, app.viewer.options.opened) == (selected, opened)
     assert app.canvas.scale == pytest.approx(app.canvas.width() / camera.width())
 
 

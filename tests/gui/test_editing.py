@@ -96,7 +96,7 @@ def test_all_matches_are_scaled_and_moved_as_one_step_each(app):
     assert app.viewer.graph.column("compute_cost").total == before + 431
     app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(2))
     app.run("set_device")
-    assert app.viewer.findings.insights.traffic.loads == [23045, 45705, 27498 + 2 * 431]
+    assert app.viewer.findings.analyses.traffic.loads == [23045, 45705, 27498 + 2 * 431]
     assert len(app.viewer.file.history.steps) == 2
 
 

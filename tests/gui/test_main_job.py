@@ -10,6 +10,7 @@ from support import cost_graph, sample, tensorflow_class
 import costviewer
 from costviewer.gui import opener
 from costviewer.gui.examples import EXAMPLES
+from costviewer.kinds.builders import builder_at
 
 HOTTEST = "gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"
 
@@ -136,7 +137,8 @@ def test_a_save_that_loses_comments_or_breaks_a_function_warns_first(app):
 
     app.open("small_step.ofg.pb")
     app.viewer.edit(
-        "Unplace", lambda editors: editors(None).at(("function_graph", "node", 0)).clear("device")
+        "Unplace",
+        lambda editors: builder_at(editors(None), ("function_graph", "node", 0)).clear("device"),
     )
     app.answers.append("Cancel")
     app.press("Ctrl+S")

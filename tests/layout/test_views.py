@@ -15,7 +15,7 @@ from costviewer.graph.metrics import TIME
 from costviewer.layout import excerpts
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.groups_view import groups_scene
-from costviewer.layout.views import Framing, View, caption, scene_of
+from costviewer.layout.views import View, ViewOptions, caption, scene_of
 from costviewer.reports.geometry import geometry
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
@@ -148,7 +148,7 @@ def test_groups_are_carried_over_an_edit():
 def test_the_hot_path_bridges_what_it_hides_and_says_how_much_that_is():
     graph = graph_of(cost_graph("a 50", "cold 1 a", "b 40 cold", "c 8 b", "d 1 c"))
     costs = graph.column(TIME.key)
-    scene = scene_of(Grouping(graph, costs), costs, Framing(View.HOT, share=0.95))
+    scene = scene_of(Grouping(graph, costs), costs, ViewOptions(View.HOT, share=0.95))
     drawn = geometry(scene, costs, additive=True)
     assert [box["label"] for box in drawn["boxes"]] == ["a", "b", "c"]
     assert {(e["source"], e["target"], e["kind"]) for e in drawn["edges"]} == {
@@ -177,6 +177,6 @@ def test_a_short_branch_ends_just_above_where_it_joins():
     graph = graph_of(
         cost_graph(*trunk, "side 1 t0", "weights 1", "end 1 side weights", "join 1 t6 end")
     )
-    scene = scene_of(Grouping(graph, None), None, Framing(View.FLAT, wrap=False))
+    scene = scene_of(Grouping(graph, None), None, ViewOptions(View.FLAT, wrap=False))
     top = dict(zip(graph.names, scene.boxes[1].tolist(), strict=True))
     assert (top["end"], top["weights"]) == (top["t6"], top["t5"])

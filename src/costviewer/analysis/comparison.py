@@ -113,6 +113,5 @@ class Comparison:
             devices=Labels.of(new.devices.tolist() + [old.devices[node] for node in gone]),
             outputs=Outputs([*new.outputs.by_node, *[()] * len(gone)]),
             costs={key: self._padded(column) for key, column in new.costs.items()},
-            started=None,
-            ended=None,
+            trace=None,
         )

@@ -85,7 +85,6 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
         outputs=Outputs(outputs),
         devices=Labels.of(devices),
         inaccurate=frozenset(np.flatnonzero(guessed).tolist()),
-        started=costs.started and taken(costs.started),
-        ended=costs.ended and taken(costs.ended),
+        trace=costs.trace and costs.trace.taken(np.where(operations, found.measured, -1)),
         time_source=f"{source}: {costs.time_source}",
     )

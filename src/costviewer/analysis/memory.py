@@ -9,6 +9,7 @@ from costviewer.graph import metrics
 from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import dense_bytes, is_reference
+from costviewer.graph.trace import Trace
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 # Fed inputs always show 0 bytes. When this share of all outputs does, eager code ran before.
@@ -68,12 +69,17 @@ class Memory:
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
+def _trace_of(graph: Graph) -> Trace | None:
+    return graph.trace if graph.trace and (graph.trace.of_node >= 0).any() else None
+
+
 def _steps(graph: Graph) -> tuple[Ints, Ints]:
     """Each node's step, and the last step that starts while it still runs."""
-    flow, started, ended = graph.structure.flow, graph.started, graph.ended
-    if started is None or not started.known.any():
+    flow, trace = graph.structure.flow, _trace_of(graph)
+    if trace is None:
         step = np.argsort(np.lexsort((flow.stage, flow.depth)))
         return step, step
+    started, ended = map(trace.at_first_run, (trace.records.start, trace.records.end))
     # Sends and receives are not traced, and clocks differ: no node may precede its inputs.
     earliest = np.zeros(flow.size, np.int64)
     np.maximum.at(earliest, flow.stage, started.values)
@@ -83,8 +89,6 @@ def _steps(graph: Graph) -> tuple[Ints, Ints]:
     when = ints(ready)[flow.stage]
     order = np.lexsort((started.values, flow.stage, when))
     step = np.argsort(order)
-    if ended is None:
-        return step, step
     return step, np.maximum(step, np.searchsorted(when[order], ended.values) - 1)
 
 
@@ -215,7 +219,7 @@ def memory(graph: Graph) -> Memory | None:
 def _method(graph: Graph, spoiled: bool) -> str:
     order = (
         "in the trace's order, side by side where they did there"
-        if graph.started is not None and graph.started.known.any()
+        if _trace_of(graph)
         else "one at a time, by their depth in the graph, as there is no trace"
     )
     sizes = (

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from costviewer import __version__
 from costviewer.cli.capture import capture
 from costviewer.cli.commands import check, convert, diff, export, report, window
 from costviewer.cli.outputs import exit_statuses
+from costviewer.version import __version__
 
 _EXAMPLES = """\b
 Examples:

@@ -43,7 +43,7 @@ def _files_of(model: Path) -> list[Path]:
 def _check_targets(model: Path, targets: list[Path]) -> None:
     """Before the measurement, which may take minutes."""
     from costviewer.files.disk import is_same_file
-    from costviewer.files.occupant import occupant_of
+    from costviewer.files.existing_file import existing_file_at
 
     taken = dict.fromkeys(_files_of(model), "the model")
     for target in targets:
@@ -54,9 +54,9 @@ def _check_targets(model: Path, targets: list[Path]) -> None:
             raise Error(f"{target}: it is a folder; give the name of a file")
         if not target.parent.is_dir():
             raise Error(f"{target}: there is no folder {target.parent}")
-        occupant = occupant_of(target)
-        occupant.check_replaceable(target)
-        if extras := occupant.extras:
+        existing = existing_file_at(target)
+        existing.check_replaceable(target)
+        if extras := existing.extras:
             raise Error(f"{target}: replacing it would destroy {extras[0]}; give another name")
         taken[target] = "the run"
 

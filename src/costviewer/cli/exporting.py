@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.critical_path import values_of
-from costviewer.analysis.insights import Insights
 from costviewer.analysis.traffic import traffic
 from costviewer.cli.inputs import note, terminal_progress
 from costviewer.cli.outputs import keep_inputs
@@ -15,7 +15,7 @@ from costviewer.files.disk import side_effects, write_atomically
 from costviewer.graph.metrics import TIME, Metric
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.scene import Scene
-from costviewer.layout.views import Framing, View, caption, default_view, scene_of
+from costviewer.layout.views import View, ViewOptions, caption, default_view, scene_of
 from costviewer.progress import Progress
 from costviewer.reports import data, exchange
 from costviewer.reports.geometry import geometry
@@ -73,8 +73,8 @@ def _content(
         return exchange.WRITERS[ending](graph)
     if view not in _PAGES:
         costs = graph.column((metric if metric.additive else TIME).key)
-        framing = Framing(View(view), share=share, wrap=(view, ending) != (View.FLAT, ".json"))
-        scene = scene_of(Grouping(graph, costs), costs, framing, progress)
+        options = ViewOptions(View(view), share=share, wrap=(view, ending) != (View.FLAT, ".json"))
+        scene = scene_of(Grouping(graph, costs), costs, options, progress)
         if ending == ".json":
             return json.dumps(
                 geometry(scene, values_of(graph, metric.key), metric.additive)
@@ -95,7 +95,7 @@ def _picture(file: OpenFile, ending: str, view: str, metric: Metric, scene: Scen
     graph = file.graph()
     if scene is None:
         sheet_of = pictures.devices_sheet if view == "devices" else pictures.memory_sheet
-        return pictures.encoded(sheet_of(Insights.of(graph, file.topology), LIGHT), ending)
+        return pictures.encoded(sheet_of(Analyses.of(graph, file.topology), LIGHT), ending)
     column = values_of(graph, metric.key)
     colouring = Colouring(
         metric.key if column else default_colouring(graph),

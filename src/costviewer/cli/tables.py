@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from costviewer.analysis.insights import FIGURES
+from costviewer.analysis.analyses import FIGURES
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import METRICS, TIME

@@ -10,7 +10,7 @@ from costviewer.builder.builder import Builder
 from costviewer.errors import Error
 from costviewer.graph import metrics
 from costviewer.graph.text import quoted
-from costviewer.kinds.builders import NodeBuilder
+from costviewer.kinds.builders import NodeBuilder, builder_at
 from costviewer.kinds.devices import DeviceEditor
 from costviewer.kinds.editor import Editor
 
@@ -64,7 +64,7 @@ class Edit:
     @property
     def root(self) -> Builder:
         """A builder for the file's whole message."""
-        return self._editor.at(())
+        return builder_at(self._editor, ())
 
     def node(self, name: str) -> NodeBuilder:
         """A builder for the node, or in a device file the device, of this name."""
@@ -92,7 +92,7 @@ class Edit:
 
     def recompute_totals(self) -> None:
         """Fill the `AggregatedCost` entries compute, memory and network from the nodes."""
-        path, graph = self._editor.site.totals_path, self._editor.graph
+        path, graph = self._editor.reader.totals_path, self._editor.graph
         if path is None:
             raise Error("only a cost graph has AggregatedCost entries")
         times, sizes = graph.column(metrics.TIME.key), graph.column(metrics.OUTPUT.key)
@@ -101,7 +101,7 @@ class Edit:
             "memory": sizes.total if sizes else 0,
             "network": traffic(graph).total_bytes,
         }
-        holder = self._editor.at(path)
+        holder = builder_at(self._editor, path)
         dimensions = [entry.dimension for entry in holder.get("cost")]
         for index, dimension in enumerate(dimensions):
             if dimension in totals:

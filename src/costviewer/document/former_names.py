@@ -21,5 +21,7 @@ class FormerNames:
 
     def within(self, *structures: Structure) -> dict[str, str]:
         """Each new name in these graphs, with the former one."""
-        lists = (self._by_list.get(home.path, {}) for each in structures for home in each.homes)
+        lists = (
+            self._by_list.get(listed.path, {}) for each in structures for listed in each.node_lists
+        )
         return {new: former for names in lists for new, former in names.items()}

@@ -23,7 +23,7 @@ from costviewer.graph.model import Graph, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import Site
+from costviewer.kinds.kind import Adapter
 
 # Gives the editor of the main graph (None) or of a library function.
 Editors = Callable[[str | None], Editor]
@@ -49,7 +49,7 @@ class OpenFile:
         # The names that nodes were opened with, so that joined costs stay with them.
         self._former_names, self._saved_former_names = FormerNames(), FormerNames()
         self._saved_join: tuple[Graph, Graph, Graph] | None = None
-        self._derived: dict[str | None, tuple[Site, Graph]] = {}
+        self._derived: dict[str | None, tuple[Adapter, Graph]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
         self._topology: Topology | None = None
@@ -79,25 +79,27 @@ class OpenFile:
     def attached(self) -> list["OpenFile"]:
         return [file for file in (self.costs, self.devices) if file]
 
-    def functions(self) -> Mapping[str, Site]:
+    def functions(self) -> Mapping[str, Adapter]:
         return self.kind.functions(self.message)
 
-    def site(self, function: str | None = None) -> Site:
+    def adapter(self, function: str | None = None) -> Adapter:
         return self._derive(function)[0]
 
     def own_graph(self, function: str | None = None) -> Graph:
         """As the message has it, without attached costs."""
         return self._derive(function)[1]
 
-    def _current_site(self, function: str | None) -> Site | None:
-        return self.kind.site(self.message) if function is None else self.functions().get(function)
+    def _current_adapter(self, function: str | None) -> Adapter | None:
+        return (
+            self.kind.adapter(self.message) if function is None else self.functions().get(function)
+        )
 
-    def _derive(self, function: str | None) -> tuple[Site, Graph]:
+    def _derive(self, function: str | None) -> tuple[Adapter, Graph]:
         if function not in self._derived:
-            site = self._current_site(function)
-            if site is None:
+            adapter = self._current_adapter(function)
+            if adapter is None:
                 raise Error(f"there is no function named {quoted(str(function))}")
-            self._derived[function] = site, site.read(self.message)
+            self._derived[function] = adapter, adapter.read(self.message)
         return self._derived[function]
 
     def graph(self, function: str | None = None) -> Graph:
@@ -190,9 +192,9 @@ class OpenFile:
 
         def editor(function: str | None) -> Editor:
             if function not in editors:
-                site, graph = self._derive(function)
-                graph = site.read(self.message) if transaction.changes else graph
-                editors[function] = site.editor(transaction, graph)
+                adapter, graph = self._derive(function)
+                graph = adapter.read(self.message) if transaction.changes else graph
+                editors[function] = adapter.editor(transaction, graph)
             return editors[function]
 
         self._editing = True
@@ -233,14 +235,14 @@ class OpenFile:
             raise Error("finish the edit that is under way first")
 
     def _changed(self, changes: Sequence[Change]) -> None:
-        for function, (old_site, graph) in list(self._derived.items()):
-            site = self._current_site(function)
-            if site is None:
+        for function, (old_adapter, graph) in list(self._derived.items()):
+            adapter = self._current_adapter(function)
+            if adapter is None:
                 del self._derived[function]
-            elif (type(site), vars(site)) == (type(old_site), vars(old_site)):
-                self._derived[function] = site, site.refreshed(self.message, graph, changes)
+            elif (type(adapter), vars(adapter)) == (type(old_adapter), vars(old_adapter)):
+                self._derived[function] = adapter, adapter.refreshed(self.message, graph, changes)
             else:
-                self._derived[function] = site, site.read(self.message)
+                self._derived[function] = adapter, adapter.read(self.message)
         just_now = FormerNames()
         for names in (just_now, self._former_names):
             names.follow(changes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from costviewer.document.live_message import Reader
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
-from costviewer.kinds.kind import Kind, Site
+from costviewer.kinds.kind import Adapter, Kind
 
 
 @dataclass(frozen=True)
@@ -14,20 +14,22 @@ class ProblemCheck:
     kind: Kind
     reader: Reader
     # The graphs that are known already: the main one (None), and some of the library's.
-    derived: Mapping[str | None, tuple[Site, Graph]]
+    derived: Mapping[str | None, tuple[Adapter, Graph]]
     damage: str | None
 
     def run(self) -> list[Problem]:
         """Errors first. Raises `InterruptedReadError` if the file is edited meanwhile."""
         found = [Problem("error", self.damage)] if self.damage else []
         with self.reader.reading() as root:
-            sites = [(None, self.kind.site(root)), *self.kind.functions(root).items()]
-        for function, site in sites:
+            adapters = [(None, self.kind.adapter(root)), *self.kind.functions(root).items()]
+        for function, adapter in adapters:
             with self.reader.reading() as root:
-                graph = self.derived[function][1] if function in self.derived else site.read(root)
-            problems = list(site.graph_problems(graph))
+                graph = (
+                    self.derived[function][1] if function in self.derived else adapter.read(root)
+                )
+            problems = list(adapter.graph_problems(graph))
             with self.reader.reading() as root:
-                problems += site.message_problems(root, graph, self.reader.check)
+                problems += adapter.message_problems(root, graph, self.reader.check)
             for problem in problems:
                 name = None if problem.node is None else graph.names[problem.node]
                 found.append(replace(problem, node_name=name, function=function))

@@ -10,8 +10,8 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.storage import OnDisk, Storage
 from costviewer.errors import Error
 from costviewer.files import disk, writing
+from costviewer.files.existing_file import ExistingFile, existing_file_at
 from costviewer.files.form import Form, Syntax, form_for
-from costviewer.files.occupant import Occupant, occupant_of
 from costviewer.graph.text import printable
 from costviewer.graph.units import counted
 
@@ -48,10 +48,10 @@ def plan(
     known = storage.known_at(path)
     state = known.on_disk() if known else None
     if known and state is OnDisk.SAME:
-        occupant = Occupant(known.form.syntax, known.dropped, storage.parts_in(known.form))
+        existing = ExistingFile(known.form.syntax, known.dropped, storage.parts_in(known.form))
     else:
-        occupant = occupant_of(path)
-    occupant.check_replaceable(path)
+        existing = existing_file_at(path)
+    existing.check_replaceable(path)
     if form is None:
         form = known.form if known and known.form.syntax.is_writable else _form_at(storage, path)
     form = writing.fitted(form, file.kind, file.message)
@@ -63,8 +63,8 @@ def plan(
     left_out = [] if is_verbatim else list(storage.dropped)
     if not (is_verbatim or form.syntax.is_binary) and writing.has_unknown_fields(file.message):
         left_out.append(_UNKNOWN_FIELDS)
-    destroyed = _destroyed(file, drafted, occupant)
-    if state is OnDisk.SAME and occupant.syntax.is_binary and _UNKNOWN_FIELDS in left_out:
+    destroyed = _destroyed(file, drafted, existing)
+    if state is OnDisk.SAME and existing.syntax.is_binary and _UNKNOWN_FIELDS in left_out:
         destroyed.append(_UNKNOWN_FIELDS)
     wording = "The saved file will lack" if known else "Saving over the file that is there destroys"
     hazards = [f"{wording} {loss}." for loss in destroyed]
@@ -90,19 +90,19 @@ def _form_at(storage: Storage, path: Path) -> Form:
     return asked or replace(own, gzipped=own.gzipped or path.suffix == ".gz")
 
 
-def _destroyed(file: OpenFile, plan: SavePlan, occupant: Occupant) -> list[str]:
-    """What the occupant has beside one message, and the saved file would not."""
+def _destroyed(file: OpenFile, plan: SavePlan, existing: ExistingFile) -> list[str]:
+    """What the existing file has beside one message, and the saved file would not."""
     storage = file.storage
     kept = storage.opened.dropped if plan.is_verbatim else ()
-    found = [loss for loss in occupant.dropped if loss not in kept]
-    if occupant.has_unknown_fields and not (
+    found = [loss for loss in existing.dropped if loss not in kept]
+    if existing.has_unknown_fields and not (
         plan.form.syntax.is_binary and writing.has_unknown_fields(file.message)
     ):
         found.append("its unknown fields")
     own = storage.parts_in(plan.form)
     lost = sum(
         place >= len(own) or (part is not own[place] and part.data != own[place].data)
-        for place, part in enumerate(occupant.parts)
+        for place, part in enumerate(existing.parts)
         if place != (storage.opened_part if own else 0)
     )
     return found + ["its other parts"] * bool(lost)

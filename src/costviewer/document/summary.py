@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from costviewer.analysis.insights import FIGURES, Insights
+from costviewer.analysis.analyses import FIGURES, Analyses
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.metrics import METRICS, TIME
 from costviewer.graph.model import EdgeKind, Graph
@@ -21,9 +21,9 @@ def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = Fal
     return f"{readable(value, unit)} ({amount}{relative_change(before, value)})"
 
 
-def telling_figures(insights: Insights, saved: Figures | None) -> list[str]:
+def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     """The keys of those worth showing. With one device, the busiest is just the total."""
-    now, several = insights.figures, sum(map(bool, insights.traffic.loads)) > 1
+    now, several = analyses.figures, sum(map(bool, analyses.traffic.loads)) > 1
     return [
         key
         for key in FIGURES
@@ -31,10 +31,10 @@ def telling_figures(insights: Insights, saved: Figures | None) -> list[str]:
     ]
 
 
-def figure_lines(insights: Insights, saved: Figures | None) -> Iterator[tuple[str, str]]:
-    now = insights.figures
-    for key in telling_figures(insights, saved):
-        which = f"{insights.busiest_device}, " if key == "busiest_device" and now[key] else ""
+def figure_lines(analyses: Analyses, saved: Figures | None) -> Iterator[tuple[str, str]]:
+    now = analyses.figures
+    for key in telling_figures(analyses, saved):
+        which = f"{analyses.busiest_device}, " if key == "busiest_device" and now[key] else ""
         about = "about " if key == "peak_memory" else ""
         yield FIGURES[key].title, which + about + figure_text(key, now, saved)
 

@@ -23,7 +23,7 @@ from costviewer.files import (
 from costviewer.files.disk import os_cause
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Form, Parsed, Syntax
-from costviewer.files.strangers import refuse_strangers
+from costviewer.files.other_formats import refuse_other_formats
 from costviewer.graph.metrics import TIME
 from costviewer.graph.units import counted
 from costviewer.kinds import devices
@@ -76,7 +76,7 @@ def load(
     data = unpacking.gunzipped(raw, progress) if gzipped else raw
     if not data:
         raise Error("it is empty")
-    refuse_strangers(data)
+    refuse_other_formats(data)
     if unpacking.is_text(data) and not _is_binary_after_all(data, kinds):
         loaded = _load_text(data, kinds, progress)
         _check_part(part, 1)
@@ -150,7 +150,7 @@ def _load_binary(
         return loaded((part or 1) - 1)
     wanted = [index for index, each in enumerate(parts) if each.kind in (None, *kinds)] or [0]
     for candidate in map(loaded, wanted):
-        if candidate.kind.site(candidate.message).read(candidate.message).column(TIME.key):
+        if candidate.kind.adapter(candidate.message).read(candidate.message).column(TIME.key):
             return candidate
     return loaded(wanted[0])
 

@@ -10,7 +10,7 @@ from typing import IO
 
 from costviewer.errors import Error
 from costviewer.files import limits
-from costviewer.files.strangers import refuse_strangers
+from costviewer.files.other_formats import refuse_other_formats
 from costviewer.progress import Progress
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -47,7 +47,7 @@ def decoded(data: bytes) -> tuple[str, str]:
 def _chunks(stream: IO[bytes] | gzip.GzipFile, size: int | None = None) -> Iterator[bytes]:
     """Refuses once the limit is passed, or at the first chunk if `size` tells that it will be."""
     chunk, total = stream.read(_CHUNK), 0
-    refuse_strangers(chunk)
+    refuse_other_formats(chunk)
     # A long first name makes a binary file begin like text.
     as_text = is_text(chunk) and is_text(chunk[-HEAD_BYTES:])
     limits.check_size(size or 0, as_text)

@@ -13,6 +13,7 @@ from costviewer.graph.columns import Column, Labels
 from costviewer.graph.flow import Flow
 from costviewer.graph.metrics import OUTPUT
 from costviewer.graph.tensors import UNKNOWN, Outputs
+from costviewer.graph.trace import Trace
 
 TERMINALS = frozenset({"_SOURCE", "_SINK"})
 
@@ -63,7 +64,7 @@ class Dangling(NamedTuple):
     reference: str
 
 
-class Home(NamedTuple):
+class NodeList(NamedTuple):
     """A run of nodes that are the entries of one list in the message."""
 
     path: Path
@@ -77,7 +78,7 @@ class Structure:
 
     names: Sequence[str]
     edges: Edges
-    homes: Sequence[Home] = ()
+    node_lists: Sequence[NodeList] = ()
     dangling: Sequence[Dangling] = ()
     ids: Ints | None = None
     # Ids and names need only be unique within a partition.
@@ -108,17 +109,17 @@ class Structure:
         return Flow.of(len(self.names), self.edges.source[real], self.edges.target[real])
 
     def path_of(self, node: int) -> Path | None:
-        for home in self.homes:
-            if home.first <= node < home.first + home.size:
-                return (*home.path, node - home.first)
+        for nodes in self.node_lists:
+            if nodes.first <= node < nodes.first + nodes.size:
+                return (*nodes.path, node - nodes.first)
         return None
 
     def node_at(self, path: Path) -> tuple[int, Path] | None:
         """The node that a path leads into, and the rest of the path."""
-        for home in self.homes:
-            depth = len(home.path)
-            if len(path) > depth and path[:depth] == home.path:
-                return home.first + path[depth], path[depth + 1 :]
+        for nodes in self.node_lists:
+            depth = len(nodes.path)
+            if len(path) > depth and path[:depth] == nodes.path:
+                return nodes.first + path[depth], path[depth + 1 :]
         return None
 
     def inputs(self, node: int) -> Ints:
@@ -137,12 +138,9 @@ class Graph:
     # By metric key. `_SOURCE` and `_SINK` have no value in any of them.
     costs: Mapping[str, Column] = field(default_factory=dict)
     inaccurate: frozenset[int] = frozenset()
-    # When each node first ran, where there is a trace.
-    started: Column | None = None
+    trace: Trace | None = None
     # Where the times come from, in words.
     time_source: str = ""
-    # When the run that `started` tells of was over. Both are in nanoseconds.
-    ended: Column | None = None
     # As the nodes themselves list them, where a trace has added to `outputs`.
     declared_outputs: Outputs | None = None
 

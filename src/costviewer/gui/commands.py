@@ -81,7 +81,7 @@ def _view(view: View, key: str, applies: Condition) -> Command:
         lambda _, v: v.show_view(view),
         (key,),
         applies,
-        is_on=lambda _, v: v and v.framing.view is view,
+        is_on=lambda _, v: v and v.options.view is view,
     )
 
 
@@ -292,7 +292,7 @@ MENUS: dict[str, list[Entry]] = {
             "Recompute Totals",
             editing.recompute_totals,
             (),
-            lambda v: v.file.site().totals_path is not None,
+            lambda v: v.file.adapter().totals_path is not None,
         ),
     ],
     "&View": [
@@ -306,7 +306,7 @@ MENUS: dict[str, list[Entry]] = {
         _view(
             View.NEIGHBOURHOOD,
             "Ctrl+4",
-            lambda v: len(v.selection.nodes) or v.framing.view is View.NEIGHBOURHOOD,
+            lambda v: len(v.selection.nodes) or v.options.view is View.NEIGHBOURHOOD,
         ),
         None,
         Command(
@@ -321,7 +321,7 @@ MENUS: dict[str, list[Entry]] = {
             "Close All Groups",
             lambda _, v: v.close_groups(),
             ("Ctrl+Shift+G",),
-            lambda v: v.is_grouped and v.framing.opened,
+            lambda v: v.is_grouped and v.options.opened,
         ),
         Command(
             "regroup",

@@ -20,7 +20,7 @@ from costviewer.gui import dialogs
 from costviewer.gui.devices.editing import remove_device
 from costviewer.gui.viewer import Viewer
 from costviewer.kinds.editor import Source
-from costviewer.kinds.graph_def.signatures import INPUT_COUNTS
+from costviewer.ops.signatures import INPUT_COUNTS
 
 if TYPE_CHECKING:
     from costviewer.gui.window import Window

@@ -109,15 +109,15 @@ class FilePage(QStackedWidget):
         """On white paper, whatever the theme."""
         from costviewer.gui import pictures
 
-        page, insights = self.viewer.page, self.viewer.findings.insights
+        page, analyses = self.viewer.page, self.viewer.findings.analyses
         if page == "graph" and self.canvas.picture:
             return pictures.graph_sheet(
                 replace(self.canvas.picture, theme=theme.LIGHT),
                 self.viewer.file.name,
                 self._caption,
             )
-        if not insights:
+        if not analyses:
             raise Error("the analysis is still running; try again in a moment")
         return (pictures.devices_sheet if page == "devices" else pictures.memory_sheet)(
-            insights, theme.LIGHT
+            analyses, theme.LIGHT
         )

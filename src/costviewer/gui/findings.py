@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.document.live_message import InterruptedReadError
 from costviewer.document.open_file import OpenFile
 from costviewer.document.summary import Figures
@@ -18,20 +18,20 @@ if TYPE_CHECKING:
 
 
 class Findings:
-    # There is one whenever there are insights.
+    # There is one whenever there are analyses.
     device_scene: DeviceScene
 
     def __init__(self, viewer: "Viewer", announce: Callable[[], None]) -> None:
         self._viewer, self._announce = viewer, announce
-        self._insights: Insights | None = None
+        self._analyses: Analyses | None = None
         self._saved: tuple[Graph, Figures] | None = None
         self._compares_with_saved = False
         self.problems: list[tuple[OpenFile, Problem]] | None = None
 
     @property
-    def insights(self) -> Insights | None:
+    def analyses(self) -> Analyses | None:
         """After a value's edit the old ones serve until new ones come: the nodes are the same."""
-        known = self._insights
+        known = self._analyses
         return (
             known if known and known.graph.structure is self._viewer.own_graph.structure else None
         )
@@ -42,13 +42,13 @@ class Findings:
         return self._saved[1] if self._saved and self._compares_with_saved else None
 
     def cancel(self) -> None:
-        for job in ("insights", "problems"):
+        for job in ("analyses", "problems"):
             self._viewer.tasks.cancel((self, job))
 
     def refresh(self) -> None:
         """Once the window has been painted: a worker would compete with that for the GIL."""
         self.cancel()
-        self._viewer.tasks.start((self, "insights"), lambda _: time.sleep(0.02), self._start)
+        self._viewer.tasks.start((self, "analyses"), lambda _: time.sleep(0.02), self._start)
 
     def _start(self, _: None) -> None:
         viewer, known = self._viewer, self._saved
@@ -57,18 +57,18 @@ class Findings:
         differs = viewer.compared is not None or (file.modified and saved is not graph)
         saved = viewer.compared[1] if viewer.compared else saved
 
-        def analyse(progress: Progress) -> tuple[Insights, Figures, DeviceScene]:
-            insights = Insights.of(graph, topology, progress)
+        def analyse(progress: Progress) -> tuple[Analyses, Figures, DeviceScene]:
+            analyses = Analyses.of(graph, topology, progress)
             if known and known[0] is saved:
                 figures = known[1]
             else:
                 figures = (
-                    insights if saved is graph else Insights.of(saved, None, progress)
+                    analyses if saved is graph else Analyses.of(saved, None, progress)
                 ).figures
-            return insights, figures, device_scene(insights.traffic)
+            return analyses, figures, device_scene(analyses.traffic)
 
-        def show(result: tuple[Insights, Figures, DeviceScene]) -> None:
-            self._insights, self._saved, self.device_scene = (
+        def show(result: tuple[Analyses, Figures, DeviceScene]) -> None:
+            self._analyses, self._saved, self.device_scene = (
                 result[0],
                 (saved, result[1]),
                 result[2],
@@ -77,7 +77,7 @@ class Findings:
             self._check()
             self._announce()
 
-        viewer.tasks.start((self, "insights"), analyse, show)
+        viewer.tasks.start((self, "analyses"), analyse, show)
 
     def _check(self) -> None:
         file = self._viewer.file

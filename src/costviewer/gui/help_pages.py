@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, qVersion
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout
 
-from costviewer import __version__
+from costviewer.version import __version__
 
 if TYPE_CHECKING:
     from costviewer.gui.window import Window

@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtSvg import QSvgGenerator
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
 from costviewer.gui.canvas import far, legend
 from costviewer.gui.canvas.callouts import hottest_boxes, paint_callouts
@@ -86,14 +86,14 @@ def graph_sheet(picture: Picture, name: str, caption: str) -> Sheet:
     return Sheet(width, bottom + (legend.HEIGHT + 4) * zoom, picture.theme.paper, paint)
 
 
-def devices_sheet(insights: Insights, theme: Theme) -> Sheet:
-    if not insights.traffic.devices:
+def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
+    if not analyses.traffic.devices:
         raise Error("the file names no devices; add them with --devices")
-    picture = DevicePicture(insights, device_scene(insights.traffic), theme)
-    matrices = [("Link strength", False)] * bool(insights.traffic.links) + [
+    picture = DevicePicture(analyses, device_scene(analyses.traffic), theme)
+    matrices = [("Link strength", False)] * bool(analyses.traffic.links) + [
         ("Traffic", True)
-    ] * bool(insights.traffic.transfers)
-    side = min(max(len(insights.traffic.devices) * 46 + 60, 280), 900)
+    ] * bool(analyses.traffic.transfers)
+    side = min(max(len(analyses.traffic.devices) * 46 + 60, 280), 900)
     left = max(picture.rings.width, _NARROWEST - side * bool(matrices))
     width, height = (
         left + side * bool(matrices),
@@ -115,12 +115,12 @@ def devices_sheet(insights: Insights, theme: Theme) -> Sheet:
     return Sheet(width, height + legend.HEIGHT + 4, theme.paper, paint)
 
 
-def memory_sheet(insights: Insights, theme: Theme) -> Sheet:
+def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
     import pyqtgraph as pg
 
     from costviewer.gui.memory.plot import draw_memory, new_plot
 
-    if not (memory := insights.memory):
+    if not (memory := analyses.memory):
         raise Error("the file gives no tensor sizes; add them with --costs")
     fullest = sorted(memory.devices, key=lambda device: -device.peak)[:_MOST_PLOTS]
     height = max(260 * len(fullest), 440)
@@ -133,7 +133,7 @@ def memory_sheet(insights: Insights, theme: Theme) -> Sheet:
         plots.setBackground(theme.paper)
         for row, device in enumerate(each for each in memory.devices if each in fullest):
             plots.addItem(plot := new_plot(theme), row, 0)
-            draw_memory(plot, insights, device, theme)
+            draw_memory(plot, analyses, device, theme)
         plots.resize(_NARROWEST, height)
         # Painting it once lays the plots out.
         plots.grab()

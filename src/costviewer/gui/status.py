@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
-from costviewer.analysis.insights import FIGURES
+from costviewer.analysis.analyses import FIGURES
 from costviewer.document.summary import figure_text, telling_figures
 from costviewer.graph.metrics import TIME
 from costviewer.graph.text import printable, shortened
@@ -16,17 +16,17 @@ _MESSAGE_MS = 9000
 
 
 def headline(viewer: Viewer) -> str:
-    graph, insights, saved = (
+    graph, analyses, saved = (
         viewer.own_graph,
-        viewer.findings.insights,
+        viewer.findings.analyses,
         viewer.findings.saved_figures,
     )
     parts = [counted(len(graph), "device" if viewer.file.kind.topology else "node")]
-    if insights:
-        now = insights.figures
+    if analyses:
+        now = analyses.figures
         parts += [
             f"{FIGURES[key].title.lower()} {figure_text(key, now, saved, brief=True)}"
-            for key in telling_figures(insights, saved)
+            for key in telling_figures(analyses, saved)
         ]
     elif times := graph.column(TIME.key):
         parts.append(f"total time {readable(times.total, TIME.unit)}")

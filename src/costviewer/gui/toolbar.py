@@ -131,8 +131,8 @@ class Toolbar(QToolBar):
         for widget in inputs:
             widget.setEnabled(bool(viewer and not viewer.file.kind.topology))
             widget.blockSignals(True)
-        self._share_slot.setVisible(bool(viewer and viewer.framing.view is View.HOT))
-        self._depth_slot.setVisible(bool(viewer and viewer.framing.view is View.NEIGHBOURHOOD))
+        self._share_slot.setVisible(bool(viewer and viewer.options.view is View.HOT))
+        self._depth_slot.setVisible(bool(viewer and viewer.options.view is View.NEIGHBOURHOOD))
         self.found.setText(self._match_text(viewer))
         if self.search.text() != (query := viewer.query if viewer else ""):
             self.search.setText(query)
@@ -140,8 +140,8 @@ class Toolbar(QToolBar):
             self._offer_colours(viewer)
             self.scale.setCurrentIndex(self.scale.findData(viewer.scale))
             self.scale.setEnabled(self.scale.isEnabled() and viewer.colour_by in METRICS)
-            self.share.setValue(round(viewer.framing.share * 100))
-            self.levels.setValue(viewer.framing.depth)
+            self.share.setValue(round(viewer.options.share * 100))
+            self.levels.setValue(viewer.options.depth)
         for widget in inputs:
             widget.blockSignals(False)
 

@@ -26,7 +26,7 @@ from costviewer.gui.tasks import Tasks
 from costviewer.gui.viewing import Aspect, Baseline, Prepared, Selection, Transition
 from costviewer.layout.grouping.tree import Group, Grouping
 from costviewer.layout.scene import Scene
-from costviewer.layout.views import Framing, View, default_view, scene_of
+from costviewer.layout.views import View, ViewOptions, default_view, scene_of
 
 # Up to here a layout is quicker than a blink, and a thread would only add flicker.
 _LAID_OUT_AT_ONCE = 300
@@ -44,7 +44,7 @@ class Viewer(QObject):
         self.graph = file.graph()
         self.page = "devices" if file.kind.topology else "graph"
         self.colour_by, self.scale = default_colouring(self.graph), "balanced"
-        self.grouping, self.framing = prepared.grouping, prepared.framing
+        self.grouping, self.options = prepared.grouping, prepared.options
         self.scene = prepared.scene
         self.transition = Transition(refit=True)
         # For each node, its place in the graph that the last scene was of, if that was another.
@@ -58,8 +58,8 @@ class Viewer(QObject):
         self.comparison: Comparison | None = None
         self.findings = Findings(self, lambda: self.changed.emit(Aspect.FINDINGS))
         self._search = Search(self.graph.structure)
-        self._callers: list[tuple[str | None, Grouping, Framing, Selection]] = []
-        self._drawn = self.framing
+        self._callers: list[tuple[str | None, Grouping, ViewOptions, Selection]] = []
+        self._drawn = self.options
         self._coming = self.transition
         file.listeners.append(self._file_changed)
 
@@ -83,12 +83,12 @@ class Viewer(QObject):
     def column(self, metric: Metric | None) -> Column | None:
         if metric is not SLACK:
             return self.graph.column(metric.key) if metric else None
-        insights = self.findings.insights
-        if not (insights and insights.critical_path):
+        analyses = self.findings.analyses
+        if not (analyses and analyses.critical_path):
             return None
         places = np.arange(len(self.graph))
-        return insights.critical_path.slack.taken(
-            np.where(places < len(insights.graph), places, -1)
+        return analyses.critical_path.slack.taken(
+            np.where(places < len(analyses.graph), places, -1)
         )
 
     @property
@@ -119,7 +119,7 @@ class Viewer(QObject):
         ranked_by = self.cost_metric
         self.colour_by, self.scale = key or self.colour_by, scale or self.scale
         self.changed.emit(Aspect.LOOK)
-        if self.framing.view is View.HOT and self.cost_metric is not ranked_by:
+        if self.options.view is View.HOT and self.cost_metric is not ranked_by:
             self.show_view(View.HOT)
 
     def show_critical_path(self, shown: bool) -> None:
@@ -184,19 +184,19 @@ class Viewer(QObject):
         return picked if device_names(self.own_graph, self.file.topology) >= set(picked) else ()
 
     def _uncover(self) -> None:
-        group, node, framing = self.selection.group, self.selection.node, self.framing
+        group, node, options = self.selection.group, self.selection.node, self.options
         if self.is_grouped and (group or node is not None):
             key = (
                 group.key if group else [(), *(g.key for g in self.grouping.lineage(node or 0))][-1]
             )
             around = {key[:depth] for depth in range(1, len(key))}
-            if not around <= framing.opened:
-                outermost = min(around - framing.opened, key=len)
+            if not around <= options.opened:
+                outermost = min(around - options.opened, key=len)
                 self._frame(
-                    replace(framing, opened=framing.opened | around), Transition(anchor=outermost)
+                    replace(options, opened=options.opened | around), Transition(anchor=outermost)
                 )
         elif node is not None and self.is_current and self._is_left_out(node):
-            self._frame(replace(framing, centres=(*framing.centres, node)), Transition())
+            self._frame(replace(options, centres=(*options.centres, node)), Transition())
 
     def _is_left_out(self, node: int) -> bool:
         return bool(self.scene.box_of[node] < 0 and self.graph.structure.operations[node])
@@ -215,40 +215,40 @@ class Viewer(QObject):
 
     @property
     def is_grouped(self) -> bool:
-        return self.framing.view is View.GROUPS
+        return self.options.view is View.GROUPS
 
     def show_view(self, view: View, share: float | None = None, depth: int | None = None) -> None:
-        framing = self.framing
+        options = self.options
         centres = tuple(self.selection.nodes.tolist()) if view is View.NEIGHBOURHOOD else ()
-        if view is framing.view is View.NEIGHBOURHOOD and (depth or not centres):
-            centres = framing.centres
+        if view is options.view is View.NEIGHBOURHOOD and (depth or not centres):
+            centres = options.centres
         self.page = "graph"
         self._frame(
             replace(
-                framing,
+                options,
                 view=view,
                 centres=centres,
-                share=share or framing.share,
-                depth=depth or framing.depth,
+                share=share or options.share,
+                depth=depth or options.depth,
             ),
             Transition(refit=True),
         )
         self.changed.emit(Aspect.PAGE)
 
     def toggle(self, group: Group) -> None:
-        opened = self.framing.opened ^ {group.key}
-        self._frame(replace(self.framing, opened=opened), Transition(anchor=group.key))
+        opened = self.options.opened ^ {group.key}
+        self._frame(replace(self.options, opened=opened), Transition(anchor=group.key))
 
     @property
     def is_laying_out(self) -> bool:
-        return self._drawn is not self.framing
+        return self._drawn is not self.options
 
     def callees(self) -> list[str]:
         """The library functions that the selected node calls."""
         functions, nodes = self.file.functions(), self.editable_nodes
         if len(nodes) != 1 or not functions:
             return []
-        names = self.file.site(self.function).mentions(
+        names = self.file.adapter(self.function).mentions(
             self.file.message, self.own_graph, int(nodes[0])
         )
         return [name for name in names if name in functions]
@@ -265,48 +265,48 @@ class Viewer(QObject):
         nodes, group = self.selection.nodes, self.selection.group
         if self.is_grouped and len(nodes):
             around = [
-                g for g in self.grouping.lineage(int(nodes[0])) if g.key in self.framing.opened
+                g for g in self.grouping.lineage(int(nodes[0])) if g.key in self.options.opened
             ]
             if around := [g for g in around if not group or len(g.key) <= len(group.key)]:
                 self.toggle(around[-1])
                 self.select(Selection(around[-1].nodes, around[-1]))
 
     def close_groups(self) -> None:
-        self._frame(replace(self.framing, opened=frozenset()), Transition(refit=True))
+        self._frame(replace(self.options, opened=frozenset()), Transition(refit=True))
 
     def regroup(self, by_device: bool) -> None:
         self.grouping = Grouping(self.graph, self.column(self.cost_metric), by_device)
         self.selection, self.page = replace(self.selection, group=None), "graph"
         self._frame(
-            replace(self.framing, view=View.GROUPS, opened=frozenset()), Transition(refit=True)
+            replace(self.options, view=View.GROUPS, opened=frozenset()), Transition(refit=True)
         )
         self.changed.emit(Aspect.PAGE)
 
-    def _frame(self, framing: Framing, transition: Transition) -> None:
+    def _frame(self, options: ViewOptions, transition: Transition) -> None:
         # A layout that replaces an unfinished one owes the camera what that one did.
         if self.is_laying_out and self._coming.refit:
             transition = self._coming
-        self.framing, self._coming = framing, transition
+        self.options, self._coming = options, transition
         grouping, costs = self.grouping, self.column(self.cost_metric)
 
         def show(scene: Scene) -> None:
-            self.scene, self.transition, self._drawn = scene, transition, framing
+            self.scene, self.transition, self._drawn = scene, transition, options
             self.changed.emit(Aspect.SCENE)
             self.in_last_scene = None
 
         def give_up() -> None:
             if self.is_current:
-                self.framing = self._drawn
+                self.options = self._drawn
                 self.changed.emit(Aspect.PAGE)
             else:
-                self._frame(replace(framing, view=View.GROUPS), Transition(refit=True))
+                self._frame(replace(options, view=View.GROUPS), Transition(refit=True))
 
-        is_grouped = framing.view is View.GROUPS and grouping.root.known_children is not None
+        is_grouped = options.view is View.GROUPS and grouping.root.known_children is not None
         if is_grouped or len(self.graph) <= _LAID_OUT_AT_ONCE:
             self.tasks.cancel((self, "layout"))
-            show(scene_of(grouping, costs, framing))
+            show(scene_of(grouping, costs, options))
         else:
-            work = partial(scene_of, grouping, costs, framing)
+            work = partial(scene_of, grouping, costs, options)
             self.tasks.start((self, "layout"), work, show, title=self.file.name, on_cancel=give_up)
 
     # Library functions
@@ -318,31 +318,31 @@ class Viewer(QObject):
 
     def enter(self, function: str | None) -> None:
         if function != self.function:
-            self._callers.append((self.function, self.grouping, self.framing, self.selection))
+            self._callers.append((self.function, self.grouping, self.options, self.selection))
             self._callers = self._callers if function else []
             self._start_at(function)
 
     def leave(self) -> None:
-        function, grouping, framing, selection = self._callers.pop()
+        function, grouping, options, selection = self._callers.pop()
         if function is not None and function not in self.file.functions():
             function, self._callers = None, []
         unchanged = grouping.structure is self.file.graph(function).structure
-        self._start_at(function, (grouping, framing, selection) if unchanged else None)
+        self._start_at(function, (grouping, options, selection) if unchanged else None)
 
     def _start_at(
-        self, function: str | None, kept: tuple[Grouping, Framing, Selection] | None = None
+        self, function: str | None, kept: tuple[Grouping, ViewOptions, Selection] | None = None
     ) -> None:
         self.function, self.compared, self.comparison, self.page = function, None, None, "graph"
         self.graph, self.moment = self.own_graph, None
         self._keep_colouring_possible()
-        self.grouping, framing, self.selection = kept or (
+        self.grouping, options, self.selection = kept or (
             Grouping(self.graph, self.column(self.cost_metric)),
-            Framing(default_view(self.graph)),
+            ViewOptions(default_view(self.graph)),
             Selection(ints()),
         )
         self._match()
         self.findings.refresh()
-        self._frame(framing, Transition(refit=True))
+        self._frame(options, Transition(refit=True))
         self.changed.emit(Aspect.ALL & ~Aspect.SCENE)
 
     def _keep_colouring_possible(self) -> None:
@@ -420,12 +420,12 @@ class Viewer(QObject):
         self.in_last_scene = in_old if earlier is None else np.append(earlier, -1)[in_old]
         in_new = np.full(len(old), -1)
         in_new[in_old[in_old >= 0]] = np.flatnonzero(in_old >= 0)
-        nodes, centres = in_new[self.selection.nodes], in_new[ints(self.framing.centres)]
+        nodes, centres = in_new[self.selection.nodes], in_new[ints(self.options.centres)]
         self.selection = Selection(nodes[nodes >= 0], devices=self.selection.devices)
         self.grouping = self.grouping.carried_over(
             self.graph, self.column(self.cost_metric), in_old
         )
-        framing = replace(self.framing, centres=tuple(centres[centres >= 0].tolist()))
-        if framing.view is View.NEIGHBOURHOOD and not framing.centres:
-            framing = replace(framing, view=default_view(self.graph))
-        self._frame(framing, Transition(refit=framing.view is not self.framing.view))
+        options = replace(self.options, centres=tuple(centres[centres >= 0].tolist()))
+        if options.view is View.NEIGHBOURHOOD and not options.centres:
+            options = replace(options, view=default_view(self.graph))
+        self._frame(options, Transition(refit=options.view is not self.options.view))

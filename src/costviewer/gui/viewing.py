@@ -11,7 +11,7 @@ from costviewer.graph.model import Graph
 from costviewer.gui.canvas.colouring import default_colouring
 from costviewer.layout.grouping.tree import Group, Grouping, Key
 from costviewer.layout.scene import Scene
-from costviewer.layout.views import Framing, default_view, scene_of
+from costviewer.layout.views import ViewOptions, default_view, scene_of
 
 
 class Aspect(Flag):
@@ -59,11 +59,11 @@ class Prepared:
     """A graph's first picture, which can be made on any thread."""
 
     grouping: Grouping
-    framing: Framing
+    options: ViewOptions
     scene: Scene
 
     @classmethod
     def of(cls, graph: Graph) -> "Prepared":
-        costs, framing = graph.column(default_colouring(graph)), Framing(default_view(graph))
+        costs, options = graph.column(default_colouring(graph)), ViewOptions(default_view(graph))
         grouping = Grouping(graph, costs)
-        return cls(grouping, framing, scene_of(grouping, costs, framing))
+        return cls(grouping, options, scene_of(grouping, costs, options))

@@ -1,44 +1,24 @@
 """Builders that know they are inside a graph, so that references follow their edits."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from google.protobuf.message import Message
 
 from costviewer import arguments
 from costviewer.builder.builder import Builder
+from costviewer.builder.shifting import ShiftingBuilder
 from costviewer.builder.values import checked
 from costviewer.graph.model import Path
-
-if TYPE_CHECKING:
-    from costviewer.kinds.editor import Editor
+from costviewer.kinds.editor import Editor
 
 
-class GraphBuilder(Builder):
-    """Tells its editor when a list's entries shift, as ports, aliases and counts depend on them."""
-
-    def __init__(self, editor: "Editor", path: Path) -> None:
-        super().__init__(editor.transaction, path)
+class GraphBuilder(ShiftingBuilder):
+    def __init__(self, editor: Editor, path: Path) -> None:
+        super().__init__(editor.transaction, path, editor.entries_shifted)
         self._editor = editor
 
-    def add(self, field: str, value: Any) -> Self:
-        shifts = len(self._transaction.shifts)
-        return super().add(field, value)._announce(shifts)
-
-    def remove_item(self, field: str, key: Any) -> Self:
-        shifts = len(self._transaction.shifts)
-        return super().remove_item(field, key)._announce(shifts)
-
-    def move_item(self, field: str, index: int, to: int) -> Self:
-        shifts = len(self._transaction.shifts)
-        return super().move_item(field, index, to)._announce(shifts)
-
-    def _announce(self, since: int) -> Self:
-        for shift in self._transaction.shifts[since:]:
-            self._editor.entries_shifted(shift)
-        return self
-
     def _builder_at(self, path: Path) -> Builder:
-        return self._editor.at(path)
+        return builder_at(self._editor, path)
 
 
 class NodeBuilder(GraphBuilder):
@@ -88,3 +68,8 @@ class NodeBuilder(GraphBuilder):
     @property
     def _node(self) -> int:
         return self._editor.node_at(self._path)
+
+
+def builder_at(editor: Editor, path: Path) -> GraphBuilder:
+    inside = editor.paths.structure.node_at(path)
+    return (NodeBuilder if inside and not inside[1] else GraphBuilder)(editor, path)

@@ -9,7 +9,7 @@ from costviewer.graph.flow import cycles
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
-from costviewer.kinds.editor import LOOP_BACK_OPS
+from costviewer.ops.roles import LOOP_BACK_OPS
 
 
 def error(node: int | None, message: str) -> Problem:

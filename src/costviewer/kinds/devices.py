@@ -7,13 +7,13 @@ from costviewer.builder.changes import Transaction
 from costviewer.errors import Error
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Device, DeviceName, Link, Topology, device_name
-from costviewer.graph.model import Edges, Graph, Home, Path, Structure
+from costviewer.graph.model import Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs
 from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor, Source
-from costviewer.kinds.kind import Kind, Site
+from costviewer.kinds.kind import Adapter, Kind
 from costviewer.progress import Pause
 from costviewer.schema.devices_pb2 import DeviceList
 
@@ -78,21 +78,21 @@ class DeviceEditor(Editor):
         return f"{like.rpartition(':')[0]}:{max(numbers, default=-1) + 1}"
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
-        self.plain(()).add(
+        self.raw_builder(()).add(
             "device", {"device_type": device_name(name).type, **fields, "name": name}
         )
         return ("device", len(self.read(("device",))) - 1)
 
     def copy(self, path: Path, name: str) -> Path:
         added = self.append(name, {})
-        self.plain(added).merge_from(self.read(path)).set("name", name)
+        self.raw_builder(added).merge_from(self.read(path)).set("name", name)
         return added
 
     def renamed(self, before: Structure, node: int, name: str) -> None:
         old, new = device_name(before.names[node]), device_name(name)
         for link in reversed(self._links()):
             if link.target == old and new[:2] == old[:2]:
-                self.plain(link_path(link)).set("device_id", new.number)
+                self.raw_builder(link_path(link)).set("device_id", new.number)
             # Links lead only to GPUs, and only within a task.
             elif link.target == old or (link.position[0] == node and new.task != old.task):
                 self._drop(link)
@@ -105,7 +105,7 @@ class DeviceEditor(Editor):
 
     def _drop(self, link: Link) -> None:
         path = link_path(link)
-        self.plain(path[:-2]).remove_item(*path[-2:])
+        self.raw_builder(path[:-2]).remove_item(*path[-2:])
 
     def link(self, source: str, target: str, fields: Mapping[str, Any]) -> None:
         """Set the link from one device to another, adding it if there is none."""
@@ -117,12 +117,12 @@ class DeviceEditor(Editor):
             raise Error(f"a link can only lead to a GPU of the same task, and {end} is none")
         existing = [link for link in self._links() if (link.source, link.target) == (start, end)]
         if not existing:
-            self.plain(("device", position, *_LINKS)).add(
+            self.raw_builder(("device", position, *_LINKS)).add(
                 "link", {"device_id": end.number, **fields}
             )
         for link in existing[:1]:
             for field, value in fields.items():
-                self.plain(link_path(link)).set(field, value)
+                self.raw_builder(link_path(link)).set(field, value)
 
     def unlink(self, source: str, target: str) -> int:
         """Remove the links from one device to another, and say how many there were."""
@@ -133,11 +133,11 @@ class DeviceEditor(Editor):
         return len(found)
 
 
-class _Site(Site):
+class _Adapter(Adapter):
     def read(self, root: DeviceList) -> Graph:
         names = [device.name for device in root.device]
         return Graph(
-            Structure(names, Edges.of(), [Home(("device",), 0, len(names))]),
+            Structure(names, Edges.of(), [NodeList(("device",), 0, len(names))]),
             Labels.of(device.device_type for device in root.device),
             Labels.of(names),
             Outputs([()] * len(names)),
@@ -171,7 +171,7 @@ KIND = Kind(
     name="devices",
     title="Devices",
     message_type=DeviceList,
-    site=lambda message: _Site(),
+    adapter=lambda message: _Adapter(),
     no_costs="A device file holds no costs. Attach it to a graph "
     "(File ▸ Attach Devices…, or --devices).",
     topology=topology,

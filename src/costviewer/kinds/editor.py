@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costviewer.builder.changes import Shift, Transaction, follow
+from costviewer.builder.shifting import ShiftingBuilder
 from costviewer.builder.values import checked
 from costviewer.errors import CycleError, Error
 from costviewer.graph.arrays import grouped
 from costviewer.graph.model import EdgeKind, Graph, Path, Structure
 from costviewer.graph.text import quoted
-from costviewer.kinds.builders import GraphBuilder, NodeBuilder
-from costviewer.kinds.kind import Site
-from costviewer.kinds.roster import Roster
+from costviewer.kinds.node_paths import NodePaths
+from costviewer.kinds.reader import GraphReader
+from costviewer.ops.roles import LOOP_BACK_OPS
 from costviewer.schema.graph_pb2 import NodeDef
-
-LOOP_BACK_OPS = frozenset({"NextIteration", "RefNextIteration"})
 
 
 class Source(NamedTuple):
@@ -31,16 +30,16 @@ class Source(NamedTuple):
 
 
 class Editor(ABC):
-    """Edits the graph at one site within one transaction. Nodes are numbered as in `graph`."""
+    """Edits one graph of a message within one transaction. Nodes are numbered as in `graph`."""
 
     # The field of a node by which others refer to it, if that is not its name.
     id_field: str | None = None
 
-    def __init__(self, site: Site, transaction: Transaction, graph: Graph) -> None:
-        self.site, self.transaction = site, transaction
+    def __init__(self, reader: GraphReader, transaction: Transaction, graph: Graph) -> None:
+        self.reader, self.transaction = reader, transaction
         self._graph = graph
         self._applied = self._checked = self._listed = len(transaction.changes)
-        self._roster = Roster(graph.structure, transaction.shifts)
+        self._paths = NodePaths(graph.structure, transaction.shifts)
 
     # What each kind spells its own way. These take the structure from before the edit began,
     # so that one edit can make many of them without deriving the graph again in between.
@@ -89,7 +88,7 @@ class Editor(ABC):
         changes = self.transaction.changes
         if self._applied < len(changes):
             pending = changes[self._applied :]
-            self._graph = self.site.refreshed(self.transaction.root, self._graph, pending)
+            self._graph = self.reader.refreshed(self.transaction.root, self._graph, pending)
             self._applied = self._checked = len(changes)
         return self._graph
 
@@ -97,24 +96,24 @@ class Editor(ABC):
     def structure(self) -> Structure:
         """Up to date, at no cost while only values change."""
         changes = self.transaction.changes
-        if self.site.touched(self._graph.structure, changes[self._checked :]) is None:
+        if self.reader.touched(self._graph.structure, changes[self._checked :]) is None:
             return self.graph.structure
         self._checked = len(changes)
         return self._graph.structure
 
     @property
-    def roster(self) -> Roster:
+    def paths(self) -> NodePaths:
         """Up to date, at no cost while only values change and copies are added."""
         changes = self.transaction.changes
-        if self.site.touched(self._roster.structure, changes[self._listed :]) is None:
-            self._roster = Roster(self.structure, self.transaction.shifts)
+        if self.reader.touched(self._paths.structure, changes[self._listed :]) is None:
+            self._paths = NodePaths(self.structure, self.transaction.shifts)
         self._listed = len(changes)
-        return self._roster
+        return self._paths
 
     def duplicate(self, path: Path, name: str) -> Path:
         self.check_name(name)
-        roster, copied = self.roster, self.copy(path, name)
-        roster.add(name, copied)
+        paths, copied = self.paths, self.copy(path, name)
+        paths.add(name, copied)
         self._listed = len(self.transaction.changes)
         return copied
 
@@ -123,13 +122,9 @@ class Editor(ABC):
         assert inside is not None
         return inside[0]
 
-    def at(self, path: Path) -> GraphBuilder:
-        inside = self.roster.structure.node_at(path)
-        return (NodeBuilder if inside and not inside[1] else GraphBuilder)(self, path)
-
-    def plain(self, path: Path) -> GraphBuilder:
+    def raw_builder(self, path: Path) -> ShiftingBuilder:
         """A builder that takes names and ids as they come, and never derives the graph."""
-        return GraphBuilder(self, path)
+        return ShiftingBuilder(self.transaction, path, self.entries_shifted)
 
     def read(self, path: Path) -> Any:
         return follow(self.transaction.root, path)
@@ -155,7 +150,7 @@ class Editor(ABC):
         return node
 
     def path_named(self, name: str) -> Path:
-        return self.roster.path_of(name) or self.path_of(self.structure, self.find(name))
+        return self.paths.path_of(name) or self.path_of(self.structure, self.find(name))
 
     def source(self, text: str) -> Source:
         """From `name`, `name:1`, `name:output:1` or `^name`."""
@@ -176,7 +171,7 @@ class Editor(ABC):
         if not isinstance(name, str) or not name:
             raise Error("a node needs a name")
         checked(NodeDef.DESCRIPTOR.fields_by_name["name"], name)
-        if name in self.roster:
+        if name in self.paths:
             raise Error(f"there is already a node named {quoted(name)}")
 
     def check_new_name(self, node: int, name: Any) -> None:
@@ -184,7 +179,7 @@ class Editor(ABC):
 
     def free_name(self, wanted: str) -> str:
         name, number = wanted, 1
-        while name in self.roster:
+        while name in self.paths:
             number += 1
             name = f"{wanted}_{number}"
         return name
@@ -193,7 +188,7 @@ class Editor(ABC):
         before = self.structure
         if name != before.names[node]:
             self.check_new_name(node, name)
-            self.plain(self.path_of(before, node)).set("name", name)
+            self.raw_builder(self.path_of(before, node)).set("name", name)
             if self.owns_name(before, node):
                 self.renamed(before, node, name)
 
@@ -221,7 +216,7 @@ class Editor(ABC):
 
     def drop_input(self, before: Structure, node: int, kind: EdgeKind, slot: int) -> None:
         path = self.input_list(before, node, kind)
-        self.plain(path[:-1]).remove_item(path[-1], slot)
+        self.raw_builder(path[:-1]).remove_item(path[-1], slot)
 
     def drop_edges(self, before: Structure, dropped: Collection[int]) -> None:
         edges = before.edges
@@ -269,7 +264,7 @@ class Editor(ABC):
             if all(source.node != producer for source in self._sources(before, consumer)):
                 self.add_input(before, consumer, Source(producer, kind=EdgeKind.CONTROL))
         for path in paths:
-            self.plain(path[:-2]).remove_item(*path[-2:])
+            self.raw_builder(path[:-2]).remove_item(*path[-2:])
 
     def _rejoin(
         self,

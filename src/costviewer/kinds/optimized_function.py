@@ -11,9 +11,9 @@ from costviewer.graph.text import quoted, shortened
 from costviewer.graph.units import Unit, readable
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.graph_def.editing import GraphEditor
+from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
+from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
-from costviewer.kinds.graph_def.site import GraphSite, library_facts, library_sites
 from costviewer.kinds.kind import Kind
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import OptimizedFunctionGraph
@@ -29,7 +29,7 @@ class _Editor(GraphEditor):
             follow_in_debug_info(self, _GRAPH, name, renames)
 
 
-class _Site(GraphSite):
+class _Adapter(GraphAdapter):
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _Editor(self, transaction, graph)
 
@@ -72,8 +72,8 @@ KIND = Kind(
     name="optimized_function",
     title="Optimized function",
     message_type=OptimizedFunctionGraph,
-    site=lambda message: _Site([_GRAPH]),
-    functions=lambda message: library_sites(message.function_graph, _GRAPH),
+    adapter=lambda message: _Adapter([_GRAPH]),
+    functions=lambda message: library_adapters(message.function_graph, _GRAPH),
     facts=_facts,
     no_costs="An optimized function holds no costs. Attach a cost graph or a run of it "
     "(File ▸ Attach Costs…, or --costs).",

@@ -28,7 +28,7 @@ class View(StrEnum):
 
 
 @dataclass(frozen=True)
-class Framing:
+class ViewOptions:
     """What to draw."""
 
     view: View
@@ -45,20 +45,20 @@ def default_view(graph: Graph) -> View:
 
 
 def scene_of(
-    grouping: Grouping, costs: Column | None, framing: Framing, progress: Progress = quietly
+    grouping: Grouping, costs: Column | None, options: ViewOptions, progress: Progress = quietly
 ) -> Scene:
     structure = grouping.structure
     progress("Laying out", 0)
-    if framing.view is View.GROUPS:
-        return groups_scene(grouping, framing.opened)
+    if options.view is View.GROUPS:
+        return groups_scene(grouping, options.opened)
     nodes = bridges = None
-    if framing.view is View.NEIGHBOURHOOD:
-        nodes = excerpts.neighbourhood(structure, ints(framing.centres), framing.depth)
-    elif framing.view is View.HOT and costs:
+    if options.view is View.NEIGHBOURHOOD:
+        nodes = excerpts.neighbourhood(structure, ints(options.centres), options.depth)
+    elif options.view is View.HOT and costs:
         # A centre is a node that was asked for, however cold.
-        nodes = np.union1d(excerpts.hottest(costs, framing.share), ints(framing.centres))
+        nodes = np.union1d(excerpts.hottest(costs, options.share), ints(options.centres))
         bridges = excerpts.bridges(structure, nodes)
-    return flat_scene(structure, nodes, bridges, framing.wrap, progress).prepared()
+    return flat_scene(structure, nodes, bridges, options.wrap, progress).prepared()
 
 
 def caption(scene: Scene, metric: Metric | None, column: Column | None) -> str:

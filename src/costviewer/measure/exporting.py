@@ -1,7 +1,6 @@
 """Writes a Keras model or a function as a graph that another process can run."""
 
 import gc
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +14,9 @@ from costviewer.errors import Error
 from costviewer.measure.failures import cause
 from costviewer.measure.inputs import Sizes, made_up
 from costviewer.measure.job import Format, Job
+from costviewer.ops.roles import WRITES_VARIABLE
 from costviewer.progress import Progress
 
-_WRITES_VARIABLE = re.compile(r"Assign\w*VariableOp|Resource(?!Gather)\w+|RngReadAndSkip")
 # A GraphDef holds 2 GB at most, and its constants are copied several times on the way.
 _MOST_FROZEN_BYTES = 1 << 30
 
@@ -115,7 +114,7 @@ def _can_freeze(function: Any) -> bool:
     return (
         resources == len(function.variables)
         and size <= _MOST_FROZEN_BYTES
-        and not any(_WRITES_VARIABLE.fullmatch(node.op) for node in nodes)
+        and not any(WRITES_VARIABLE.fullmatch(node.op) for node in nodes)
     )
 
 

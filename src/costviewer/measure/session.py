@@ -16,15 +16,11 @@ from costviewer.measure import summary
 from costviewer.measure.failures import cause
 from costviewer.measure.inputs import made_up
 from costviewer.measure.job import Format, Job
+from costviewer.ops.roles import BRANCHES, LEFTOVERS, PLACEHOLDERS, VARIABLES
 from costviewer.progress import Progress
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _WARM_UP_STEPS = 3
-_INPUTS = {"Placeholder", "PlaceholderV2"}
-_VARIABLES = {"Variable", "VariableV2", "VarHandleOp"}
-# Nothing reads these at the end of a graph, yet they are not results.
-_LEFTOVERS = {"Assert", "Const", "NoOp", "PlaceholderWithDefault", *_INPUTS}
-_BRANCHES = {"Enter", "LoopCond", "NextIteration", "Switch"}
 
 
 def measure(job: Job, steps: int, progress: Progress) -> tuple[bytes, str]:
@@ -67,7 +63,7 @@ def _load(job: Job, total: int) -> tuple[Any, dict[str, Any], Sequence[str]]:
             return session, *_restore(session, job.path)
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(job.path.read_bytes()), name="")
     operations = graph.get_operations()
-    if variable := next((op for op in operations if op.type in _VARIABLES), None):
+    if variable := next((op for op in operations if op.type in VARIABLES), None):
         raise Error(
             f"it is not frozen: {quoted(variable.name)} is a variable, whose value is not in the "
             "file. Give the SavedModel or the .keras file"
@@ -76,7 +72,7 @@ def _load(job: Job, total: int) -> tuple[Any, dict[str, Any], Sequence[str]]:
     # Freezing a loop leaves placeholders behind that nothing needs.
     needed = _ancestry(graph, outputs) | job.examples.keys()
     inputs = {
-        op.name: op.outputs[0] for op in operations if op.type in _INPUTS and op.name in needed
+        op.name: op.outputs[0] for op in operations if op.type in PLACEHOLDERS and op.name in needed
     }
     if not inputs:
         # With nothing fed, the whole graph would be folded into one constant.
@@ -110,8 +106,8 @@ def _ends(operations: Sequence[Any]) -> list[str]:
         op.name
         for op in operations
         if op.name not in used
-        and op.type not in _LEFTOVERS | _BRANCHES
-        and not (op.type == "Identity" and op.inputs[0].op.type in _BRANCHES)
+        and op.type not in LEFTOVERS | BRANCHES
+        and not (op.type == "Identity" and op.inputs[0].op.type in BRANCHES)
     ]
     if not ends:
         raise Error("it has no operation that computes anything")

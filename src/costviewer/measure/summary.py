@@ -1,9 +1,11 @@
 """Makes one run of several steps."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
+
+import numpy as np
 
 from costviewer.kinds.graph_def.references import renamed_input
 from costviewer.kinds.run_metadata import trace
@@ -33,17 +35,15 @@ def typical(runs: Sequence[RunMetadata]) -> RunMetadata:
 
 def _times(run: RunMetadata) -> dict[str, int]:
     """As a cost graph counts them: a GPU's kernels, or else the slowest turn of a loop."""
-    traced = trace.read(run.step_stats)
-    slowest: dict[str, int] = defaultdict(int)
-    for device in run.step_stats.dev_stats:
-        for record in device.node_stats:
-            name = record.node_name
-            if name in traced and traced[name].device == device.device:
-                slowest[name] = max(slowest[name], record.op_end_rel_micros)
-    return {
-        name: slowest[name] if node.kernel_time is None else node.kernel_time
-        for name, node in traced.items()
-    }
+    if not (traced := trace.read(run.step_stats)):
+        return {}
+    records, slowest = traced.records, np.zeros(len(traced.names), np.int64)
+    lanes = np.append(records.lane.codes[traced.first], -1)
+    on_first_lane = records.lane.codes == lanes[records.operation]
+    np.maximum.at(slowest, records.operation[on_first_lane], records.micros[on_first_lane])
+    on_streams = records.operation[records.is_kernel]
+    slowest[on_streams] = traced.times().values[on_streams]
+    return dict(zip(traced.names, slowest.tolist(), strict=True))
 
 
 def _drop_weights(graph: GraphDef) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.critical_path import values_of
-from costviewer.analysis.insights import Insights
 from costviewer.analysis.rollups import ROLLUPS, labels_by, ranking, rollup
 from costviewer.analysis.traffic import Traffic
 from costviewer.builder.changes import follow
@@ -38,7 +38,7 @@ def why_no_values(file: OpenFile, metric: Metric) -> str:
 
 
 def aggregated_costs(file: OpenFile) -> list[tuple[str, float]]:
-    path = file.site().totals_path
+    path = file.adapter().totals_path
     entries = [] if path is None else follow(file.message, path).cost
     # The shortest decimal that is this float32, and not its long expansion as a double.
     return [(entry.dimension, float(str(np.float32(entry.cost)))) for entry in entries]
@@ -72,7 +72,7 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         raise Error("depth must be 1 or more")
     graph = file.graph()
     metric = chosen_metric(graph, metric_key)
-    column, insights = values_of(graph, metric.key), Insights.of(graph, file.topology)
+    column, analyses = values_of(graph, metric.key), Analyses.of(graph, file.topology)
     data: Data = {
         "kind": file.kind.name,
         "nodes": len(graph),
@@ -82,16 +82,16 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         "total": column.total if column and metric.additive else None,
         "rows": _rows(graph, column, metric, by, top, depth),
         "time_source": graph.time_source if graph.column(TIME.key) else None,
-        "critical_path": insights.figures["critical_path"],
-        "peak_memory": insights.figures["peak_memory"],
-        "memory": memory_by_device(insights),
-        "memory_method": insights.memory.method if insights.memory else None,
+        "critical_path": analyses.figures["critical_path"],
+        "peak_memory": analyses.figures["peak_memory"],
+        "memory": memory_by_device(analyses),
+        "memory_method": analyses.memory.method if analyses.memory else None,
         "aggregated_costs": [
             {"dimension": dimension, "cost": cost if math.isfinite(cost) else None}
             for dimension, cost in aggregated_costs(file)
         ],
-        **_traffic(insights.traffic, top),
-        "critical_path_nodes": critical_nodes(insights),
+        **_traffic(analyses.traffic, top),
+        "critical_path_nodes": critical_nodes(analyses),
         "notes": [] if column else [why_no_values(file, metric)],
     }
     data["notes"] += cautions(file)
@@ -101,11 +101,11 @@ def report(file: OpenFile, metric_key: str | None, by: str, top: int | None, dep
         data["notes"].append(
             f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}."
         )
-    if insights.memory and insights.memory.spoiled:
+    if analyses.memory and analyses.memory.spoiled:
         data["notes"].append(
             "Eager code spoiled the recorded output sizes; peak memory is from shape × type."
         )
-    if insights.traffic.topology.derived:
+    if analyses.traffic.topology.derived:
         data["notes"].append("Link strengths are derived from nvidia-smi's link types.")
     return data
 
@@ -132,13 +132,13 @@ def _rows(
     return [{**row(name, value), "nodes": count} for name, value, count in rows]
 
 
-def critical_nodes(insights: Insights) -> list[str]:
-    path = insights.critical_path
-    return [insights.graph.names[node] for node in path.nodes.tolist()] if path else []
+def critical_nodes(analyses: Analyses) -> list[str]:
+    path = analyses.critical_path
+    return [analyses.graph.names[node] for node in path.nodes.tolist()] if path else []
 
 
-def memory_by_device(insights: Insights) -> list[Data]:
-    names, memory = insights.graph.names, insights.memory
+def memory_by_device(analyses: Analyses) -> list[Data]:
+    names, memory = analyses.graph.names, analyses.memory
     if memory is None:
         return []
     return [
@@ -200,7 +200,7 @@ def check(file: OpenFile) -> Data:
 
 
 def figure_changes(old: Graph, new: Graph) -> Data:
-    before, after = Insights.of(old, None).figures, Insights.of(new, None).figures
+    before, after = Analyses.of(old, None).figures, Analyses.of(new, None).figures
     return {key: {"old": before[key], "new": after[key]} for key in before}
 
 

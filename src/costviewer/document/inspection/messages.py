@@ -32,8 +32,9 @@ from costviewer.graph.model import Path
 from costviewer.graph.tensors import shape_of, shape_text
 from costviewer.graph.text import shortened
 from costviewer.graph.units import counted
+from costviewer.kinds.builders import builder_at
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import overlap
+from costviewer.kinds.reader import overlap
 from costviewer.schema import meanings
 
 # Shown first, in this order, and even when they are unset.
@@ -61,16 +62,16 @@ class MessageRows:
 
     def editor(self, editors: Editors, path: Path) -> Editor:
         """That of the library function which the path leads into, so that references follow."""
-        for name, site in self._file.functions().items() if len(path) > 3 else ():
+        for name, adapter in self._file.functions().items() if len(path) > 3 else ():
             if any(
                 len(path) >= len(nodes) and overlap(path, nodes)
-                for nodes in getattr(site, "lists", ())
+                for nodes in getattr(adapter, "lists", ())
             ):
                 return editors(name)
         return editors(None)
 
     def _on(self, path: Path, change: Callable[[Builder, Any], object]) -> Action:
-        return lambda editors, given: change(self.editor(editors, path).at(path), given)
+        return lambda editors, given: change(builder_at(self.editor(editors, path), path), given)
 
     def fields(
         self, path: Path, tucked: Collection[str] = (), shown: Collection[str] = ()
@@ -121,7 +122,7 @@ class MessageRows:
         return row
 
     def _holds_nodes(self, path: Path) -> bool:
-        return any(home.path == path for home in self._file.own_graph().structure.homes)
+        return any(listed.path == path for listed in self._file.own_graph().structure.node_lists)
 
     def _value(
         self, path: Path, field: Field, value: Any, store: Callable[[Builder, Any], object]
@@ -222,7 +223,7 @@ class MessageRows:
         if inside and not inside[1]:
             editor.remove([inside[0]], join=False)
         else:
-            editor.at(path[:-2]).remove_item(*path[-2:])
+            builder_at(editor, path[:-2]).remove_item(*path[-2:])
 
     def message_verbs(self, path: Path) -> list[Verb]:
         def as_text() -> str:
@@ -243,7 +244,7 @@ class MessageRows:
 
     def _assign(self, editors: Editors, path: Path, text: str) -> None:
         wanted = text_files.parse_as(text, follow(self._file.message, path).DESCRIPTOR)
-        assign(self.editor(editors, path).at(path), wanted)
+        assign(builder_at(self.editor(editors, path), path), wanted)
 
 
 def _move(name: str, index: int, to: int, builder: Builder, _: Any) -> None:
@@ -260,12 +261,12 @@ def _put_new(field: Field, builder: Builder, text: str) -> None:
 def _add_node(nodes_path: Path, editors: Editors, name: str) -> None:
     editor = editors(None)
     editor.check_name(name)
-    if nodes_path[-1] == editor.structure.homes[0].path[-1]:
+    if nodes_path[-1] == editor.structure.node_lists[0].path[-1]:
         editor.append(name, {})
     else:
         # A second sort of node, such as a constant, has nothing beside it to keep in step.
-        numbered = {editor.id_field: editor.roster.take_id()} if editor.id_field else {}
-        editor.plain(nodes_path[:-1]).add(nodes_path[-1], {"name": name, **numbered})
+        numbered = {editor.id_field: editor.paths.take_id()} if editor.id_field else {}
+        editor.raw_builder(nodes_path[:-1]).add(nodes_path[-1], {"name": name, **numbered})
 
 
 def _merge_file(builder: Builder, data: bytes) -> None:

@@ -39,7 +39,7 @@ def factor_of(text: str) -> float:
 class NodeRows:
     def __init__(self, file: OpenFile, function: str | None, slack: Column | None = None) -> None:
         self._file, self._function, self._slack = file, function, slack
-        self._graph, self._site = file.graph(function), file.site(function)
+        self._graph, self._adapter = file.graph(function), file.adapter(function)
         self._structure, self._messages = self._graph.structure, MessageRows(file)
 
     def _message(self, node: int) -> Any:
@@ -48,7 +48,9 @@ class NodeRows:
 
     def node_fields(self) -> list[str]:
         """Those of the richest kind of node: an operation, not a constant or an argument."""
-        lists = [home.path for home in self._structure.homes if home.path[-1] != "input_arg"]
+        lists = [
+            listed.path for listed in self._structure.node_lists if listed.path[-1] != "input_arg"
+        ]
         if not lists:
             return []
         holder = follow(self._file.message, lists[0][:-1])
@@ -61,13 +63,13 @@ class NodeRows:
     def one(self, node: int, shown: Sequence[str] = ()) -> list[Row]:
         path, rows = self._structure.path_of(node), []
         if path is not None:
-            rows = self._messages.fields(path, self._site.input_fields, shown)
+            rows = self._messages.fields(path, self._adapter.input_fields, shown)
         else:
             rows = [self._derived("name", self._graph.names[node], "From the trace.")]
         more = [rows.pop()] if rows[-1].label == "More fields" else []
         single = [row for row in rows if not row.children]
         nested = [row for row in rows if row.children]
-        for title, related in self._site.related(self._file.message, self._graph, node):
+        for title, related in self._adapter.related(self._file.message, self._graph, node):
             nested.append(Row(title, children=partial(self._messages.fields, related)))
         for row in nested:
             row.expanded = row.label in ("output_info", "attr", "outputs", "locality")
@@ -116,7 +118,7 @@ class NodeRows:
         if role := self._structure.roles.get(node):
             later.append(self._derived("role", role, "From the rest of the file."))
         functions = self._file.functions()
-        for name in self._site.mentions(self._file.message, graph, node) if functions else ():
+        for name in self._adapter.mentions(self._file.message, graph, node) if functions else ():
             if name in functions:
                 later.append(Row("calls", name, "Open this library function.", jump=name))
         return first, later
@@ -184,7 +186,7 @@ class NodeRows:
 
         def move(to: int, editors: Editors, _: Any) -> None:
             path = editors(self._function).input_list(self._structure, node, kind)
-            editors(self._function).plain(path[:-1]).move_item(path[-1], slot, to)
+            editors(self._function).raw_builder(path[:-1]).move_item(path[-1], slot, to)
 
         row.entry = Entry(
             "" if isinstance(edge, str) else row.text, replace, completions=self._references

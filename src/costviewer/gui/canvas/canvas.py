@@ -35,10 +35,10 @@ _STEPS = {
 
 
 def emphasis_of(viewer: Viewer) -> Emphasis:
-    insights, lit = viewer.findings.insights, viewer.matches
-    picked = insights.traffic.places_of(viewer.selection.devices) if insights else ()
-    if insights and picked and lit is None:
-        traffic, edges = insights.traffic, insights.graph.edges
+    analyses, lit = viewer.findings.analyses, viewer.matches
+    picked = analyses.traffic.places_of(viewer.selection.devices) if analyses else ()
+    if analyses and picked and lit is None:
+        traffic, edges = analyses.traffic, analyses.graph.edges
         between = [t.edge for t in traffic.transfers if {t.source, t.target} == set(picked)]
         on_device = np.flatnonzero(traffic.placement == picked[0])
         lit = (
@@ -46,8 +46,8 @@ def emphasis_of(viewer: Viewer) -> Emphasis:
             if len(picked) == 1
             else np.concatenate([edges.source[between], edges.target[between]])
         )
-    path = insights.critical_path if insights and viewer.shows_critical_path else None
-    return Emphasis(lit, path, insights.traffic if insights else None, viewer.comparison)
+    path = analyses.critical_path if analyses and viewer.shows_critical_path else None
+    return Emphasis(lit, path, analyses.traffic if analyses else None, viewer.comparison)
 
 
 class Canvas(Surface):

@@ -51,14 +51,14 @@ class DevicesPage(Panel):
         self._legend.show_legend(None)
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        insights, before = viewer.findings.insights, self.diagram.picture
-        if not insights:
+        analyses, before = viewer.findings.analyses, self.diagram.picture
+        if not analyses:
             return None if before else "Analysing…"
-        traffic = insights.traffic
+        traffic = analyses.traffic
         if not traffic.devices:
             return f"This file names no devices. {HOW_TO_ADD}"
-        if not before or before.insights is not insights or before.theme is not theme.current():
-            picture = DevicePicture(insights, viewer.findings.device_scene, theme.current())
+        if not before or before.analyses is not analyses or before.theme is not theme.current():
+            picture = DevicePicture(analyses, viewer.findings.device_scene, theme.current())
             self.diagram.show_picture(picture)
             self._legend.show_legend(
                 lambda painter, rect: paint_device_legend(painter, rect, picture)
@@ -103,10 +103,10 @@ class DevicesPage(Panel):
 
 def transfers_of(viewer: Viewer) -> Ints:
     """The transfers that the selected device, link or nodes have a part in."""
-    if not (insights := viewer.findings.insights):
+    if not (analyses := viewer.findings.analyses):
         return ints()
-    picked = set(insights.traffic.places_of(viewer.selection.devices))
-    transfers, edges = insights.traffic.transfers, insights.graph.edges
+    picked = set(analyses.traffic.places_of(viewer.selection.devices))
+    transfers, edges = analyses.traffic.transfers, analyses.graph.edges
     if picked:
         return ints(row for row, t in enumerate(transfers) if picked <= {t.source, t.target})
     crossing = ints(t.edge for t in transfers)
@@ -130,9 +130,9 @@ class Transfers(Panel):
         self.table.picked.connect(self._pick)
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        if not (insights := viewer.findings.insights):
+        if not (analyses := viewer.findings.analyses):
             return "Analysing…"
-        transfers, devices = insights.traffic.transfers, insights.traffic.devices
+        transfers, devices = analyses.traffic.transfers, analyses.traffic.devices
         if not transfers:
             return (
                 self.without_file
@@ -171,6 +171,6 @@ class Transfers(Panel):
         return None
 
     def _pick(self, rows: Ints) -> None:
-        if self.viewer and (insights := self.viewer.findings.insights):
-            crossing = ints(insights.traffic.transfers[row].edge for row in rows.tolist())
-            self.viewer.select(np.unique(insights.graph.edges.target[crossing]), reveal=True)
+        if self.viewer and (analyses := self.viewer.findings.analyses):
+            crossing = ints(analyses.traffic.transfers[row].edge for row in rows.tolist())
+            self.viewer.select(np.unique(analyses.graph.edges.target[crossing]), reveal=True)

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.traffic import Pair, Traffic
 from costviewer.graph.arrays import Floats, Ints, ints
 from costviewer.graph.metrics import TIME
@@ -23,13 +23,13 @@ _WEAK = "#e8830c"
 
 @dataclass(frozen=True, eq=False)
 class DevicePicture:
-    insights: Insights
+    analyses: Analyses
     scene: DeviceScene
     theme: Theme
 
     @property
     def traffic(self) -> Traffic:
-        return self.insights.traffic
+        return self.analyses.traffic
 
     @property
     def rings(self) -> Rings:
@@ -45,7 +45,7 @@ class DevicePicture:
 
     @cached_property
     def peaks(self) -> dict[int, int]:
-        devices = self.insights.memory.devices if self.insights.memory else []
+        devices = self.analyses.memory.devices if self.analyses.memory else []
         return {int(self.traffic.placement[device.nodes[0]]): device.peak for device in devices}
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory import DeviceMemory
 from costviewer.graph.arrays import ints
 from costviewer.graph.devices import short_device
@@ -34,7 +34,7 @@ class MemoryPage(Panel):
         )
         self.plot: Any = None
         self._cursor: Any = None
-        self._shown: tuple[Insights, theme.Theme] | None = None
+        self._shown: tuple[Analyses, theme.Theme] | None = None
         row, to_peak = QHBoxLayout(), QPushButton("Select Tensors at Peak")
         row.setContentsMargins(4, 3, 4, 1)
         row.setSpacing(10)
@@ -59,12 +59,12 @@ class MemoryPage(Panel):
         self._shown = None
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        if not (insights := viewer.findings.insights):
+        if not (analyses := viewer.findings.analyses):
             return "Analysing…"
-        if not (memory := insights.memory):
+        if not (memory := analyses.memory):
             return NO_SIZES
-        if self._shown != (insights, theme.current()):
-            self._shown = insights, theme.current()
+        if self._shown != (analyses, theme.current()):
+            self._shown = analyses, theme.current()
             names = [
                 printable(short_device(device.device)) or "No device" for device in memory.devices
             ]
@@ -83,12 +83,12 @@ class MemoryPage(Panel):
 
     def _draw(self) -> None:
         assert self._shown
-        insights, colours = self._shown
+        analyses, colours = self._shown
         self.plots.clear()
         self.plots.setBackground(colours.paper)
         self.plot, self._cursor = new_plot(colours), pg.InfiniteLine(pen=pg.mkPen(colours.ink))
         self.plots.addItem(self.plot)
-        draw_memory(self.plot, insights, self._current, colours)
+        draw_memory(self.plot, analyses, self._current, colours)
         self.plot.addItem(self._cursor, ignoreBounds=True)
         self._cursor.hide()
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory import DeviceMemory
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import short_device
@@ -45,9 +45,9 @@ def new_plot(theme: Theme) -> Any:
     return plot
 
 
-def limit_of(insights: Insights, device: DeviceMemory) -> int:
-    place = int(insights.traffic.placement[device.nodes[0]])
-    return insights.traffic.devices[place].memory_limit if place >= 0 else 0
+def limit_of(analyses: Analyses, device: DeviceMemory) -> int:
+    place = int(analyses.traffic.placement[device.nodes[0]])
+    return analyses.traffic.devices[place].memory_limit if place >= 0 else 0
 
 
 def peaks(device: DeviceMemory, count: int) -> Ints:
@@ -59,8 +59,8 @@ def peaks(device: DeviceMemory, count: int) -> Ints:
     return ints(start + total[start:end].argmax() for start, end in pairwise(bounds.tolist()))
 
 
-def draw_memory(plot: Any, insights: Insights, device: DeviceMemory, theme: Theme) -> None:
-    steps, limit, peak = peaks(device, _MOST_POINTS), limit_of(insights, device), device.peak
+def draw_memory(plot: Any, analyses: Analyses, device: DeviceMemory, theme: Theme) -> None:
+    steps, limit, peak = peaks(device, _MOST_POINTS), limit_of(analyses, device), device.peak
     edges, persistent = np.append(steps, len(device.nodes)), np.full(len(steps), device.persistent)
     key = ""
     for name, heights, colour in (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from costviewer.analysis.insights import Insights
+from costviewer.analysis.analyses import Analyses
 from costviewer.graph.arrays import Ints
 from costviewer.graph.metrics import TIME
 from costviewer.graph.units import Unit, counted, percent, readable
@@ -22,7 +22,7 @@ class CriticalPathPanel(Panel):
     def __init__(self) -> None:
         super().__init__()
         self.headline, self.table = plain.label(wraps=True), Table("Critical path")
-        self._shown: Insights | None = None
+        self._shown: Analyses | None = None
         self.headline.setMargin(3)
         self.body.addWidget(self.headline)
         self.body.addWidget(self.table)
@@ -32,14 +32,14 @@ class CriticalPathPanel(Panel):
         self._shown = None
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        insights = viewer.findings.insights
-        if not insights:
+        analyses = viewer.findings.analyses
+        if not analyses:
             return "Analysing…"
-        path, times = insights.critical_path, insights.graph.column(TIME.key)
+        path, times = analyses.critical_path, analyses.graph.column(TIME.key)
         if not (path and times):
             return viewer.file.kind.no_costs
-        if insights is not self._shown:
-            self._shown = insights
+        if analyses is not self._shown:
+            self._shown = analyses
             share = f", {percent(path.length / times.total)} of the total" if times.total else ""
             self.headline.setText(
                 f"{readable(path.length, TIME.unit)} in {counted(len(path.nodes), 'operation')}"
@@ -55,7 +55,7 @@ class CriticalPathPanel(Panel):
                 amounts(TIME.title, times.floats, TIME.unit, with_bars=True),
                 amounts("Ends at", finish, TIME.unit, "The time along the path so far."),
             ]
-            self.table.show_rows(columns + node_columns(insights.graph), path.nodes)
+            self.table.show_rows(columns + node_columns(analyses.graph), path.nodes)
         self.table.mark(viewer.selection.nodes)
         return None
 

@@ -77,7 +77,7 @@ class Hotspots(Panel):
         if viewer.file.kind.topology:
             return viewer.file.kind.no_costs
         by, graph, metric = self.by.currentData(), viewer.graph, viewer.metric
-        source = viewer.findings.insights if metric and not metric.additive else None
+        source = viewer.findings.analyses if metric and not metric.additive else None
         state = (graph, metric, source, by, self.levels.value(), self.filter.text())
         if state != self._shown:
             self._shown = state

@@ -85,11 +85,11 @@ class LiveTensors(Panel):
         self.table.picked.connect(self._pick)
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        if not (insights := viewer.findings.insights):
+        if not (analyses := viewer.findings.analyses):
             return "Analysing…"
-        if not (memory := insights.memory):
+        if not (memory := analyses.memory):
             return NO_SIZES
-        graph, fullest = insights.graph, max(memory.devices, key=lambda device: device.peak)
+        graph, fullest = analyses.graph, max(memory.devices, key=lambda device: device.peak)
         node = fullest.peak_node if viewer.moment is None else viewer.moment
         device = next((each for each in memory.devices if node in each.nodes), fullest)
         step = int((device.nodes == node).argmax())

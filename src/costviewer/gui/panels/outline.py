@@ -57,11 +57,11 @@ class Outline(Panel):
         self.tree.blockSignals(True)
         if viewer.grouping is not self._grouping:
             self._rebuild(viewer)
-        if viewer.framing.view is View.GROUPS:
-            for key in sorted(viewer.framing.opened, key=len):
+        if viewer.options.view is View.GROUPS:
+            for key in sorted(viewer.options.opened, key=len):
                 self._expand(key)
             for key, (item, _) in self._items.items():
-                item.setExpanded(key in viewer.framing.opened)
+                item.setExpanded(key in viewer.options.opened)
         if aspects & Aspect.SELECTION:
             self._mark(viewer)
         self._write_values(viewer)
@@ -150,7 +150,7 @@ class Outline(Panel):
 
     def _toggled(self, item: QTreeWidgetItem) -> None:
         viewer, group = self.viewer, self._group_of(item)
-        if viewer and group and viewer.framing.view is View.GROUPS:
+        if viewer and group and viewer.options.view is View.GROUPS:
             viewer.toggle(group)
         elif viewer and group and item.isExpanded():
             self._expand(group.key)

@@ -25,11 +25,11 @@ class Summary(Panel):
         self.body.addWidget(self.text)
 
     def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        insights, saved = viewer.findings.insights, viewer.findings.saved_figures
+        analyses, saved = viewer.findings.analyses, viewer.findings.saved_figures
         sections = {
             f"Against {viewer.compared[0] if viewer.compared else 'the saved file'}"
             if saved
-            else "The step": list(summary.figure_lines(insights, saved)) if insights else [],
+            else "The step": list(summary.figure_lines(analyses, saved)) if analyses else [],
             viewer.function or viewer.file.name: list(
                 summary.file_lines(viewer.file, viewer.function)
             ),

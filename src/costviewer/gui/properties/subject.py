@@ -61,7 +61,7 @@ def subject_of(viewer: Viewer) -> Subject:
     file = viewer.file_in_hand
     messages, path = (
         MessageRows(file),
-        getattr(file.site(viewer.function), "path", ()) if file is viewer.file else (),
+        getattr(file.adapter(viewer.function), "path", ()) if file is viewer.file else (),
     )
     title = viewer.function if path and viewer.function else f"{file.name}: the file's own fields"
     return Subject(title, file, lambda: messages.fields(path), messages.message_verbs(path))

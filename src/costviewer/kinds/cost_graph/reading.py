@@ -10,7 +10,7 @@ import numpy as np
 from costviewer.graph.arrays import Ints, Mask, ints, ranges
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import METRICS
-from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.units import Unit
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
@@ -70,7 +70,7 @@ def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None 
     bare = Structure(
         names,
         Edges.of(),
-        homes=[Home(path, 0, len(names))],
+        node_lists=[NodeList(path, 0, len(names))],
         ids=ids,
         partitions=np.maximum(starts, 1) if len(names) and starts[-1] > 1 else None,
     )

@@ -1,6 +1,6 @@
 """`GraphDef`: operations and a library of functions."""
 
-from costviewer.kinds.graph_def.site import GraphSite, library_facts, library_sites
+from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
 from costviewer.kinds.kind import Kind
 from costviewer.schema.graph_pb2 import GraphDef
 
@@ -8,8 +8,8 @@ KIND = Kind(
     name="graph",
     title="Graph",
     message_type=GraphDef,
-    site=lambda message: GraphSite([()]),
-    functions=lambda message: library_sites(message, ()),
+    adapter=lambda message: GraphAdapter([()]),
+    functions=lambda message: library_adapters(message, ()),
     facts=library_facts,
     no_costs="A GraphDef holds no costs. Attach a cost graph or a run "
     "(File ▸ Attach Costs…, or --costs), or measure it with “costviewer capture”.",

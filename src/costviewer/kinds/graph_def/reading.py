@@ -7,23 +7,11 @@ import numpy as np
 
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Labels
-from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.text import quoted
+from costviewer.ops.roles import RECEIVES, ROLES, SENDS
 from costviewer.schema.graph_pb2 import NodeDef
-
-_SENDS = frozenset({"_Send", "_HostSend"})
-_RECEIVES = frozenset({"_Recv", "_HostRecv"})
-_ROLES = {"_Arg": "argument", "_Retval": "result", "Placeholder": "graph input"}
-# The file does not say how many outputs an op has. These are common and certain.
-OUTPUT_COUNTS = {"NoOp": 0, "_Retval": 0, "Switch": 2, "Merge": 2} | dict.fromkeys(
-    (
-        *("Const", "Placeholder", "_Arg", "Identity", "VarHandleOp", "ReadVariableOp"),
-        *("VariableV2", "MatMul", "Conv2D", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Relu"),
-        *("Reshape", "Sum", "Mean", "Softmax", "Cast", "Neg", "Greater"),
-    ),
-    1,
-)
 
 
 def split_input(text: str) -> tuple[str, str, str]:
@@ -58,8 +46,8 @@ def transfers(nodes: Iterable[NodeDef]) -> dict[str, str]:
     """The name of each send's receive. They share a `tensor_name`."""
     sends, receives = dict[bytes, str](), dict[bytes, str]()
     for node in nodes:
-        if (node.op in _SENDS or node.op in _RECEIVES) and "tensor_name" in node.attr:
-            (sends if node.op in _SENDS else receives)[node.attr["tensor_name"].s] = node.name
+        if (node.op in SENDS or node.op in RECEIVES) and "tensor_name" in node.attr:
+            (sends if node.op in SENDS else receives)[node.attr["tensor_name"].s] = node.name
     return {send: receives[tensor] for tensor, send in sends.items() if tensor in receives}
 
 
@@ -77,25 +65,27 @@ def _as_node(entry: Any) -> NodeDef:
 
 def read(lists: Sequence[tuple[Path, Sequence[Any]]], partitioned: bool) -> Graph:
     """With `partitioned`, each list has names of its own."""
-    homes, first = [], 0
+    node_lists, first = [], 0
     for path, entries in lists:
-        homes.append(Home(path, first, len(entries)))
+        node_lists.append(NodeList(path, first, len(entries)))
         first += len(entries)
     nodes = [_as_node(entry) for _, entries in lists for entry in entries]
     names = [node.name for node in nodes]
     everywhere = {names[node]: node for node in reversed(range(len(names)))}
     indexes, partitions = [everywhere] * len(names), None
-    if partitioned and len(homes) > 1:
-        partitions = np.repeat(np.arange(len(homes)), ints(home.size for home in homes))
-        for _, first, size in homes:
+    if partitioned and len(node_lists) > 1:
+        partitions = np.repeat(np.arange(len(node_lists)), ints(each.size for each in node_lists))
+        for _, first, size in node_lists:
             own = {names[node]: node for node in reversed(range(first, first + size))}
             indexes[first : first + size] = [own] * size
     edges, dangling = resolve_inputs((node.input[:] for node in nodes), indexes)
     pairs = sorted((everywhere[send], everywhere[to]) for send, to in transfers(nodes).items())
     ops = [node.op for node in nodes]
-    roles = {node: _ROLES[op] for node, op in enumerate(ops) if op in _ROLES}
+    roles = {node: ROLES[op] for node, op in enumerate(ops) if op in ROLES}
     return Graph(
-        Structure(names, edges.with_transfers(pairs), homes, dangling, None, partitions, roles),
+        Structure(
+            names, edges.with_transfers(pairs), node_lists, dangling, None, partitions, roles
+        ),
         Labels.of(ops),
         Labels.of(node.device for node in nodes),
         Outputs([outputs_of(node) for node in nodes]),

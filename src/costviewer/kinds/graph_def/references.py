@@ -26,14 +26,14 @@ def follow_in_nodes(editor: Editor, nodes_path: Path, renames: Renames) -> None:
         path = (*nodes_path, index)
         for slot, text in enumerate(node.input[:]):
             if renames.get(split_input(text)[1]):
-                editor.plain(path).put("input", slot, renamed_input(text, renames))
+                editor.raw_builder(path).put("input", slot, renamed_input(text, renames))
         colocated = node.attr["_class"].list.s[:] if "_class" in node.attr else []
         if any(place in places for place in colocated):
             kept = [new for place in colocated if (new := places.get(place, place))]
             if kept:
-                editor.plain((*path, "attr", "_class", "list")).set("s", kept)
+                editor.raw_builder((*path, "attr", "_class", "list")).set("s", kept)
             else:
-                editor.plain(path).remove_item("attr", "_class")
+                editor.raw_builder(path).remove_item("attr", "_class")
 
 
 def follow_in_keys(editor: Editor, path: Path, field: str, renames: Renames) -> None:
@@ -41,9 +41,9 @@ def follow_in_keys(editor: Editor, path: Path, field: str, renames: Renames) -> 
     entries: Any = getattr(editor.read(path), field)
     for old, new in renames.items():
         if old in entries and (new is None or new in entries):
-            editor.plain(path).remove_item(field, new or old)
+            editor.raw_builder(path).remove_item(field, new or old)
         if old in entries and new is not None:
-            editor.plain(path).rename_key(field, old, new)
+            editor.raw_builder(path).rename_key(field, old, new)
 
 
 def follow_in_debug_info(editor: Editor, graph_path: Path, function: str, renames: Renames) -> None:

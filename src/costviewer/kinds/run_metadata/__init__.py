@@ -2,9 +2,9 @@
 
 from costviewer.graph.model import Path
 from costviewer.graph.units import counted
-from costviewer.kinds.graph_def.site import GraphSite, library_sites
-from costviewer.kinds.kind import Kind, Site
-from costviewer.kinds.run_metadata.sites import RunCostSite, TracedGraphSite, TraceSite
+from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters
+from costviewer.kinds.kind import Adapter, Kind
+from costviewer.kinds.run_metadata.adapters import RunCostAdapter, TraceAdapter, TracedGraphAdapter
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 
@@ -22,23 +22,27 @@ def _function_graphs(run: RunMetadata) -> dict[str, list[Path]]:
     return found
 
 
-def _site(run: RunMetadata) -> Site:
+def _adapter(run: RunMetadata) -> Adapter:
     if run.cost_graph.node:
-        return RunCostSite()
+        return RunCostAdapter()
     if run.partition_graphs:
-        return TracedGraphSite([("partition_graphs", i) for i in range(len(run.partition_graphs))])
+        return TracedGraphAdapter(
+            [("partition_graphs", i) for i in range(len(run.partition_graphs))]
+        )
     if graphs := _function_graphs(run):
-        return TracedGraphSite(next(iter(graphs.values())))
-    return TraceSite() if run.step_stats.dev_stats else RunCostSite()
+        return TracedGraphAdapter(next(iter(graphs.values())))
+    return TraceAdapter() if run.step_stats.dev_stats else RunCostAdapter()
 
 
-def _functions(run: RunMetadata) -> dict[str, Site]:
+def _functions(run: RunMetadata) -> dict[str, Adapter]:
     graphs = list(_function_graphs(run).items())
     shown_first = not (run.cost_graph.node or run.partition_graphs)
-    sites: dict[str, Site] = {title: GraphSite(paths) for title, paths in graphs[shown_first:]}
+    adapters: dict[str, Adapter] = {
+        title: GraphAdapter(paths) for title, paths in graphs[shown_first:]
+    }
     for index, partition in enumerate(run.partition_graphs):
-        sites = library_sites(partition, ("partition_graphs", index)) | sites
-    return sites
+        adapters = library_adapters(partition, ("partition_graphs", index)) | adapters
+    return adapters
 
 
 def _facts(run: RunMetadata) -> list[tuple[str, str]]:
@@ -56,7 +60,7 @@ KIND = Kind(
     name="run_metadata",
     title="Run metadata",
     message_type=RunMetadata,
-    site=_site,
+    adapter=_adapter,
     functions=_functions,
     facts=_facts,
     no_costs="This run holds no times: TensorFlow 2's export_run_metadata() writes only graphs. "

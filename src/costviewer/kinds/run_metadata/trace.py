@@ -1,13 +1,19 @@
-"""What a trace (`StepStats`) tells of each node."""
+"""From `StepStats` to a `Trace`, and what that tells of each node."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
+
+import numpy as np
 
 from costviewer.graph import metrics
-from costviewer.graph.columns import INT64_MAX, Column, Labels
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.columns import Column, Labels
 from costviewer.graph.model import EdgeKind, Graph, Structure
 from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor, completed, shape_of
+from costviewer.graph.trace import Records, Trace
 from costviewer.kinds.graph_def.reading import resolve_inputs
 from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats
 
@@ -15,95 +21,86 @@ from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats
 _PSEUDO_DEVICE = re.compile(r"/stream[:#]|/memcpy|/context#|/sync|^/host:")
 _LABEL = re.compile(r" = ([^\s(]+)\(([^()]*)\)?")
 _RECEIVE = re.compile(r"/_\d+$")
-_MOST_PORTS = 100_000
+_ALL_STREAMS = "/stream:all"
+_NUMBERS = attrgetter(
+    "thread_id", "all_start_nanos", "all_start_micros", "op_end_rel_nanos", "op_end_rel_micros"
+)
+_MOST_PORTS, _MOST_NANOS = 100_000, 2**62 - 1
 
 
-def _on_clock(nanos: int) -> int:
-    return max(-INT64_MAX, min(nanos, INT64_MAX))
+def _nanos(nanos: Ints, micros: Ints) -> Ints:
+    """Small enough that two can be added."""
+    from_micros = np.clip(micros, -_MOST_NANOS // 1000, _MOST_NANOS // 1000) * 1000
+    return np.clip(np.where(nanos, nanos, from_micros), -_MOST_NANOS, _MOST_NANOS)
 
 
-@dataclass
-class Traced:
-    """One node, over all the times that it ran."""
-
-    device: str
-    first: NodeExecStats
-    time: int = 0
-    kernel_time: int | None = None
-    op: str = ""
-    inputs: Sequence[str] = field(default_factory=list)
-
-    @property
-    def cost(self) -> int:
-        """The plain GPU device records only the launch; the kernels are on its streams."""
-        return self.time if self.kernel_time is None else self.kernel_time
-
-    @property
-    def start_nanos(self) -> int:
-        return _on_clock(self.first.all_start_nanos or self.first.all_start_micros * 1000)
-
-    @property
-    def end_nanos(self) -> int:
-        first = self.first
-        length = first.op_end_rel_nanos or first.op_end_rel_micros * 1000
-        return _on_clock(self.start_nanos + length)
-
-
-def read(stats: StepStats) -> dict[str, Traced]:
-    nodes: dict[str, Traced] = {}
-    plain = [device for device in stats.dev_stats if not _PSEUDO_DEVICE.search(device.device)]
-    for device in plain:
-        for record in device.node_stats:
-            node = nodes.get(record.node_name)
-            if node is None:
-                node = nodes[record.node_name] = Traced(device.device, record)
-                if label := _LABEL.search(record.timeline_label):
-                    node.op, node.inputs = label[1], label[2].split(", ") if label[2] else []
-            node.time += record.op_end_rel_micros
-    only_streams = not nodes
-    for device in stats.dev_stats:
-        if device.device.endswith("/stream:all"):
-            for record in device.node_stats:
-                name = re.split(r"[:#]", record.node_name)[0]
-                if only_streams:
-                    nodes.setdefault(
-                        name, Traced(device.device.removesuffix("/stream:all"), record)
-                    )
-                if node := nodes.get(name):
-                    node.kernel_time = (node.kernel_time or 0) + record.op_end_rel_micros
-    return nodes
-
-
-def graph_of(trace: Mapping[str, Traced]) -> Graph:
-    """The graph that the labels spell out. Receives are not traced, so their edges are bridged."""
-    index = {name: node for node, name in enumerate(trace)}
-    inputs = [
-        [text if text.lstrip("^") in index else _RECEIVE.sub("", text) for text in node.inputs]
-        for node in trace.values()
+def read(stats: StepStats) -> Trace | None:
+    """None if nothing ran. Its nodes are its own operations, until `with_times` gives it others."""
+    lanes = tuple(device.device for device in stats.dev_stats)
+    listed = [device.node_stats[:] for device in stats.dev_stats]
+    entries = list(chain.from_iterable(listed))
+    names = Labels.of(entry.node_name for entry in entries)
+    lane = np.repeat(np.arange(len(lanes)), ints(map(len, listed)))
+    is_run = np.array([not _PSEUDO_DEVICE.search(name) for name in lanes], bool)[lane]
+    is_kernel = np.array([name.endswith(_ALL_STREAMS) for name in lanes], bool)[lane]
+    # A kernel is named after its operation, with more after a colon or a hash.
+    codes, bare = names.codes.tolist(), [re.split(r"[:#]", name)[0] for name in names.names]
+    owners = [
+        (bare if k else names.names)[c] for c, k in zip(codes, is_kernel.tolist(), strict=True)
     ]
+    first: dict[str, int] = {}
+    for record in np.flatnonzero(is_run if is_run.any() else is_kernel).tolist():
+        first.setdefault(owners[record], record)
+    if not first:
+        return None
+    index = {name: place for place, name in enumerate(first)}
+    operation = np.where(is_run | is_kernel, ints(index.get(name, -1) for name in owners), -1)
+    thread, *clock = ints(chain.from_iterable(map(_NUMBERS, entries))).reshape(-1, 5).T.copy()
+    start, is_kernel = _nanos(*clock[:2]), is_kernel & (operation >= 0)
+    end = start + _nanos(*clock[2:])
+    records = Records(
+        names, Labels(lane, lanes), thread, start, end, clock[3], operation, is_kernel
+    )
+    labels = [entries[record].timeline_label * bool(is_run[record]) for record in first.values()]
+    return Trace(records, list(first), ints(first.values()), labels, np.arange(len(first)))
+
+
+def ops_of(trace: Trace | None) -> dict[str, str]:
+    labels = zip(trace.names, map(_LABEL.search, trace.labels), strict=True) if trace else ()
+    return {name: label[1] if label else "" for name, label in labels}
+
+
+def graph_of(trace: Trace | None) -> Graph:
+    """The graph that the labels spell out. Receives are not traced, so their edges are bridged."""
+    ops = ops_of(trace)
+    index = {name: node for node, name in enumerate(ops)}
+    labels = map(_LABEL.search, trace.labels if trace else ())
+    listed = (label[2].split(", ") if label and label[2] else [] for label in labels)
+    inputs = [[t if t.lstrip("^") in index else _RECEIVE.sub("", t) for t in ts] for ts in listed]
     edges, _ = resolve_inputs(inputs, [index] * len(index))
+    lanes = [trace.records.lane[record] for record in trace.first.tolist()] if trace else []
+    devices = Labels.of(lane.removesuffix(_ALL_STREAMS) for lane in lanes)
     return Graph(
-        Structure(list(trace), edges),
-        Labels.of(node.op for node in trace.values()),
-        Labels.of(node.device for node in trace.values()),
-        Outputs([()] * len(index)),
+        Structure(list(ops), edges), Labels.of(ops.values()), devices, Outputs([()] * len(ops))
     )
 
 
-def with_times(graph: Graph, trace: Mapping[str, Traced], key: str) -> Graph:
-    """With each node's start, and its time as the metric `key`."""
-    nodes = [trace.get(name) for name in graph.names]
-    times = Column.of(node.cost if node else None for node in nodes)
-    started = Column.of(node.start_nanos if node else None for node in nodes)
-    times = times.only(graph.structure.operations)
-    ended = Column.of(node.end_nanos if node else None for node in nodes)
-    return replace(graph, costs={**graph.costs, key: times}, started=started, ended=ended)
+def with_times(graph: Graph, trace: Trace, key: str) -> Graph:
+    """With the trace, and each node's time as the metric `key`."""
+    index = {name: place for place, name in enumerate(trace.names)}
+    trace = replace(trace, of_node=ints(index.get(name, -1) for name in graph.names))
+    times = trace.times().only(graph.structure.operations)
+    return replace(graph, costs={**graph.costs, key: times}, trace=trace)
 
 
-def with_costs(graph: Graph, trace: Mapping[str, Traced]) -> Graph:
+def with_costs(graph: Graph, trace: Trace, stats: StepStats) -> Graph:
     """With all that a cost graph would have told."""
     graph = with_times(graph, trace, metrics.TIME.key)
-    records = [node.first if (node := trace.get(name)) else None for name in graph.names]
+    assert graph.trace
+    lanes = trace.records.lane.codes[trace.first]
+    places = trace.first - np.searchsorted(trace.records.lane.codes, lanes)
+    firsts = [stats.dev_stats[a].node_stats[b] for a, b in np.stack([lanes, places], 1).tolist()]
+    records = [firsts[place] if place >= 0 else None for place in graph.trace.of_node.tolist()]
     memory = {
         key: Column.of(
             None if record is None else max(getattr(record.memory_stats, field), 0)
@@ -114,7 +111,7 @@ def with_costs(graph: Graph, trace: Mapping[str, Traced]) -> Graph:
             (metrics.PERSISTENT.key, "persistent_memory_size"),
         )
     }
-    on_streams = any(node.kernel_time is not None for node in trace.values())
+    on_streams = trace.records.is_kernel.any()
     return replace(
         graph,
         costs={**graph.costs, **memory},

@@ -1,7 +1,7 @@
 """`GraphTransferInfo`: a graph prepared for a DSP."""
 
 from costviewer.kinds.kind import Kind
-from costviewer.kinds.transfer_info.site import TransferSite
+from costviewer.kinds.transfer_info.adapter import TransferAdapter
 from costviewer.schema.transfer_info_pb2 import GraphTransferInfo
 
 
@@ -19,7 +19,7 @@ KIND = Kind(
     name="transfer_info",
     title="Graph transfer info",
     message_type=GraphTransferInfo,
-    site=lambda message: TransferSite(),
+    adapter=lambda message: TransferAdapter(),
     facts=_facts,
     no_costs="Transfer info holds output sizes and no times.",
 )

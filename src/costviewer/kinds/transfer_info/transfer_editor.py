@@ -38,7 +38,7 @@ class TransferEditor(Editor):
 
     def _side_entries(self, before: Structure, node: int) -> list[Path]:
         """The node's lists of inputs and of outputs."""
-        if node >= before.homes[0].size:
+        if node >= before.node_lists[0].size:
             return []
         rank, node_id = self._id_rank(before, node), self._id(before, node)
         return [p for field in _SIDE_LISTS for p in self._entries(field, node_id)[rank : rank + 1]]
@@ -46,22 +46,22 @@ class TransferEditor(Editor):
     def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
         if kind == EdgeKind.CONTROL:
             raise Error("transfer info has no control edges")
-        if node >= before.homes[0].size:
+        if node >= before.node_lists[0].size:
             raise Error("a constant has no inputs")
         node_id = self._id(before, node)
         if not self._entries("node_input_info", node_id):
-            self.plain(()).add("node_input_info", {"node_id": node_id})
+            self.raw_builder(()).add("node_input_info", {"node_id": node_id})
         return (*self._entries("node_input_info", node_id)[0], "node_input")
 
     def add_input(self, before: Structure, node: int, source: Source) -> None:
         path = self.input_list(before, node, source.kind)
         if len(self.read(path)) >= MOST_PORTS:
             raise Error(f"a node may have at most {MOST_PORTS} inputs")
-        self.plain(path[:-1]).add("node_input", {})
+        self.raw_builder(path[:-1]).add("node_input", {})
         self.put_input(before, node, len(self.read(path)) - 1, source)
 
     def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
-        entry = self.plain((*self.input_list(before, node, source.kind), slot))
+        entry = self.raw_builder((*self.input_list(before, node, source.kind), slot))
         entry.set("node_id", self._id(before, source.node)).set("output_port", source.port)
 
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
@@ -72,7 +72,7 @@ class TransferEditor(Editor):
 
     def _put_producers_first(self) -> None:
         structure = self.structure
-        count, edges = structure.homes[0].size, structure.edges
+        count, edges = structure.node_lists[0].size, structure.edges
         digraph: nx.DiGraph[int] = nx.DiGraph()
         digraph.add_nodes_from(range(count))
         pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
@@ -81,7 +81,7 @@ class TransferEditor(Editor):
             listed = list(range(count))
             for place, node in enumerate(nx.lexicographical_topological_sort(digraph)):
                 now = listed.index(node, place)
-                self.plain(()).move_item("node_info", now, place)
+                self.raw_builder(()).move_item("node_info", now, place)
                 listed.insert(place, listed.pop(now))
 
     def entries_shifted(self, shift: Shift) -> None:
@@ -89,7 +89,7 @@ class TransferEditor(Editor):
         if field not in _COUNTS:
             return
         for path in self._entries("node_info", self.read(shift.path[:-1]).node_id):
-            self.plain(path).set(_COUNTS[field], len(self.read(shift.path)))
+            self.raw_builder(path).set(_COUNTS[field], len(self.read(shift.path)))
             if field == "max_byte_size" and shift.origin is not None:
                 self.ports_shifted(path[-1], shift)
                 self._shift_graph_outputs(self.read(path).name, shift)
@@ -111,9 +111,9 @@ class TransferEditor(Editor):
 
     def _set_end(self, path: Path, name: str | None) -> None:
         if name is None:
-            self.plain(()).remove_item(*path)
+            self.raw_builder(()).remove_item(*path)
         else:
-            self.plain(path).set("name", name)
+            self.raw_builder(path).set("name", name)
 
     def check_name(self, name: Any) -> None:
         super().check_name(name)
@@ -135,7 +135,7 @@ class TransferEditor(Editor):
                 at = ("node_input_info", index)
                 holders += [(*at, *path) for path in entries_of(listed, "node_input", old_id)]
         for path in holders:
-            self.plain(path).set("node_id", new_id)
+            self.raw_builder(path).set("node_id", new_id)
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
         for node, heir in heirs.items():
@@ -145,10 +145,10 @@ class TransferEditor(Editor):
                 self._set_end(path, passed_on or None)
         lists = [path for node in heirs for path in self._side_entries(before, node)]
         for path in sorted(lists, reverse=True):
-            self.plain(()).remove_item(*path)
+            self.raw_builder(()).remove_item(*path)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
-        node_id, root = self.roster.take_id(), self.plain(())
+        node_id, root = self.paths.take_id(), self.raw_builder(())
         own = {"name": name, "node_id": node_id, "input_count": 0, "output_count": 1}
         root.add("node_info", {"type_name": "Identity", **fields, **own})
         root.add("node_input_info", {"node_id": node_id})
@@ -156,11 +156,11 @@ class TransferEditor(Editor):
         return ("node_info", len(self.read(("node_info",))) - 1)
 
     def copy(self, path: Path, name: str) -> Path:
-        node_id = self.roster.take_id()
+        node_id = self.paths.take_id()
         for entry in (path, *self._side_entries(self.structure, self.node_at(path))):
-            twin = self.plain(entry).build()
+            twin = self.raw_builder(entry).build()
             twin.node_id = node_id
-            self.plain(()).add(entry[0], twin)
+            self.raw_builder(()).add(entry[0], twin)
         added = (path[0], len(self.read(path[:1])) - 1)
-        self.plain(added).set("name", name)
+        self.raw_builder(added).set("name", name)
         return added

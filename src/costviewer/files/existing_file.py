@@ -11,7 +11,7 @@ from costviewer.files.form import Syntax
 
 
 @dataclass(frozen=True)
-class Occupant:
+class ExistingFile:
     syntax: Syntax = Syntax.BINARY
     # Such as "its comments".
     dropped: tuple[str, ...] = ()
@@ -33,23 +33,23 @@ class Occupant:
             raise Error(f"{path}: a {what} is never overwritten; save under another name")
 
 
-def occupant_of(path: Path) -> Occupant:
+def existing_file_at(path: Path) -> ExistingFile:
     """A file that is missing, or that is no graph, has nothing that a save could have kept."""
     try:
         if not path.is_file():
-            return Occupant()
+            return ExistingFile()
         # An event file is one whether or not it has a graph, and it may be very large.
         with path.open("rb") as stream:
             if event_records.is_event_file(stream.read(unpacking.HEAD_BYTES)):
-                return Occupant(Syntax.EVENTS)
+                return ExistingFile(Syntax.EVENTS)
         raw = reading.read_file(path)
         if envelopes.is_saved_model(raw):
-            return Occupant(Syntax.SAVED_MODEL)
+            return ExistingFile(Syntax.SAVED_MODEL)
         try:
             loaded = reading.load(raw, part=1)
         except AmbiguousKindError as error:
             loaded = reading.load(raw, error.kinds[0], part=1)
     except (Error, OSError):
-        return Occupant()
+        return ExistingFile()
     unknown = loaded.form.syntax.is_binary and writing.has_unknown_fields(loaded.message)
-    return Occupant(loaded.form.syntax, loaded.dropped, loaded.parts, unknown)
+    return ExistingFile(loaded.form.syntax, loaded.dropped, loaded.parts, unknown)

@@ -5,7 +5,7 @@ import re
 from costviewer.errors import Error
 
 _KERAS = "for a Keras model, run `costviewer capture` on it"
-_STRANGERS = {
+_SIGNATURES = {
     rb"(?is)(?:\xef\xbb\xbf)?\s*<(?:(?:!doctype|html|head|body|\?xml)[\s>]|!--)": (
         "it is an HTML or XML page; download the raw file instead"
     ),
@@ -20,7 +20,7 @@ _STRANGERS = {
 }
 
 
-def refuse_strangers(data: bytes) -> None:
-    for pattern, cause in _STRANGERS.items():
+def refuse_other_formats(data: bytes) -> None:
+    for pattern, cause in _SIGNATURES.items():
         if re.match(pattern, data[:1024]):
             raise Error(cause)

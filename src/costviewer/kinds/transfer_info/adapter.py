@@ -10,21 +10,27 @@ import numpy as np
 from costviewer.builder.changes import Change, Transaction
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Labels
-from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, Home, Path, Structure
+from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs, Tensor
 from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import Site, overlap
-from costviewer.kinds.transfer_info.editing import ENDS, MOST_PORTS, TransferEditor, entries_of
+from costviewer.kinds.kind import Adapter
+from costviewer.kinds.reader import overlap
+from costviewer.kinds.transfer_info.transfer_editor import (
+    ENDS,
+    MOST_PORTS,
+    TransferEditor,
+    entries_of,
+)
 from costviewer.progress import Pause
 from costviewer.schema.transfer_info_pb2 import GraphTransferInfo
 
 _CONSTANTS = ("const_node_info",)
 
 
-class TransferSite(Site):
+class TransferAdapter(Adapter):
     value_fields = frozenset(
         {"type_name", "soc_op_id", "padding_id", "input_count", "output_count"}
     )
@@ -38,7 +44,7 @@ class TransferSite(Site):
         if any(len(path) < 3 or path[2] == "data" for path in paths):
             return self.read(root)
         touched = self.touched(graph.structure, changes)
-        constants = graph.outputs.by_node[graph.structure.homes[1].first :]
+        constants = graph.outputs.by_node[graph.structure.node_lists[1].first :]
         fresh = self._read(root, [tensors[0].size for tensors in constants])
         return fresh if touched is None else replace(fresh, structure=graph.structure)
 
@@ -65,14 +71,14 @@ class TransferSite(Site):
         ]
         names = [node.name for node in nodes]
         ends = {e.name.split(":")[0]: role for at, role in ENDS.items() for e in getattr(root, at)}
-        homes = [
-            Home(("node_info",), 0, len(operations)),
-            Home(_CONSTANTS, len(operations), len(constants)),
+        node_lists = [
+            NodeList(("node_info",), 0, len(operations)),
+            NodeList(_CONSTANTS, len(operations), len(constants)),
         ]
         roles = {node: ends[name] for node, name in enumerate(names) if name in ends}
         ids = ints(node.node_id for node in nodes)
         return Graph(
-            Structure(names, Edges.of(rows), homes, dangling, ids, roles=roles),
+            Structure(names, Edges.of(rows), node_lists, dangling, ids, roles=roles),
             Labels.of([node.type_name for node in operations] + ["Const"] * len(constants)),
             Labels.blank(len(nodes)),
             Outputs(outputs),

@@ -11,13 +11,12 @@ from costviewer.graph.model import EdgeKind, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.editor import Editor, Source
 from costviewer.kinds.graph_def import references
-from costviewer.kinds.graph_def.reading import OUTPUT_COUNTS, split_input
+from costviewer.kinds.graph_def.reading import split_input
 from costviewer.kinds.graph_def.references import Renames
+from costviewer.ops.signatures import COUNTING_OPS, OUTPUT_COUNTS
 
 # TensorFlow refuses other names. A leading underscore is for the nodes that it adds itself.
 _VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_./>\\-]*")
-# Ops whose attribute N counts their data inputs, and how many inputs it leaves out.
-_COUNTING_OPS = {"AddN": 0, "Merge": 0, "Pack": 0, "ShapeN": 0, "Concat": 1, "ConcatV2": 1}
 
 
 class GraphEditor(Editor):
@@ -39,14 +38,14 @@ class GraphEditor(Editor):
 
     def add_input(self, before: Structure, node: int, source: Source) -> None:
         path = self.path_of(before, node)
-        builder = self.plain(path).add("input", self._reference(before, node, source))
+        builder = self.raw_builder(path).add("input", self._reference(before, node, source))
         if source.kind == EdgeKind.DATA:
             # TensorFlow wants control inputs last.
             builder.move_item("input", -1, self._data_inputs(path) - 1)
 
     def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
         reference = self._reference(before, node, source)
-        self.plain(self.path_of(before, node)).put("input", slot, reference)
+        self.raw_builder(self.path_of(before, node)).put("input", slot, reference)
 
     def _data_inputs(self, path: Path) -> int:
         return sum(not text.startswith("^") for text in self.read(path).input)
@@ -62,22 +61,22 @@ class GraphEditor(Editor):
     def entries_shifted(self, shift: Shift) -> None:
         if shift.path[-1] == "input":
             node = self.read(path := shift.path[:-1])
-            if node.op in _COUNTING_OPS and "N" in node.attr:
-                count = max(self._data_inputs(path) - _COUNTING_OPS[node.op], 0)
-                self.plain((*path, "attr", "N")).set("i", count)
+            if node.op in COUNTING_OPS and "N" in node.attr:
+                count = max(self._data_inputs(path) - COUNTING_OPS[node.op], 0)
+                self.raw_builder((*path, "attr", "N")).set("i", count)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
         devices = Counter(self.graph.devices.tolist()).most_common(1)
         defaults = {"op": "NoOp", "device": devices[0][0] if devices else ""}
-        return self._add(self.structure.homes[-1].path, {**defaults, **fields, "name": name})
+        return self._add(self.structure.node_lists[-1].path, {**defaults, **fields, "name": name})
 
     def copy(self, path: Path, name: str) -> Path:
-        twin = self.plain(path).build()
+        twin = self.raw_builder(path).build()
         twin.name = name
         return self._add(path[:-1], twin)
 
     def _add(self, nodes_path: Path, node: Any) -> Path:
-        self.plain(nodes_path[:-1]).add(nodes_path[-1], node)
+        self.raw_builder(nodes_path[:-1]).add(nodes_path[-1], node)
         return (*nodes_path, len(self.read(nodes_path)) - 1)
 
     def renamed(self, before: Structure, node: int, name: str) -> None:
@@ -85,7 +84,7 @@ class GraphEditor(Editor):
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
         named = [node for node in heirs if self.owns_name(before, node)]
-        for path, first, size in before.homes:
+        for path, first, size in before.node_lists:
             self._follow(path, {before.names[n]: None for n in named if first <= n < first + size})
 
     def _follow(self, nodes_path: Path, renames: Renames) -> None:
@@ -97,7 +96,7 @@ class FunctionEditor(GraphEditor):
     """Its first nodes are the function's arguments."""
 
     def _function_path(self, before: Structure) -> Path:
-        return before.homes[-1].path[:-1]
+        return before.node_lists[-1].path[:-1]
 
     def _keep_signature(self, paths: Iterable[Path]) -> None:
         if any(path[-2] == "input_arg" for path in paths):
@@ -115,7 +114,7 @@ class FunctionEditor(GraphEditor):
         return source._replace(output_name=rest[1] if len(rest) > 2 else "")
 
     def _reference(self, before: Structure, node: int, source: Source) -> str:
-        if source.kind == EdgeKind.CONTROL or source.node < before.homes[0].size:
+        if source.kind == EdgeKind.CONTROL or source.node < before.node_lists[0].size:
             return super()._reference(before, node, source)
         output = source.output_name or self._output_name(before, source.node)
         return f"{before.names[source.node]}:{output}:{source.port}"
@@ -138,13 +137,13 @@ class FunctionEditor(GraphEditor):
         path, renames = self._function_path(before), {before.names[node]: name}
         self._follow_in_function(path, renames)
         for field in ("ret", "control_ret"):
-            for key, text in self.plain(path).get(field).items():
-                self.plain(path).put(field, key, references.renamed_input(text, renames))
+            for key, text in self.raw_builder(path).get(field).items():
+                self.raw_builder(path).put(field, key, references.renamed_input(text, renames))
 
     def removing(self, before: Structure, heirs: Mapping[int, Source | None]) -> None:
         self._keep_signature(self.path_of(before, node) for node in heirs)
         path = self._function_path(before)
-        function = self.plain(path)
+        function = self.raw_builder(path)
         gone = {before.names[node]: node for node in heirs if self.owns_name(before, node)}
         self._follow_in_function(path, dict.fromkeys(gone))
         for key, text in function.get("ret").items():
@@ -153,7 +152,7 @@ class FunctionEditor(GraphEditor):
                 function.put("ret", key, self._reference(before, node, heir))
             elif node is not None:
                 function.remove_item("ret", key)
-        signature = self.plain((*path, "signature"))
+        signature = self.raw_builder((*path, "signature"))
         for key, name in function.get("control_ret").items():
             if name in gone:
                 function.remove_item("control_ret", key)

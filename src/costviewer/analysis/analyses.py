@@ -28,7 +28,7 @@ FIGURES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Insights:
+class Analyses:
     graph: Graph
     critical_path: CriticalPath | None
     memory: Memory | None
@@ -37,7 +37,7 @@ class Insights:
     @classmethod
     def of(
         cls, graph: Graph, topology: Topology | None, progress: Progress = quietly
-    ) -> "Insights":
+    ) -> "Analyses":
         path = critical_path(graph)
         progress("Analysing", 0.4)
         estimate = memory(graph)

@@ -27,7 +27,7 @@ class CostEditor(Editor):
     def add_input(self, before: Structure, node: int, source: Source) -> None:
         producer = self._id_for(before, node, source)
         entry = {"preceding_node": producer, "preceding_port": source.port}
-        self.plain(self.path_of(before, node)).add(
+        self.raw_builder(self.path_of(before, node)).add(
             _INPUT_LISTS[source.kind], entry if source.kind == EdgeKind.DATA else producer
         )
 
@@ -37,9 +37,9 @@ class CostEditor(Editor):
     def _point(self, before: Structure, node: int, slot: int, source: Source, to_id: int) -> None:
         path = self.path_of(before, node)
         if source.kind == EdgeKind.CONTROL:
-            self.plain(path).put("control_input", slot, to_id)
+            self.raw_builder(path).put("control_input", slot, to_id)
         else:
-            entry = self.plain((*path, "input_info", slot))
+            entry = self.raw_builder((*path, "input_info", slot))
             entry.set("preceding_node", to_id).set("preceding_port", source.port)
 
     def _id_for(self, before: Structure, node: int, source: Source) -> int:
@@ -62,7 +62,7 @@ class CostEditor(Editor):
             rivals &= before.partitions == before.partitions[node]
         if rivals.any():
             raise Error(f"{quoted(before.names[int(rivals.argmax())])} already has id {new_id}")
-        self.plain(self.path_of(before, node)).set("id", new_id)
+        self.raw_builder(self.path_of(before, node)).set("id", new_id)
         edges = before.edges
         for edge in before.uses(node).tolist():
             if edges.kind[edge] != EdgeKind.TRANSFER:
@@ -99,20 +99,20 @@ class CostEditor(Editor):
         return self._insert(node, int(neighbours[-1]) if len(neighbours) else len(graph) - 1)
 
     def copy(self, path: Path, name: str) -> Path:
-        twin = self.plain(path).build()
+        twin = self.raw_builder(path).build()
         twin.name = name
         return self._insert(twin, path[-1])
 
     def _insert(self, node: Any, neighbour: int) -> Path:
         """At the end of the neighbour's partition."""
-        roster = self.roster
-        node.id = roster.take_id()
-        path, partitions = roster.structure.homes[0].path, roster.structure.partitions
+        paths = self.paths
+        node.id = paths.take_id()
+        path, partitions = paths.structure.node_lists[0].path, paths.structure.partitions
         end = len(self.read(path))
         starts = [] if partitions is None else (np.flatnonzero(np.diff(partitions)) + 1).tolist()
-        moved = filter(None, (roster.moved((*path, start)) for start in starts))
+        moved = filter(None, (paths.moved((*path, start)) for start in starts))
         place = next((start[-1] for start in moved if start[-1] > neighbour), end)
-        self.plain(path[:-1]).add("node", node).move_item("node", end, place)
+        self.raw_builder(path[:-1]).add("node", node).move_item("node", end, place)
         return (*path, place)
 
     def entries_shifted(self, shift: Shift) -> None:
@@ -123,6 +123,6 @@ class CostEditor(Editor):
             for port, output in enumerate(self.read(node_path).output_info):
                 if output.alias_input_port >= 0:
                     alias = shift.moved(output.alias_input_port)
-                    self.plain((*node_path, "output_info", port)).set(
+                    self.raw_builder((*node_path, "output_info", port)).set(
                         "alias_input_port", OWN_BUFFER if alias is None else alias
                     )

@@ -15,9 +15,12 @@ from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.graph_def import reading
-from costviewer.kinds.graph_def.editing import FunctionEditor, GraphEditor
-from costviewer.kinds.graph_def.signatures import signature_problems
-from costviewer.kinds.kind import Site, overlap
+from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
+from costviewer.kinds.graph_def.op_checks import signature_problems
+from costviewer.kinds.kind import Adapter
+from costviewer.kinds.reader import overlap
+from costviewer.ops.roles import RECEIVES, SENDS
+from costviewer.ops.signatures import OUTPUT_COUNTS
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
 
@@ -26,7 +29,7 @@ def _entry(root: Any, graph: Graph, node: int) -> Any:
     return follow(root, graph.structure.path_of(node) or ())
 
 
-class _NodeDefSite(Site):
+class _NodeDefAdapter(Adapter):
     value_fields = frozenset({"device", "attr", "experimental_debug_info", "experimental_type"})
     input_fields = frozenset({"input"})
 
@@ -38,7 +41,7 @@ class _NodeDefSite(Site):
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         node_def, attributed = partial(_entry, root, graph), touched.get("attr", ())
-        if any(graph.ops[node].endswith(("Send", "Recv")) for node in attributed):
+        if any(graph.ops[node] in SENDS | RECEIVES for node in attributed):
             return self.read(root)
         by_node = list(graph.outputs.by_node)
         for node in attributed:
@@ -54,7 +57,7 @@ class _NodeDefSite(Site):
         return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
-        counts = np.array([reading.OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
+        counts = np.array([OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
         # A trace leaves out the outputs that were dead, so it can't tell which ports exist.
         listed = (graph.declared_outputs or graph.outputs).counts
         yield from checks.dangling_inputs(graph)
@@ -71,7 +74,7 @@ class _NodeDefSite(Site):
         return signature_problems(graph, node_def)
 
 
-class GraphSite(_NodeDefSite):
+class GraphAdapter(_NodeDefAdapter):
     """One `GraphDef`, or several that are the partitions of one graph."""
 
     def __init__(self, graphs: Sequence[Path]) -> None:
@@ -84,7 +87,7 @@ class GraphSite(_NodeDefSite):
         return GraphEditor(self, transaction, graph)
 
 
-class FunctionSite(_NodeDefSite):
+class FunctionAdapter(_NodeDefAdapter):
     def __init__(self, path: Path) -> None:
         super().__init__([(*path, "signature", "input_arg"), (*path, "node_def")])
         self.path = path
@@ -116,9 +119,9 @@ class FunctionSite(_NodeDefSite):
                 yield checks.error(None, f"The result {quoted(result.name)} has no entry in ret.")
 
 
-def library_sites(graph: GraphDef, path: Path) -> dict[str, Site]:
+def library_adapters(graph: GraphDef, path: Path) -> dict[str, Adapter]:
     return {
-        function.signature.name: FunctionSite((*path, "library", "function", index))
+        function.signature.name: FunctionAdapter((*path, "library", "function", index))
         for index, function in enumerate(graph.library.function)
     }
 

@@ -12,12 +12,13 @@ from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import UNKNOWN
 from costviewer.kinds import checks
 from costviewer.kinds.cost_graph import reading
-from costviewer.kinds.cost_graph.editing import CostEditor
+from costviewer.kinds.cost_graph.cost_editor import CostEditor
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import Site, overlap
+from costviewer.kinds.kind import Adapter
+from costviewer.kinds.reader import overlap
 
 
-class CostSite(Site):
+class CostAdapter(Adapter):
     value_fields = frozenset({"device", "inaccurate", "output_info", *reading.COST_FIELDS})
     input_fields = frozenset({"input_info", "control_input"})
 

@@ -11,17 +11,8 @@ from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
 from costviewer.graph.units import counted
 from costviewer.kinds import checks
+from costviewer.ops.signatures import INPUT_COUNTS
 
-# Each of these takes so many data inputs, and has the attribute T.
-INPUT_COUNTS = {
-    op: count
-    for count, ops in {
-        1: "Identity _Retval Relu Relu6 Neg Abs Exp Log Sqrt Square Tanh Sigmoid Softmax MaxPool",
-        2: "Add AddV2 Sub Mul RealDiv Maximum Minimum Greater Less Equal MatMul BiasAdd Conv2D "
-        "Reshape Transpose Sum Mean Pad Switch ReluGrad",
-    }.items()
-    for op in ops.split()
-}
 _DEVICE = re.compile(r"(?:/[\w.-]+(?::[\w.*-]+){1,2})*/?")
 
 

@@ -1,25 +1,28 @@
 """The three ways in which a run holds its graph."""
 
-from collections.abc import Iterator, Mapping
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from costviewer.builder.changes import Transaction
+from costviewer.builder.changes import Change, Transaction
 from costviewer.errors import Error
 from costviewer.graph import metrics
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
+from costviewer.graph.trace import Trace
 from costviewer.kinds import checks
 from costviewer.kinds.cost_graph import reading
-from costviewer.kinds.cost_graph.editing import CostEditor
-from costviewer.kinds.cost_graph.site import CostSite
+from costviewer.kinds.cost_graph.adapter import CostAdapter
+from costviewer.kinds.cost_graph.cost_editor import CostEditor
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.graph_def.editing import GraphEditor
+from costviewer.kinds.graph_def.adapter import GraphAdapter
+from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.reading import transfers
 from costviewer.kinds.graph_def.references import follow_in_nodes
-from costviewer.kinds.graph_def.site import GraphSite
-from costviewer.kinds.kind import Site
+from costviewer.kinds.kind import Adapter
+from costviewer.kinds.reader import overlap
 from costviewer.kinds.run_metadata import trace
 
 
@@ -29,7 +32,7 @@ def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
             name = record.node_name
             if name == old or name.startswith((f"{old}:", f"{old}#")):
                 path = ("step_stats", "dev_stats", device, "node_stats", index)
-                editor.plain(path).set("node_name", new + name[len(old) :])
+                editor.raw_builder(path).set("node_name", new + name[len(old) :])
 
 
 class _RunCostEditor(CostEditor):
@@ -42,11 +45,25 @@ class _RunCostEditor(CostEditor):
             nodes_path = ("partition_graphs", index, "node")
             for place, node_def in enumerate(partition.node):
                 if node_def.name == old:
-                    self.plain((*nodes_path, place)).set("name", name)
+                    self.raw_builder((*nodes_path, place)).set("name", name)
             follow_in_nodes(self, nodes_path, {old: name})
 
 
-class RunCostSite(CostSite):
+class _Traced(Adapter):
+    """Reads the trace once, and again only after an edit of the trace itself."""
+
+    @abstractmethod
+    def with_trace(self, root: Any, traced: Trace | None) -> Graph: ...
+
+    def read(self, root: Any) -> Graph:
+        return self.with_trace(root, trace.read(root.step_stats))
+
+    def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        is_touched = any(overlap(change.path, ("step_stats",)) for change in changes)
+        return self.read(root) if is_touched else self.with_trace(root, graph.trace)
+
+
+class RunCostAdapter(_Traced, CostAdapter):
     """The cost graph, with ops from the partition graphs or the trace."""
 
     def __init__(self) -> None:
@@ -55,12 +72,11 @@ class RunCostSite(CostSite):
     def reads(self, path: Path) -> bool:
         return path[:2] != ("cost_graph", "cost") and path[:1] != ("session_metadata",)
 
-    def read(self, root: Any) -> Graph:
+    def with_trace(self, root: Any, traced: Trace | None) -> Graph:
         node_defs = [node for partition in root.partition_graphs for node in partition.node]
         told = transfers(node_defs) if node_defs else None
         graph = reading.read(root.cost_graph.node, self.nodes_path, told)
-        traced = trace.read(root.step_stats)
-        ops = {name: node.op for name, node in traced.items()} | {n.name: n.op for n in node_defs}
+        ops = trace.ops_of(traced) | {n.name: n.op for n in node_defs}
         graph = replace(graph, ops=Labels.of(ops.get(name, "") for name in graph.names))
         return trace.with_times(graph, traced, metrics.TRACED.key) if traced else graph
 
@@ -74,18 +90,20 @@ class _TracedGraphEditor(GraphEditor):
         _rename_in_trace(self, before.names[node], name)
 
 
-class TracedGraphSite(GraphSite):
+class TracedGraphAdapter(_Traced, GraphAdapter):
     """Partition graphs, with costs from the trace if there is one."""
 
     def reads(self, path: Path) -> bool:
         return path[:1] != ("session_metadata",)
 
-    def read(self, root: Any) -> Graph:
-        graph, traced = super().read(root), trace.read(root.step_stats)
-        return trace.with_costs(graph, traced) if traced else graph
+    def with_trace(self, root: Any, traced: Trace | None) -> Graph:
+        graph = GraphAdapter.read(self, root)
+        return trace.with_costs(graph, traced, root.step_stats) if traced else graph
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
-        return self.read(root) if "attr" in touched else super().reread(root, graph, touched)
+        if "attr" in touched:
+            return self.with_trace(root, graph.trace)
+        return super().reread(root, graph, touched)
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _TracedGraphEditor(self, transaction, graph)
@@ -98,12 +116,12 @@ class _TraceEditor(Editor):
     add_input = put_input = input_list = append = copy = _refuse
 
 
-class TraceSite(Site):
+class TraceAdapter(_Traced):
     """Nothing but a trace."""
 
-    def read(self, root: Any) -> Graph:
-        traced = trace.read(root.step_stats)
-        return trace.with_costs(trace.graph_of(traced), traced)
+    def with_trace(self, root: Any, traced: Trace | None) -> Graph:
+        graph = trace.graph_of(traced)
+        return trace.with_costs(graph, traced, root.step_stats) if traced else graph
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         yield from checks.duplicate_names(graph)

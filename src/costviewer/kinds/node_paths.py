@@ -8,7 +8,7 @@ from costviewer.builder.changes import Shift, shifted
 from costviewer.graph.model import Path, Structure
 
 
-class Roster:
+class NodePaths:
     """`structure` is from before the copies. `shifts` is the transaction's list, which grows."""
 
     def __init__(self, structure: Structure, shifts: Sequence[Shift]) -> None:

@@ -1,0 +1,51 @@
+import pytest
+from support import opened, sample
+
+from costviewer import Document
+from costviewer.kinds.run_metadata import trace
+from costviewer.schema.run_metadata_pb2 import StepStats
+
+GPU = "/device:GPU:0"
+
+
+def trace_of(lanes):
+    """Each record is a name, a start and a length."""
+    stats = StepStats()
+    for lane, records in lanes.items():
+        listed = stats.dev_stats.add(device=lane).node_stats
+        for name, start, length in records:
+            listed.add(node_name=name, all_start_micros=start, op_end_rel_micros=length)
+    return trace.read(stats)
+
+
+def test_every_record_is_kept_with_its_lane_its_times_and_its_operation():
+    found = trace_of(
+        {
+            GPU: [("a", 1, 2), ("b", 3, 1), ("a", 5, 4)],
+            f"{GPU}/stream:all": [("b:Neg", 4, 30), ("stray", 0, 9)],
+            f"{GPU}/memcpy": [("a", 9, 50)],
+        }
+    )
+    records = found.records
+    assert (found.names, records.operation.tolist()) == (["a", "b"], [0, 1, 0, 1, -1, -1])
+    assert (records.name[3], records.lane[5]) == ("b:Neg", f"{GPU}/memcpy")
+    assert (records.start[2], records.end[2]) == (5000, 9000)
+    assert found.times().values.tolist() == [6, 30]
+    assert found.taken([1, -1, 0]).at_first_run(records.end).floats[::2].tolist() == [4000, 3000]
+
+
+def test_a_trace_cannot_be_changed():
+    with pytest.raises(ValueError, match="read-only"):
+        trace_of({GPU: [("a", 1, 2)]}).records.start[0] = 0
+
+
+def test_only_an_edit_of_the_trace_reads_it_again():
+    file = opened(sample("mlp_train.runmeta.pb").read_bytes())
+    records, before = file.graph().trace.records, file.graph().column("traced_time").total
+    with Document(file).edit() as b:
+        b.node("hidden1/Relu").duplicate()
+    assert file.graph().trace.records is records
+    with Document(file).edit() as b:
+        b.node("hidden1/Relu").rename("act")
+    assert "act" in file.graph().trace.names
+    assert file.graph().column("traced_time").total == before
