@@ -32,13 +32,13 @@ def _measure(file: Path, with_peer: bool) -> dict[str, list[float]]:
 
     from costviewer.document.opening import open_path
     from costviewer.graph.metrics import TIME
-    from costviewer.gui.canvas.colouring import Colouring
-    from costviewer.gui.canvas.near import box_rect, edge_path
-    from costviewer.gui.canvas.picture import Picture
-    from costviewer.gui.canvas.surface import Surface
-    from costviewer.gui.launch import application
-    from costviewer.gui.theme import LIGHT
+    from costviewer.gui.pages.graph.surface import Surface
     from costviewer.layout.flat_view import flat_scene
+    from costviewer.paint.application import application
+    from costviewer.paint.near import box_rect, edge_path
+    from costviewer.present.picture import Picture
+    from costviewer.present.themes import LIGHT
+    from costviewer.session.heat_choice import Colouring
 
     application()
     graph = open_path(file).graph()

@@ -15,31 +15,31 @@ def _measure(file: Path) -> dict[str, float]:
     live = LiveWindow()
     window, answer = live.window, live.answer
     results = {"Longest stall while it loads": live.open(file)}
-    viewer = window.viewer
-    groups = sorted(viewer.scene.groups, key=lambda group: -len(group.nodes))
-    results["Open a group"] = answer(lambda run: viewer.toggle(groups[run]))
-    viewer.close_groups()
-    viewer.select_hottest()
-    node = viewer.selection.nodes.tolist()
+    tab = window.workspace.current
+    groups = sorted(tab.navigation.scene.groups, key=lambda group: -len(group.nodes))
+    results["Open a group"] = answer(lambda run: tab.navigation.toggle(groups[run]))
+    tab.navigation.close_groups()
+    tab.select_hottest()
+    node = tab.selection.nodes.tolist()
     for view in (View.GROUPS, View.FLAT):
-        viewer.show_view(view)
+        tab.navigation.show_view(view)
         if view is View.FLAT:
             results["Longest stall while the flat view is laid out"] = live.settle()
         acts = {
-            "Switch the metric": lambda run: viewer.colour(
+            "Switch the metric": lambda run: tab.heat.choose(
                 ("compute_cost", "output_size")[run % 2]
             ),
-            "Edit a value": lambda run: viewer.edit(
+            "Edit a value": lambda run: tab.edit(
                 "", lambda e: Nodes(e(None), node).scale("compute_cost", 0.9)
             ),
             "Type a letter in search": lambda run: window.toolbar.search.setText(
                 "matmul"[: run + 1]
             ),
         }
-        viewer.colour("output_size")
+        tab.heat.choose("output_size")
         results |= {f"{name}, {view} view": answer(act) for name, act in acts.items()}
         window.toolbar.search.clear()
-    viewer.show_view(View.FLAT)
+    tab.navigation.show_view(View.FLAT)
     live.app.processEvents()
     results["Cancel a layout"] = seconds(lambda: (window.status.cancel.click(), window.repaint()))
     live.close()

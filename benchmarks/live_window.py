@@ -10,6 +10,8 @@ from pathlib import Path
 
 from measuring import seconds
 
+from costviewer.paint.application import application
+
 RUNS = 5
 
 
@@ -22,9 +24,9 @@ class LiveWindow:
     def __init__(self) -> None:
         from costviewer.gui import launch
 
-        self.app = launch.application()
-        from costviewer.gui import dialogs
-        from costviewer.gui.window import Window
+        self.app = application()
+        from costviewer.gui.shell.window import Window
+        from costviewer.gui.widgets import dialogs
 
         dialogs.ask = _nobody_answers
         sys.setswitchinterval(launch.SWITCH_SECONDS)
@@ -50,7 +52,7 @@ class LiveWindow:
         return max(after - before for before, after in pairwise(ticks))
 
     def open(self, file: Path) -> float:
-        from costviewer.gui.opener import Request
+        from costviewer.gui.fileio.opener import Request
 
         return self.settle(first=lambda: self.window.opener.open(Request(file)))
 
@@ -66,6 +68,6 @@ class LiveWindow:
         return statistics.median(times)
 
     def close(self) -> None:
-        for viewer in self.window.tabs.viewers:
-            self.window.tabs.discard(viewer)
+        for tab in list(self.window.workspace.tabs):
+            self.window.workspace.discard(tab)
         self.window.close()

@@ -12,6 +12,7 @@ from measuring import in_fresh_process, megabytes, print_table
 
 from costviewer.document.edit import Edit
 from costviewer.graph.arrays import ints
+from costviewer.graph.devices import device_name
 
 LAYERS, WEIGHT_BYTES = 500, 10**6
 ROUNDS = (1, 10, 20, 40)
@@ -22,7 +23,7 @@ def _written_megabytes() -> float:
 
 
 def _edit(live: LiveWindow, change: Callable[[Edit], object]) -> None:
-    live.window.viewer.edit("Edit", lambda editors: change(Edit(editors)))
+    live.window.workspace.current.edit("Edit", lambda editors: change(Edit(editors)))
 
 
 def weights(live: LiveWindow, file: Path) -> dict[str, float]:
@@ -68,7 +69,7 @@ def reloading(live: LiveWindow, file: Path) -> list[float]:
 
 def undoing(live: LiveWindow, file: Path) -> list[float]:
     live.open(file)
-    names = live.window.viewer.graph.names
+    names = live.window.workspace.current.graph.names
     _edit(live, lambda b: b.nodes(names[len(names) // 2 :: 5]).remove())
     return _resident(live, lambda: live.run("undo"), lambda: live.run("redo"))
 
@@ -77,15 +78,19 @@ def duplicating(live: LiveWindow, file: Path) -> list[float]:
     live.open(file)
 
     def duplicate(count: int, run: int) -> None:
-        live.window.viewer.select(ints(range(1000 * (run + 1), 1000 * (run + 1) + count)))
+        live.window.workspace.current.selection.select(
+            ints(range(1000 * (run + 1), 1000 * (run + 1) + count))
+        )
         live.run("duplicate")
 
     return [1e3 * live.answer(partial(duplicate, count)) for count in (1, 20)]
 
 
 def devices(live: LiveWindow, file: Path) -> list[float]:
-    opening, viewer = live.open(file), live.window.viewer
-    picking = live.answer(lambda run: viewer.select_device(f"/job:worker/task:0/GPU:{run}"))
+    opening, tab = live.open(file), live.window.workspace.current
+    picking = live.answer(
+        lambda run: tab.selection.select_devices(device_name(f"/job:worker/task:0/GPU:{run}"))
+    )
     removing = live.settle(first=lambda: live.run("remove"))
     return [1e3 * opening, 1e3 * picking, 1e3 * removing]
 

@@ -42,7 +42,7 @@ def _costviewer(file: str) -> None:
 
     def start_and_watch() -> object:
         app = start_qt()
-        from costviewer.gui.canvas.surface import Surface
+        from costviewer.gui.pages.graph.surface import Surface
 
         paint = Surface.paintEvent
         Surface.paintEvent = lambda *arguments: (paint(*arguments), _report_and_exit())

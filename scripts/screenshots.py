@@ -7,12 +7,11 @@ from PySide6.QtCore import QSettings
 from PySide6.QtTest import QTest
 
 from costviewer.document.edit import Nodes
-from costviewer.gui import keeper
 from costviewer.gui.examples import EXAMPLES
-from costviewer.gui.launch import application
-from costviewer.gui.viewer import Viewer
-from costviewer.gui.viewing import Selection
-from costviewer.gui.window import Window
+from costviewer.gui.fileio import autosave
+from costviewer.gui.shell.window import Window
+from costviewer.paint.application import application
+from costviewer.session.tab import Tab
 
 IMAGES = Path(__file__).parent.parent / "docs/images"
 
@@ -30,15 +29,15 @@ class Photographer:
             QTest.qWait(50)
         QTest.qWait(250)
 
-    def open(self, example: str, theme: str = "light") -> Viewer:
-        for viewer in self.window.tabs.viewers:
-            self.window.tabs.discard(viewer)
-        self.window.set_theme(theme)
+    def open(self, example: str, theme: str = "light") -> Tab:
+        for tab in list(self.window.workspace.tabs):
+            self.window.workspace.discard(tab)
+        self.window.themes.choose(theme)
         self.window.docks.reset()
         self.window.opener.open_example(EXAMPLES[example])
         self.settle()
-        assert self.window.viewer
-        return self.window.viewer
+        assert self.window.workspace.current
+        return self.window.workspace.current
 
     def run(self, *commands: str) -> None:
         for command in commands:
@@ -52,24 +51,24 @@ class Photographer:
 
 def main() -> None:
     camera = Photographer()
-    viewer = camera.open("resnet50")
-    viewer.select(Selection(viewer.scene.groups[5].nodes, viewer.scene.groups[5]))
+    tab = camera.open("resnet50")
+    tab.selection.select(tab.navigation.scene.groups[5].nodes, tab.navigation.scene.groups[5])
     camera.take("groups")
     camera.open("resnet50", "dark")
     camera.run("flat", "critical_path")
     camera.take("flat")
     camera.open("resnet50")
     camera.run("memory")
-    page = camera.window.tabs.page.others["memory"]
+    page = camera.window.tab_bar.shown()
     page.pick_peak()
     camera.take("memory")
     camera.open("devices")
     camera.take("devices")
-    viewer = camera.open("resnet50", "dark")
-    viewer.search("conv5_block1")
+    tab = camera.open("resnet50", "dark")
+    tab.query.search("conv5_block1")
     camera.run("select_all")
-    nodes = viewer.selection.nodes.tolist()
-    viewer.edit("Scale", lambda editors: Nodes(editors(None), nodes).scale("compute_cost", 0.5))
+    nodes = tab.selection.nodes.tolist()
+    tab.edit("Scale", lambda editors: Nodes(editors(None), nodes).scale("compute_cost", 0.5))
     camera.take("what_if")
     camera.open("compare")
     camera.take("compare")
@@ -82,5 +81,5 @@ if __name__ == "__main__":
         # Neither the user's settings nor their recovery files are touched.
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        keeper.recovery_folder = lambda: Path(scratch)
+        autosave.recovery_folder = lambda: Path(scratch)
         main()

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import shiboken6
 from PySide6.QtCore import QPointF, Qt, QTimer
@@ -9,9 +10,9 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
 from support import sample
 
-from costviewer.gui import dialogs
-from costviewer.gui.canvas.near import box_rect
-from costviewer.gui.opener import Request
+from costviewer.gui.fileio.opener import Request
+from costviewer.gui.widgets import dialogs, file_dialogs
+from costviewer.paint.near import box_rect
 
 LEFT = Qt.MouseButton.LeftButton
 NO_KEY = Qt.KeyboardModifier.NoModifier
@@ -23,8 +24,8 @@ class Driver:
         # What to say to the next message boxes and file dialogs, and what they asked.
         self.answers, self.asked = [], []
         monkeypatch.setattr(dialogs, "ask", self._ask)
-        monkeypatch.setattr(dialogs, "files_to_open", lambda *_: [self.answers.pop(0)])
-        monkeypatch.setattr(dialogs, "file_to_save", lambda *_: self.answers.pop(0))
+        monkeypatch.setattr(file_dialogs, "files_to_open", lambda *_: [self.answers.pop(0)])
+        monkeypatch.setattr(file_dialogs, "file_to_save", lambda *_: self.answers.pop(0))
         window.disk_watch.stop()
         window.resize(1440, 900)
         window.show()
@@ -34,27 +35,32 @@ class Driver:
         self.asked.append(f"{question} {detail}")
         assert self.answers, f"unexpected question: {self.asked[-1]}"
         assert self.answers[0] in answers
-        return self.answers.pop(0)
+        return answers[answers.index(self.answers.pop(0))]
 
     def quit(self):
         if not shiboken6.isValid(self.window):
             return
-        for viewer in self.window.tabs.viewers:
-            self.window.tabs.discard(viewer)
+        for tab in list(self.window.workspace.tabs):
+            self.window.workspace.discard(tab)
         self.window.close()
         self.window.deleteLater()
 
     @property
-    def viewer(self):
-        return self.window.viewer
+    def tab(self):
+        return self.window.workspace.current
 
     @property
     def canvas(self):
-        return self.window.tabs.page.canvas
+        return self.page("graph").canvas
+
+    def page(self, key):
+        return self.window.tab_bar.stacks[self.tab].pages[key]
 
     @property
-    def docks(self):
-        return self.window.docks
+    def panels(self):
+        """By their titles: `critical_path` for Critical Path."""
+        panels = self.window.docks.panels.values()
+        return SimpleNamespace(**{each.title.lower().replace(" ", "_"): each for each in panels})
 
     @property
     def status(self):
@@ -62,7 +68,7 @@ class Driver:
 
     @property
     def selected(self):
-        return [self.viewer.graph.names[node] for node in self.viewer.selection.nodes]
+        return [self.tab.graph.names[node] for node in self.tab.selection.nodes]
 
     def settle(self):
         QApplication.processEvents()
@@ -114,23 +120,23 @@ class Driver:
         self.press("Return")
 
     def show(self, panel):
-        self.docks.bring_up(panel)
+        self.window.docks.bring_up(type(panel))
         self.settle()
         return panel
 
     def value(self, *trail):
-        return self.docks.properties.item_at(*trail).text(1)
+        return self.panels.properties.item_at(*trail).text(1)
 
     def set(self, *trail, to):
         self._activate()
-        assert self.docks.properties.start_editing(*trail), f"{trail} is not editable"
+        assert self.panels.properties.start_editing(*trail), f"{trail} is not editable"
         self.type(to)
         if popup := QApplication.activePopupWidget():
             popup.hide()
         self.press("Return")
 
     def verb(self, title, *trail):
-        panel = self.docks.properties
+        panel = self.panels.properties
         verbs = panel.row_of(panel.item_at(*trail)).verbs if trail else panel.subject.verbs
         panel.run(next(verb for verb in verbs if verb.title == title))
         self.settle()
@@ -156,12 +162,12 @@ class Driver:
         QTimer.singleShot(0, self.window, fill)
 
     def point_of(self, box, down=0.5):
-        rect = box_rect(self.viewer.scene, box)
+        rect = box_rect(self.tab.navigation.scene, box)
         at = QPointF(rect.center().x(), rect.top() + down * rect.height())
         return self.canvas.to_screen(at).toPoint()
 
     def box_of(self, name):
-        return int(self.viewer.scene.box_of[self.viewer.graph.structure.index[name]])
+        return int(self.tab.navigation.scene.box_of[self.tab.graph.structure.index[name]])
 
     def click(self, name, modifier=NO_KEY):
         self.canvas.setFocus()

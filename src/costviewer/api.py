@@ -14,7 +14,9 @@ from costviewer.document.edit import Edit
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
 from costviewer.errors import Error
-from costviewer.reports import data, exchange
+from costviewer.export import exchange
+from costviewer.export.files import Export
+from costviewer.present.reports import Diff, Report, check, problems_of
 
 PathLike = str | os.PathLike[str]
 
@@ -38,6 +40,7 @@ class Document:
     @property
     def message(self) -> Any:
         """The protobuf message, to read. Change it only through `edit`."""
+        self._file.is_handed_out = True
         return self._file.message
 
     @property
@@ -85,11 +88,11 @@ class Document:
     ) -> dict[str, Any]:
         """What `costviewer report --format json` prints. `top=None` gives every row."""
         by, depth = arguments.text("by", by), arguments.whole_number("depth", depth)
-        return data.report(self._file, _metric(metric), by, _top(top), depth)
+        return Report(self._file, _metric(metric), by, _top(top), depth).data()
 
     def check(self) -> dict[str, Any]:
         """What `costviewer check --format json` prints."""
-        return data.check(self._file)
+        return check(problems_of(self._file))
 
     def diff(
         self, old: "Document | None" = None, metric: str | None = None, *, top: int | None = 20
@@ -98,7 +101,22 @@ class Document:
         if not isinstance(old, Document | None):
             raise arguments.wrong("old", "a document from costviewer.open", old)
         before = self._file.saved_graph() if old is None else old._file.graph()
-        return data.diff(before, self._file.graph(), _metric(metric), _top(top))
+        return Diff(before, self._file.graph(), _metric(metric), _top(top)).data()
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        view: str | None = None,
+        metric: str | None = None,
+        share: float = 0.8,
+    ) -> None:
+        """What `costviewer export` writes. The ending of `path` chooses the format."""
+        view = None if view is None else arguments.text("view", view)
+        job = Export(arguments.path("path", path), view, _metric(metric), share)
+        # On the display if there is one, so that `show` can still open a window afterwards.
+        for sentence in job.write(self._file, os.environ.get("QT_QPA_PLATFORM") or "xcb;offscreen"):
+            warnings.warn(sentence, stacklevel=2)
 
 
 def _metric(metric: Any) -> str | None:

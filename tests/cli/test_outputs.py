@@ -113,3 +113,14 @@ def test_a_closed_pipe_ends_quietly_and_not_as_errors_found(command):
     done = run_python("-m", "costviewer", *command, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_output_that_is_cut_short_is_noticed_even_when_python_is_unbuffered(tmp_path):
+    resource = pytest.importorskip("resource")
+    with (tmp_path / "out.csv").open("w") as out:
+        done = run_python(
+            *("-uB", "-m", "costviewer", "report", MLP, "--top", 0, "--format", "csv"),
+            stdout=out,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        )
+    assert (done.returncode, done.stderr) == (2, "costviewer: standard output: file too large\n")

@@ -180,3 +180,10 @@ def test_attached_costs_never_reach_the_saved_file(copy_of):
     expected = costviewer.open(sample(path.name)).message
     expected.name = "renamed"
     assert costviewer.open(path).message == expected
+
+
+def test_a_change_that_a_program_made_to_the_message_itself_is_saved(copy_of):
+    doc = costviewer.open(path := copy_of("mlp_train.cost.pb"))
+    doc.message.node[5].compute_cost = 777
+    doc.save()
+    assert costviewer.open(path).message.node[5].compute_cost == 777

@@ -4,14 +4,15 @@ import os
 
 import pytest
 
+from costviewer.gui.fileio import autosave
+
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 from gui_driver import Driver
 from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 
-from costviewer.gui import keeper
-from costviewer.gui.window import Window
+from costviewer.gui.shell.window import Window
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def new_app(qtbot, qapp, tmp_path, monkeypatch):
     qapp.setStyle("Fusion")
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "set"))
-    monkeypatch.setattr(keeper, "recovery_folder", lambda: tmp_path / "recovery")
+    monkeypatch.setattr(autosave, "recovery_folder", lambda: tmp_path / "recovery")
     drivers = []
 
     def start(**options):

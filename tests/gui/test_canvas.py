@@ -8,9 +8,10 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 from support import cost_graph
 
-from costviewer.gui.canvas.near import LABELLED, frame_rect
-from costviewer.gui.canvas.picking import Hit, details, hit_at
-from costviewer.gui.plain import tooltip
+from costviewer.gui.pages.graph.picking import hit_at
+from costviewer.gui.widgets.literal_text import tooltip
+from costviewer.paint.near import LABELLED, frame_rect
+from costviewer.present.details import Hit, details
 
 DIAMOND = ("top 1", "left 10 top", "right 100 top", "bottom 5 left right")
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
@@ -62,7 +63,7 @@ def test_hover_tells_a_tensor_and_keeps_markup_as_text(app):
     message.node[0].output_info[0].dtype = 1
     message.node[0].output_info[0].shape.dim.add(size=25)
     app.open(message)
-    picture, line = app.canvas.picture, app.viewer.scene.routes.line(0)
+    picture, line = app.canvas.picture, app.tab.navigation.scene.routes.line(0)
     hit = hit_at(picture.scene, QPointF(*line.mean(axis=0)), 1)
     assert details(picture, hit)[1] == "port 0: float32 [25] · 100 B"
     assert "&lt;b&gt;x&lt;/b&gt;" in tooltip(*details(picture, Hit(box=0)))
@@ -71,11 +72,11 @@ def test_hover_tells_a_tensor_and_keeps_markup_as_text(app):
 def test_the_first_screen_is_readable_and_a_group_opens_where_it_is(app):
     app.open("resnet50_train.cost.pb")
     assert app.canvas.scale > 0.8
-    box = int(app.viewer.scene.boxes[1].argmin())
-    group, top = app.viewer.scene.groups[box], app.point_of(box, down=0)
+    box = int(app.tab.navigation.scene.boxes[1].argmin())
+    group, top = app.tab.navigation.scene.groups[box], app.point_of(box, down=0)
     app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, app.point_of(box))
     app.settle()
-    (frame,) = app.viewer.scene.frames
+    (frame,) = app.tab.navigation.scene.frames
     assert frame.group is group
     assert app.canvas.to_screen(QPointF(frame.x + frame.width / 2, frame.y)).toPoint() == top
     app.press("Backspace")
@@ -84,10 +85,10 @@ def test_the_first_screen_is_readable_and_a_group_opens_where_it_is(app):
 
 def test_a_group_at_the_bottom_opens_upward_over_where_it_was(app):
     app.open("resnet50_train.cost.pb")
-    spot = app.point_of(int(app.viewer.scene.boxes[1].argmax()))
+    spot = app.point_of(int(app.tab.navigation.scene.boxes[1].argmax()))
     app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, spot)
     app.settle()
-    frame = frame_rect(app.viewer.scene.frames[0])
+    frame = frame_rect(app.tab.navigation.scene.frames[0])
     assert frame.contains(app.canvas.to_scene(QPointF(spot)))
     assert 0 < app.canvas.to_screen(frame.topLeft()).y() < app.canvas.height() / 2
 
@@ -98,11 +99,11 @@ def test_a_found_node_is_revealed_in_every_view(app, view):
     app.press(view)
     app.find("conv3_block1_0_bn/beta")
     box = app.box_of("conv3_block1_0_bn/beta")
-    assert app.viewer.scene.node_of[box] == app.viewer.selection.node
+    assert app.tab.navigation.scene.node_of[box] == app.tab.selection.node
     assert app.canvas.rect().contains(app.point_of(box))
     assert app.canvas.scale >= LABELLED
     assert app.canvas.picture.found[box]
-    assert app.canvas.picture.dimmed.sum() > len(app.viewer.scene) / 2
+    assert app.canvas.picture.dimmed.sum() > len(app.tab.navigation.scene) / 2
 
 
 def test_the_minimap_moves_the_camera(app):
@@ -111,7 +112,9 @@ def test_the_minimap_moves_the_camera(app):
     assert app.canvas.minimap_rect is None
     app.press("Ctrl+H")
     app.qtbot.mouseClick(app.canvas, LEFT, NO_KEY, app.canvas.minimap_rect.center().toPoint())
-    assert app.canvas.region.center().x() == pytest.approx(app.viewer.scene.width / 2, rel=0.02)
+    assert app.canvas.region.center().x() == pytest.approx(
+        app.tab.navigation.scene.width / 2, rel=0.02
+    )
 
 
 def test_from_far_away_the_hottest_box_still_shows(app):
@@ -138,7 +141,7 @@ def test_no_value_differs_from_zero_and_guesses_are_marked(app):
     message.node[0].output_info[0].size, message.node[2].output_info[0].size = 0, -1
     app.open(message)
     assert app.canvas.picture.value_text(1) == "≈9 µs"
-    app.viewer.colour("output_size")
+    app.tab.heat.choose("output_size")
     assert app.canvas.picture.blank.tolist() == [False, False, True]
 
 
@@ -154,18 +157,18 @@ def test_the_neighbourhood_grows_with_its_depth(app):
     app.open(cost_graph("a 1", "b 1 a", "c 1 b", "d 1 c", "e 1 d"))
     app.click("a")
     app.press("Ctrl+4")
-    assert len(app.viewer.scene) == 3
+    assert len(app.tab.navigation.scene) == 3
     app.window.toolbar.levels.setValue(3)
-    assert len(app.viewer.scene) == 4
+    assert len(app.tab.navigation.scene) == 4
 
 
 def test_a_library_function_opens_from_its_call_and_there_is_a_way_back(app):
     app.open("saved_model.pb")
     app.find("op:StatefulPartitionedCall")
-    call, (function, *_) = app.selected, app.viewer.callees()
+    call, (function, *_) = app.selected, app.tab.callees()
     app.canvas.setFocus()
     app.press("Return")
-    assert app.viewer.trail == [function]
-    assert len(app.viewer.scene) == len(app.viewer.file.graph(function))
+    assert app.tab.trail == [function]
+    assert len(app.tab.navigation.scene) == len(app.tab.file.graph(function))
     app.press("Alt+Left")
-    assert (app.viewer.function, app.selected) == (None, call)
+    assert (app.tab.shown.function, app.selected) == (None, call)

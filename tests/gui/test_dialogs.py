@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QText
 
 from costviewer import Error
 from costviewer.files.text import TextError
-from costviewer.gui import dialogs
+from costviewer.gui.widgets import dialogs, file_dialogs
 
 ANSWERS = ["Save", "Discard", "Cancel"]
 ENDINGS = {".png": "PNG image", ".svg": "SVG drawing"}
@@ -98,10 +98,12 @@ def test_a_name_with_no_ending_gets_the_chosen_one_and_the_folder_is_remembered(
         dialog.accept()
 
     on_next_dialog(type_name)
-    assert dialogs.file_to_save(parent, "Export", Path("a.png"), ENDINGS) == tmp_path / "out.svg"
+    assert (
+        file_dialogs.file_to_save(parent, "Export", Path("a.png"), ENDINGS) == tmp_path / "out.svg"
+    )
     offered = []
     on_next_dialog(lambda dialog: offered.extend(dialog.selectedFiles()))
-    assert dialogs.file_to_save(parent, "Export", Path("b.png"), ENDINGS) is None
+    assert file_dialogs.file_to_save(parent, "Export", Path("b.png"), ENDINGS) is None
     assert offered == [str(tmp_path / "b.png")]
 
 

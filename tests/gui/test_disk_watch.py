@@ -11,12 +11,12 @@ def watch(app):
 def test_a_change_on_disk_is_offered_and_the_view_is_kept(app):
     path = app.open("mobilenetv2_b1.cost.pb")
     app.press("Ctrl+H")
-    selected, opened, camera = app.selected, app.viewer.options.opened, app.canvas.region
+    selected, opened, camera = app.selected, app.tab.navigation.options.opened, app.canvas.region
     path.write_bytes(sample("mobilenetv2_b8.cost.pb").read_bytes())
     app.answers.append("Reload")
     watch(app)
-    assert app.viewer.graph.column("compute_cost").total == 962233
-    assert (app.selected, app.viewer.options.opened) == (selected, opened)
+    assert app.tab.graph.column("compute_cost").total == 962233
+    assert (app.selected, app.tab.navigation.options.opened) == (selected, opened)
     assert app.canvas.scale == pytest.approx(app.canvas.width() / camera.width())
 
 
@@ -40,7 +40,7 @@ def test_an_event_file_that_is_being_written_opens_and_grows_with_no_question(ap
         watch(app)
         assert "has grown on disk" in app.window.status.message.text()
     app.press("F5")
-    assert (app.viewer.file.storage.raw, app.asked) == (path.read_bytes(), [])
+    assert (app.tab.file.storage.raw, app.asked) == (path.read_bytes(), [])
 
 
 def test_a_damaged_event_file_says_so(app):

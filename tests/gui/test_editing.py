@@ -5,11 +5,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 from support import cost_graph
 
+from costviewer.graph.devices import device_name
+
 CHAIN = ("a 10", "b 20 a", "c 30 b", "d 40")
 
 
 def edges(app):
-    graph = app.viewer.graph
+    graph = app.tab.graph
     rows = graph.edges.rows().tolist()
     return sorted("^" * kind + graph.names[a] + graph.names[b] for a, b, _, _, kind in rows)
 
@@ -53,24 +55,24 @@ def test_nodes_are_joined_duplicated_and_added_and_the_view_stays(app):
     assert (app.selected, edges(app)[-1]) == (["e"], "c_copye")
     assert app.canvas.scale == scale
     app.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
-    assert (edges(app), app.viewer.file.modified) == (["ab", "bc"], False)
+    assert (edges(app), app.tab.file.modified) == (["ab", "bc"], False)
 
 
 def test_groups_stay_open_and_in_place_through_a_removal(app):
     app.open("resnet50_train.cost.pb")
     app.press("Ctrl+H")
-    labels = [frame.group.label for frame in app.viewer.scene.frames]
+    labels = [frame.group.label for frame in app.tab.navigation.scene.frames]
     app.press("Del")
-    assert len(app.viewer.graph) == 1656
-    assert [frame.group.label for frame in app.viewer.scene.frames] == labels
-    assert app.viewer.scene.counts.sum() == 1654
+    assert len(app.tab.graph) == 1656
+    assert [frame.group.label for frame in app.tab.navigation.scene.frames] == labels
+    assert app.tab.navigation.scene.counts.sum() == 1654
 
 
 def test_a_duplicate_name_is_refused(app):
     app.open(cost_graph(*CHAIN))
     app.click("b")
     app.set("name", to="a")
-    assert "already a node" in app.docks.properties.refusal.text()
+    assert "already a node" in app.panels.properties.refusal.text()
 
 
 def test_an_input_shows_its_producer_is_picked_by_name_and_jumps_there(app):
@@ -79,7 +81,7 @@ def test_an_input_shows_its_producer_is_picked_by_name_and_jumps_there(app):
     assert app.value("inputs", "0") == "b:0"
     app.set("inputs", "0", to="d")
     assert edges(app) == ["ab", "dc"]
-    panel = app.docks.properties
+    panel = app.panels.properties
     panel.tree.itemClicked.emit(panel.item_at("inputs", "0"), 2)
     app.settle()
     assert app.selected == ["d"]
@@ -90,23 +92,23 @@ def test_all_matches_are_scaled_and_moved_as_one_step_each(app):
     app.press("Ctrl+F")
     app.type("device:GPU:3")
     app.press("Ctrl+Return")
-    before = app.viewer.graph.column("compute_cost").total
+    before = app.tab.graph.column("compute_cost").total
     app.fill_next_form("2")
     app.press("Ctrl+M")
-    assert app.viewer.graph.column("compute_cost").total == before + 431
+    assert app.tab.graph.column("compute_cost").total == before + 431
     app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(2))
     app.run("set_device")
-    assert app.viewer.findings.analyses.traffic.loads == [23045, 45705, 27498 + 2 * 431]
-    assert len(app.viewer.file.history.steps) == 2
+    assert app.tab.results.analyses.traffic.loads == [23045, 45705, 27498 + 2 * 431]
+    assert len(app.tab.file.history.steps) == 2
 
 
 def test_totals_change_only_when_they_are_recomputed(app):
     app.open("cnn_4gpu.cost.pb")
     app.press("Ctrl+H")
     app.set("compute_cost", to="0")
-    assert app.viewer.file.message.cost[0].cost == 96679
+    assert app.tab.file.message.cost[0].cost == 96679
     app.run("totals")
-    assert "78,071" in app.docks.summary.text.toPlainText()
+    assert "78,071" in app.panels.summary.text.toPlainText()
 
 
 def test_a_node_is_edited_as_text_with_errors_shown_in_place(app):
@@ -127,12 +129,12 @@ def test_a_node_is_edited_as_text_with_errors_shown_in_place(app):
     retype("compute_cost: 20", "compute_cost: fast")
     assert (marked, app.asked[0][:4]) == (["fast"], "Line")
     retype("id: 1\n", "id: 9\n")
-    assert app.viewer.file.message.node[2].input_info[0].preceding_node == 9
+    assert app.tab.file.message.node[2].input_info[0].preceding_node == 9
 
 
 def test_maps_lists_shapes_and_optional_fields_have_verbs(app):
     app.open("small_step.ofg.pb")
-    message = app.viewer.file.message
+    message = app.tab.file.message
     app.verb("Unset", "source")
     app.verb("Add Entry", "ret_types")
     app.set("ret_types", "1", to="int64")
@@ -153,7 +155,7 @@ def test_padding_is_shown_and_set_by_name(app):
     app.find("conv/Conv2D")
     assert app.value("padding_id") == "SAME"
     app.set("padding_id", to="VALID")
-    assert app.viewer.file.message.node_info[2].padding_id == 1
+    assert app.tab.file.message.node_info[2].padding_id == 1
 
 
 def test_history_problems_and_unsaved_changes_follow_edits(app):
@@ -161,20 +163,20 @@ def test_history_problems_and_unsaved_changes_follow_edits(app):
     app.click("b")
     app.set("compute_cost", to="5")
     app.set("output_info", "0", "alias_input_port", to="3")
-    changes = app.show(app.docks.changes).table
+    changes = app.show(app.panels.unsaved_changes).table
     assert [changes.cell(1, title) for title in ("Where", "Field", "Saved", "Now")] == [
         "b",
         "compute_cost",
         "20 µs",
         "5 µs",
     ]
-    problems = app.show(app.docks.problems).table
+    problems = app.show(app.panels.problems).table
     app.click("d")
     problems.selectRow(0)
     assert (app.selected, problems.cell(0, "Severity")) == (["b"], "error")
-    app.show(app.docks.history).steps.setCurrentRow(1)
+    app.show(app.panels.history).steps.setCurrentRow(1)
     app.settle()
-    assert app.docks.problems.is_empty
+    assert app.panels.problems.is_empty
     assert app.value("compute_cost") == "5 µs"
 
 
@@ -182,7 +184,7 @@ def test_a_short_device_name_is_saved_in_the_spelling_of_the_file(app):
     app.open("cnn_4gpu.cost.pb")
     app.press("Ctrl+H")
     app.set("device", to="gpu:2")
-    moved = app.viewer.file.message.node[app.viewer.selection.node]
+    moved = app.tab.file.message.node[app.tab.selection.node]
     assert moved.device == "/job:localhost/replica:0/task:0/device:GPU:2"
 
 
@@ -196,14 +198,14 @@ def test_the_middle_of_a_small_box_selects_it(app):
 
 def test_an_op_with_all_its_inputs_has_one_replaced_and_one_too_few_is_a_problem(app):
     app.open("small_step.ofg.pb")
-    product = next(node for node in app.viewer.file.message.function_graph.node if node.op == "Mul")
+    product = next(node for node in app.tab.file.message.function_graph.node if node.op == "Mul")
     app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(1))
     wire(app, "Greater/y", "dense/mul")
     assert product.input == ["dense/MatMul", "Greater/y"]
     app.click("dense/mul")
     app.fill_next_form()
     app.press("Ctrl+N")
-    assert app.viewer.findings.problems == []
+    assert app.tab.results.problems == []
     app.click("dense/mul")
     app.verb("Disconnect", "inputs", "1")
     app.answers.append("Cancel")
@@ -223,34 +225,34 @@ def test_dragging_onto_a_removed_node_is_refused(app):
 
 
 def selected_devices(app):
-    return list(map(str, app.viewer.selection.devices))
+    return list(map(str, app.tab.selection.devices))
 
 
 def test_a_device_stays_selected_when_others_come_and_go_or_it_is_renamed(app):
     app.open("devices_4gpu.txt")
-    app.viewer.select_device("GPU:0")
+    app.tab.selection.select_devices(device_name("GPU:0"))
     app.press("Del")
     assert not app.window.menus.actions["remove"].isEnabled()
-    app.viewer.select_device("GPU:2")
+    app.tab.selection.select_devices(device_name("GPU:2"))
     app.press("Ctrl+Z")
     assert selected_devices(app) == ["GPU:2"]
     app.set("name", to="/device:GPU:7")
     assert selected_devices(app) == ["GPU:7"]
     app.run("remove")
-    names = [str(device.name) for device in app.viewer.file.topology.devices]
+    names = [str(device.name) for device in app.tab.file.topology.devices]
     assert names == ["CPU:0", "GPU:0", "GPU:1", "GPU:3"]
 
 
 def test_the_history_panel_and_undo_share_one_order_across_attached_files(app):
     app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
-    graph, devices = app.viewer.file, app.viewer.file.devices
+    graph, devices = app.tab.file, app.tab.file.devices
     app.press("Ctrl+H")
     app.set("compute_cost", to="1")
     app.fill_next_form("/device:GPU:4")
     app.run("add_device")
     app.press("Ctrl+H")
     app.set("compute_cost", to="2")
-    steps = app.show(app.docks.history).steps
+    steps = app.show(app.panels.history).steps
     assert steps.item(2).text() == "Add /device:GPU:4 (in devices_4gpu.txt)"
     positions = []
     for move in (1, "redo", "redo", 0, "redo", 2, "undo"):

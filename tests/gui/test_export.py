@@ -44,7 +44,7 @@ def test_an_export_has_the_open_groups_the_metric_and_the_unsaved_edits(app):
     boxes = json.loads(export(app, "out.json").read_text())["boxes"]
     assert [box["value"] for box in boxes if box["label"] == name] == [7]
     assert nx.read_graphml(export(app, "out.graphml")).nodes[name]["compute_cost"] == 7
-    app.viewer.colour("output_size")
+    app.tab.heat.choose("output_size")
     assert "Output size" in svg_texts(export(app, "out.svg"))
     assert export(app, "out.pdf").read_bytes().startswith(b"%PDF")
 
@@ -77,6 +77,6 @@ def test_no_export_replaces_an_open_file(app):
     (app.folder / "link.csv").symlink_to("graph.json")
     export(app, "graph.json", "OK")
     app.answers += [app.folder / "link.csv", "OK"]
-    app.docks.hotspots.table.export()
+    app.panels.hotspots.table.export()
     assert ["is open" in question for question in app.asked] == [True, True]
     assert (app.folder / "graph.json").read_bytes() == sample("mlp_train.cost.pb").read_bytes()

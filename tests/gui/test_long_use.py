@@ -12,10 +12,10 @@ def use_everything(app):
     app.press("Ctrl+H")
     app.set("compute_cost", to="7")
     app.press("Ctrl+K", "Alt+2", "Alt+3", "Alt+1", "Ctrl+S")
-    for panel in app.docks.by_panel:
+    for panel in app.window.docks.panels.values():
         app.show(panel)
     app.find("Relu")
-    file = app.viewer.file
+    file = app.tab.file
     return [weakref.ref(each) for each in (file, file.storage, file.graph().structure)]
 
 
@@ -56,6 +56,6 @@ def test_reloading_holds_on_to_no_more_each_time(app):
 def test_undo_and_redo_leave_nothing_for_the_collector(app):
     app.open("resnet50_train.cost.pb")
     app.press("Ctrl+H", "Del")
-    reference = weakref.ref(app.viewer.graph.structure)
+    reference = weakref.ref(app.tab.graph.structure)
     app.press("Ctrl+Z", "Ctrl+Y", "Ctrl+Z", "Ctrl+Y")
     assert not survivors(app, [reference])

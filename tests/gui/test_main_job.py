@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QComboBox
 from support import cost_graph, sample, tensorflow_class
 
 import costviewer
-from costviewer.gui import opener
 from costviewer.gui.examples import EXAMPLES
+from costviewer.gui.fileio import opener
+from costviewer.gui.fileio.recent import recent_files
 from costviewer.kinds.builders import builder_at
 
 HOTTEST = "gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"
@@ -18,10 +19,10 @@ HOTTEST = "gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"
 def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
     path = app.open("resnet50_train.cost.pb")
     assert app.window.windowTitle() == "resnet50_train.cost.pb[*] — costviewer"
-    assert app.docks.hotspots.table.cell(0, "Node") == HOTTEST
+    assert app.panels.hotspots.table.cell(0, "Node") == HOTTEST
     app.press("Ctrl+H")
     assert app.selected == [HOTTEST]
-    scene, box = app.viewer.scene, app.box_of(HOTTEST)
+    scene, box = app.tab.navigation.scene, app.box_of(HOTTEST)
     hot, camera = app.canvas.picture.fills[box].copy(), app.canvas.region
 
     app.press("Ctrl+E")
@@ -29,9 +30,9 @@ def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
     app.press("Return")
     assert app.value("compute_cost") == "1.5 ms"
     assert "total time 4.36 s (−2.8%)" in app.status
-    assert app.docks.hotspots.table.cell(0, "Node") != HOTTEST
+    assert app.panels.hotspots.table.cell(0, "Node") != HOTTEST
     assert not np.array_equal(app.canvas.picture.fills[box], hot)
-    assert (app.viewer.scene, app.canvas.region) == (scene, camera)
+    assert (app.tab.navigation.scene, app.canvas.region) == (scene, camera)
     assert app.window.isWindowModified()
 
     app.press("Ctrl+Z")
@@ -45,7 +46,7 @@ def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
 
 def test_a_function_and_one_of_its_nodes_are_edited_and_saved(app):
     path = app.open("small_step.ofg.pb")
-    assert app.viewer.colour_by == "op"
+    assert app.tab.heat.key == "op"
     app.set("optimization_time_usecs", to=str(2**64 - 1))
     app.set("source", to="AOT")
     app.find("dense/scale")
@@ -69,10 +70,10 @@ def test_a_value_can_be_edited_straight_from_search_and_undone_there(app):
     app.press("Ctrl+E")
     app.type("900")
     app.press("Return")
-    assert app.viewer.graph.column("compute_cost").total == 3990 - 987 + 900
+    assert app.tab.graph.column("compute_cost").total == 3990 - 987 + 900
     app.find("hidden2/Relu")
     app.press("Ctrl+Z")
-    assert not app.viewer.file.modified
+    assert not app.tab.file.modified
 
 
 @pytest.mark.parametrize("typed", ["fast", "-5", "64 MiB", str(2**63)])
@@ -80,10 +81,10 @@ def test_a_wrong_value_is_refused_in_place(app, typed):
     app.open("mlp_train.cost.pb")
     app.press("Ctrl+H")
     app.set("compute_cost", to=typed)
-    assert app.docks.properties.refusal.isVisible()
+    assert app.panels.properties.refusal.isVisible()
     assert app.window.focusWidget().text() == typed
     app.press("Escape")
-    assert not app.viewer.file.modified
+    assert not app.tab.file.modified
 
 
 def test_save_takes_a_value_that_is_still_being_typed(app):
@@ -109,7 +110,7 @@ def test_closing_unsaved_work_asks_first(app, answer, stays, saved):
     app.set("compute_cost", to="7")
     app.answers.append(answer)
     app.press("Ctrl+W")
-    assert len(app.window.tabs.viewers) == stays
+    assert len(app.window.workspace.tabs) == stays
     assert (path.read_bytes() != sample(path.name).read_bytes()) == saved
 
 
@@ -136,7 +137,7 @@ def test_a_save_that_loses_comments_or_breaks_a_function_warns_first(app):
     assert path.read_text().startswith("# mine")
 
     app.open("small_step.ofg.pb")
-    app.viewer.edit(
+    app.tab.edit(
         "Unplace",
         lambda editors: builder_at(editors(None), ("function_graph", "node", 0)).clear("device"),
     )
@@ -147,19 +148,19 @@ def test_a_save_that_loses_comments_or_breaks_a_function_warns_first(app):
 
 def test_an_unreadable_file_is_explained_and_leaves_the_open_one(app):
     app.open("mlp_train.cost.pb")
-    viewer = app.viewer
+    tab = app.tab
     (path := app.folder / "page.pb").write_text("<!DOCTYPE html><html>")
     app.answers.append("OK")
     app.open(path)
     assert "HTML" in app.asked[0]
-    assert app.window.tabs.viewers == [viewer]
+    assert app.window.workspace.tabs == [tab]
 
 
 def test_the_window_asks_when_two_kinds_fit(app):
     (path := app.folder / "tiny.pbtxt").write_text('node { name: "a" }')
     app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentText("Graph"))
     app.open(path)
-    assert app.viewer.file.kind.name == "graph"
+    assert app.tab.file.kind.name == "graph"
 
 
 def test_files_open_by_drop_dialog_paste_and_recent_list_in_tabs(app):
@@ -176,11 +177,11 @@ def test_files_open_by_drop_dialog_paste_and_recent_list_in_tabs(app):
     app.press("Ctrl+O")
     QGuiApplication.clipboard().setText(sample("mlp_train.cost.pbtxt").read_text())
     app.press("Ctrl+V")
-    names = [viewer.file.name for viewer in app.window.tabs.viewers]
+    names = [tab.file.name for tab in app.window.workspace.tabs]
     assert names == [dropped.name, chosen.name, "pasted text"]
-    assert opener.recent_files() == [chosen, dropped]
+    assert recent_files() == [chosen, dropped]
     app.open(dropped)
-    assert (len(app.window.tabs.viewers), app.viewer.file.name) == (3, dropped.name)
+    assert (len(app.window.workspace.tabs), app.tab.file.name) == (3, dropped.name)
 
 
 def test_cancel_drops_a_file_that_is_still_loading(app):
@@ -189,14 +190,14 @@ def test_cancel_drops_a_file_that_is_still_loading(app):
     app.window.status.cancel.click()
     assert not app.window.status.cancel.isVisible()
     app.settle()
-    assert app.viewer is None
+    assert app.tab is None
 
 
 def test_another_part_of_a_stream_can_be_chosen(app):
     app.open("two_graphs.delimited.pb")
     app.fill_next_form(then=lambda form: form.findChild(QComboBox).setCurrentIndex(1))
     app.run("part")
-    assert [len(viewer.graph) for viewer in app.window.tabs.viewers] == [50, 159]
+    assert [len(tab.graph) for tab in app.window.workspace.tabs] == [50, 159]
 
 
 def test_costs_attach_to_a_function_read_only(app):

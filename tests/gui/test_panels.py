@@ -9,15 +9,15 @@ from PySide6.QtGui import QGuiApplication
 from support import cost_graph
 
 import costviewer
-from costviewer.gui import theme
-from costviewer.gui.commands import MENUS, Command
+from costviewer.gui.panels.properties.panel import Properties
+from costviewer.gui.widgets import theme
 
 DIAMOND = ("top 1", "left 10 top", "=right 100 top", "bottom 5 left =right")
 
 
 def test_hotspots_sort_filter_roll_up_and_export(app, qtmodeltester):
     app.open(cost_graph("x/a 5", "x/b 7", "=1+1 9"))
-    panel, table = app.docks.hotspots, app.docks.hotspots.table
+    panel, table = app.panels.hotspots, app.panels.hotspots.table
     qtmodeltester.check(table.model(), force_py=True)
     assert [table.cell(0, title) for title in ("Compute cost", "Share", "Node")] == [
         "9 µs",
@@ -43,10 +43,10 @@ def test_hotspots_sort_filter_roll_up_and_export(app, qtmodeltester):
 
 def test_the_outline_mirrors_the_groups(app):
     app.open("resnet50_train.cost.pb")
-    tree = app.show(app.docks.outline).tree
-    assert tree.topLevelItemCount() == len(app.viewer.scene)
+    tree = app.show(app.panels.outline).tree
+    assert tree.topLevelItemCount() == len(app.tab.navigation.scene)
     tree.topLevelItem(1).setExpanded(True)
-    assert [frame.group.label for frame in app.viewer.scene.frames] == [
+    assert [frame.group.label for frame in app.tab.navigation.scene.frames] == [
         tree.topLevelItem(1).text(0)
     ]
     app.press("Ctrl+H")
@@ -57,10 +57,10 @@ def test_the_outline_mirrors_the_groups(app):
 def test_halving_a_cost_off_the_critical_path_gains_nothing_there(app):
     app.open(cost_graph(*DIAMOND))
     app.press("Ctrl+K")
-    table = app.docks.critical_path.table
+    table = app.panels.critical_path.table
     assert [table.cell(row, "Node") for row in range(3)] == ["top", "=right", "bottom"]
     assert app.canvas.picture.dimmed.tolist() == [False, True, False, False]
-    app.viewer.colour("slack")
+    app.tab.heat.choose("slack")
     assert app.canvas.picture.values.tolist() == [0, 90, 0, 0]
     app.click("left")
     app.set("compute_cost", to="5")
@@ -77,7 +77,7 @@ def test_a_comparison_colours_the_change_and_marks_who_came_and_went(app):
     app.open(cost_graph("b 30", "a 5 b", "new 1 a"))
     app.answers.append(old)
     app.run("compare")
-    picture, table = app.canvas.picture, app.docks.comparison.table
+    picture, table = app.canvas.picture, app.panels.comparison.table
     assert picture.values.tolist() == [20, -5, 1, -4]
     assert (picture.added.nonzero()[0].tolist(), picture.removed.nonzero()[0].tolist()) == (
         [2],
@@ -90,35 +90,35 @@ def test_a_comparison_colours_the_change_and_marks_who_came_and_went(app):
     app.set("compute_cost", to="10")
     assert app.canvas.picture.values[0] == 0
     app.run("stop_comparing")
-    assert len(app.viewer.scene) == 3
+    assert len(app.tab.navigation.scene) == 3
 
 
 def test_the_memory_peak_lists_its_tensors_and_selects_their_producers(app):
     app.open(cost_graph("a 1", "b 1 a", "c 1 a b", "d 1 c"))
     app.press("Alt+3")
-    page = app.window.tabs.page.others["memory"]
+    page = app.page("memory")
     peak = page.plots.mapFromScene(page.plot.vb.mapViewToScene(page.plot.vb.viewRect().center()))
     app.qtbot.mouseClick(page.plots.viewport(), LEFT, NO_KEY, peak + type(peak)(20, 0))
     app.settle()
     assert app.selected == ["a", "b", "c"]
-    assert app.show(app.docks.live_tensors).headline.text().startswith("At the peak of CPU:0")
-    assert len(app.docks.live_tensors.table.rows) == 3
+    assert app.show(app.panels.live_tensors).headline.text().startswith("At the peak of CPU:0")
+    assert len(app.panels.live_tensors.table.rows) == 3
 
 
 def test_devices_links_and_transfers_light_each_other(app):
     app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
     app.press("Alt+2")
-    page, table = app.window.tabs.page.others["devices"], app.docks.transfers.table
+    page, table = app.page("devices"), app.panels.transfers.table
     assert [table.cell(0, title) for title in ("From", "To", "Link", "Strength")] == [
         "GPU:2",
         "GPU:1",
         "PCIe",
         "4",
     ]
-    gpu1 = page.diagram.to_screen(page.diagram.picture.rect(2).center()).toPoint()
+    gpu1 = page.diagram.to_screen(QPointF(*page.diagram.picture.rings.centres[2])).toPoint()
     app.qtbot.mouseClick(page.diagram, LEFT, NO_KEY, gpu1)
     lit = app.canvas.picture.emphasis.lit
-    assert app.viewer.graph.column("compute_cost").taken(lit).total == 45705
+    assert app.tab.graph.column("compute_cost").taken(lit).total == 45705
     assert app.value("memory_limit") == "15 GiB"
     table.selectRow(0)
     assert (page.diagram.lit, set(page.matrix.marked)) == ({2}, {(3, 2)})
@@ -128,11 +128,11 @@ def test_a_link_is_edited_undone_and_saved_in_its_own_file(app):
     graph = app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
     before = graph.read_bytes()
     app.press("Alt+2")
-    app.window.tabs.page.others["devices"].matrix.picked.emit((3, 2))
+    app.page("devices").matrix.picked.emit((3, 2))
     app.set("GPU:2 → GPU:1", "strength", to="99")
-    assert app.docks.transfers.table.cell(0, "Strength") == "8"
+    assert app.panels.transfers.table.cell(0, "Strength") == "8"
     app.press("Del")
-    assert len(app.viewer.file.topology.links) == 6
+    assert len(app.tab.file.topology.links) == 6
     app.press("Ctrl+Z")
     app.fill_next_form("/device:GPU:4")
     app.run("add_device")
@@ -145,19 +145,19 @@ def test_a_link_is_edited_undone_and_saved_in_its_own_file(app):
 def test_without_links_the_devices_view_says_how_to_add_them_and_takes_pasted_ones(app):
     app.open("cnn_4gpu.cost.pb")
     app.press("Alt+2")
-    diagram = app.window.tabs.page.others["devices"].diagram
+    diagram = app.page("devices").diagram
     assert "Attach Devices" in diagram.picture.explanation
     QGuiApplication.clipboard().setText("\tGPU0\tGPU1\nGPU0\t X \tNV2\nGPU1\tNV2\t X \n")
     app.press("Ctrl+V")
     assert "derived" in diagram.picture.explanation
     app.run("by_device")
-    assert sorted(group.label for group in app.viewer.scene.groups) == [
+    assert sorted(group.label for group in app.tab.navigation.scene.groups) == [
         f"GPU:{n}" for n in range(4)
     ]
 
 
 def test_each_empty_panel_says_what_would_fill_it(app):
-    for panel in app.docks.by_panel:
+    for panel in app.window.docks.panels.values():
         assert app.show(panel).is_empty
         assert len(panel.notice.text().split()) > 5
 
@@ -177,9 +177,9 @@ def test_each_kind_shows_in_every_panel_page_and_theme(app, name):
     for command in ("select_all", "devices", "memory", "graph", "flat", "hot", "groups", "hottest"):
         if app.window.menus.actions[command].isEnabled():
             app.run(command)
-            app.run("copy_image") if app.viewer.page == "graph" else None
+            app.run("copy_image") if app.tab.navigation.page.shows_graph else None
             app.window.repaint()
-    for panel in app.docks.by_panel:
+    for panel in app.window.docks.panels.values():
         assert app.show(panel).notice.text() not in ("Analysing…", "Checking…")
 
 
@@ -187,23 +187,29 @@ def test_no_two_commands_share_a_shortcut_and_none_runs_without_its_file(app):
     actions = app.window.menus.actions
     keys = [sequence.toString() for action in actions.values() for sequence in action.shortcuts()]
     assert len(keys) == len(set(keys))
-    commands = [
-        entry for entries in MENUS.values() for entry in entries if isinstance(entry, Command)
-    ]
-    assert all(actions[command.id].isEnabled() == (command.applies is None) for command in commands)
+    enabled = {name for name, action in actions.items() if action.isEnabled()}
+    assert enabled == {
+        "open",
+        "paste",
+        "quit",
+        "reset_layout",
+        "shortcuts",
+        "about",
+        *theme.CHOICES,
+    }
 
 
 def test_theme_and_docks_are_remembered_and_can_be_reset(new_app):
     first = new_app()
     first.run("dark")
-    first.docks.by_panel[first.docks.properties].close()
+    first.window.docks.docks[Properties].close()
     first.window.close()
-    theme.apply("light")
+    theme._apply("light")
     second = new_app()
     assert theme.current().is_dark
-    assert not second.docks.properties.isVisible()
+    assert not second.panels.properties.isVisible()
     second.run("reset_layout")
-    assert second.docks.properties.isVisible()
+    assert second.panels.properties.isVisible()
 
 
 def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
@@ -213,7 +219,7 @@ def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
     )
     (path := app.folder / "cluster.txt").write_text(f"[{', '.join(entries)}]")
     app.open(path)
-    widget = app.window.tabs.page.others["devices"].matrix
+    widget = app.page("devices").matrix
     matrix, room = widget.matrix, QRectF(widget.rect())
     assert str(matrix.picture.traffic.devices[17].name) == "/job:worker/task:2/GPU:1"
     for _ in range(6):
@@ -222,7 +228,7 @@ def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
     at = grid.topLeft() + QPointF(16.5 - matrix.crop.column, 17.5 - matrix.crop.row) * cell
     app.qtbot.mouseClick(widget, LEFT, NO_KEY, at.toPoint())
     assert cell > 20
-    assert list(map(str, app.viewer.selection.devices)) == [
+    assert list(map(str, app.tab.selection.devices)) == [
         "/job:worker/task:2/GPU:1",
         "/job:worker/task:2/GPU:0",
     ]

@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage
 
-from costviewer.gui import theme
-from costviewer.gui.canvas.near import box_rect
+from costviewer.paint.near import box_rect
+from costviewer.present.themes import rgb
 
 
 def pixels(widget):
@@ -34,7 +34,7 @@ def test_every_box_has_its_heat_and_a_label_and_every_edge_is_drawn(app, name, l
     app.run(look)
     app.run("fit")
     canvas, picture, shot = app.canvas, app.canvas.picture, pixels(app.canvas)
-    scene, paper = picture.scene, theme.rgb(picture.theme.paper)
+    scene, paper = picture.scene, rgb(picture.theme.paper)
     assert picture.theme.is_dark == (look == "dark") == (paper.mean() < 128)
     assert (shot == paper).all(axis=2).mean() > 0.4
     for box in range(len(scene)):
@@ -51,14 +51,14 @@ def test_every_device_has_its_load_and_every_link_is_drawn(app, look):
     app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
     app.run(look)
     app.run("devices")
-    diagram = app.window.tabs.page.others["devices"].diagram
+    diagram = app.page("devices").diagram
     picture, shot = diagram.picture, pixels(diagram)
     for device, (x, y) in enumerate(picture.scene.rings.centres.tolist()):
         area = inside(shot, diagram, QRectF(x - 62, y - 31, 124, 62))
         assert_filled_and_labelled(area, picture.fills[device])
     for x1, y1, x2, y2 in picture.scene.lines.tolist():
         near_start = QRectF(x1 + (x2 - x1) / 20 - 2, y1 + (y2 - y1) / 20 - 2, 4, 4)
-        assert (inside(shot, diagram, near_start) != theme.rgb(picture.theme.paper)).any()
+        assert (inside(shot, diagram, near_start) != rgb(picture.theme.paper)).any()
 
 
 @pytest.mark.parametrize("page", ["graph", "devices", "memory"])

@@ -24,10 +24,10 @@ sys.stdin.read()
 
 def crash(app):
     """Leaves its recovery file behind, as a killed process does. Returns that file."""
-    keeper = app.window.keeper
-    keeper.keep()
+    autosave = app.window.autosave
+    autosave.keep()
     app.settle()
-    path, aside = keeper._own.recorder.path, app.folder / "aside"
+    path, aside = autosave._own.recorder.path, app.folder / "aside"
     shutil.copytree(path.parent, aside, ignore=shutil.ignore_patterns("*.lock"))
     app.quit()
     shutil.copytree(aside, path.parent, dirs_exist_ok=True)
@@ -40,7 +40,7 @@ def restart(new_app, *answers, opening=None):
     if opening:
         app.open(opening)
     app.answers += answers
-    app.window.keeper.offer()
+    app.window.autosave.offer()
     app.settle()
     return app
 
@@ -61,7 +61,7 @@ def edited(new_app):
 def test_edits_outlive_a_crash_and_replace_the_tab_of_their_file(edited, new_app):
     crash(edited)
     app = restart(new_app, "Recover", opening=edited.folder / "made.pb")
-    assert len(app.window.tabs.viewers) == 1
+    assert len(app.window.workspace.tabs) == 1
     app.run("save")
     assert costviewer.open(app.folder / "made.pb").report()["total"] == 51
     app.window.close()
@@ -69,9 +69,9 @@ def test_edits_outlive_a_crash_and_replace_the_tab_of_their_file(edited, new_app
 
 
 def test_a_living_window_keeps_its_edits_to_itself(edited, new_app):
-    edited.window.keeper.keep()
+    edited.window.autosave.keep()
     edited.settle()
-    assert restart(new_app).viewer is None
+    assert restart(new_app).tab is None
     assert kept_edits(edited) == [["made.pb"]]
 
 
@@ -79,7 +79,7 @@ def test_another_process_keeps_its_edits_to_itself_until_it_is_killed(edited, ne
     command = [sys.executable, "-c", LOCK_HOLDER, f"{crash(edited)}.lock"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline().strip() == b"True"
-        assert restart(new_app).viewer is None
+        assert restart(new_app).tab is None
         holder.send_signal(signal.SIGKILL)
     assert restart(new_app, "Recover").window.isWindowModified()
 
@@ -90,7 +90,7 @@ def test_another_process_keeps_its_edits_to_itself_until_it_is_killed(edited, ne
 def test_what_a_lock_file_says_does_not_hide_the_edits(edited, new_app, lock):
     path = crash(edited)
     path.with_name(f"{path.name}.lock").write_text(lock.replace("{own id}", str(os.getpid())))
-    assert restart(new_app, "Recover").viewer.graph.column("compute_cost").total == 51
+    assert restart(new_app, "Recover").tab.graph.column("compute_cost").total == 51
 
 
 @pytest.mark.parametrize("is_gone", [False, True])
@@ -104,12 +104,12 @@ def test_recovered_edits_are_never_only_in_memory(edited, new_app, is_gone, monk
         os, "unlink", lambda *a, **k: (unlink(*a, **k), held.append(any(kept_edits(app))))
     )
     app.answers.append("Recover")
-    app.window.keeper.offer()
+    app.window.autosave.offer()
     app.settle()
     monkeypatch.setattr(os, "unlink", unlink)
     assert held and all(held)
     crash(app)
-    assert restart(new_app, "Recover").viewer.graph.column("compute_cost").total == 51
+    assert restart(new_app, "Recover").tab.graph.column("compute_cost").total == 51
 
 
 def test_later_keeps_the_edits_and_discard_removes_them(edited, new_app):
@@ -128,23 +128,23 @@ def test_every_tab_comes_back_with_its_attachments(new_app):
     first.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
     first.fill_next_form("/device:GPU:4")
     first.run("add_device")
-    before = [(file.name, file.modified, file.message) for file in first.window.tabs.files]
+    before = [(file.name, file.modified, file.message) for file in first.window.workspace.files]
     crash(first)
-    tabs = restart(new_app, "Recover").window.tabs
-    assert [(file.name, file.modified, file.message) for file in tabs.files] == before
-    assert len(tabs.viewers) == 3
+    workspace = restart(new_app, "Recover").window.workspace
+    assert [(file.name, file.modified, file.message) for file in workspace.files] == before
+    assert len(workspace.tabs) == 3
 
 
 def test_tabs_with_no_edits_are_offered_too(new_app):
     first = new_app()
     first.open("mlp_train.cost.pb")
     crash(first)
-    assert restart(new_app, "Reopen").viewer.file.name == "mlp_train.cost.pb"
+    assert restart(new_app, "Reopen").tab.file.name == "mlp_train.cost.pb"
 
 
 def test_a_version_1_file_is_offered(new_app, tmp_path):
     (tmp_path / "recovery").mkdir()
     shutil.copy(sample("version1.recovery"), tmp_path / "recovery")
     app = restart(new_app, "Recover")
-    assert app.viewer.file.message == cost_graph("a 1", "b 900 a")
-    assert kept_edits(app) == [["step.pb (recovered)"]]
+    assert app.tab.file.message == cost_graph("a 1", "b 900 a")
+    assert kept_edits(app) == [["step.pb"]]

@@ -7,16 +7,17 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QDockWidget, QFileDialog
 from support import sample
 
-from costviewer.gui import opener, theme
-from costviewer.gui.dialogs import files_to_open
-from costviewer.gui.window import Window
+from costviewer.gui.fileio.recent import recent_files
+from costviewer.gui.shell.window import Window
+from costviewer.gui.widgets import theme
+from costviewer.gui.widgets.file_dialogs import files_to_open
 
 
 def test_theme_size_panels_and_files_come_back(new_app, qtbot, monkeypatch):
     path = Path(QSettings().fileName())
     path.parent.mkdir(parents=True)
     shutil.copyfile(sample("version1.settings.conf"), path)
-    theme.apply("light")
+    theme._apply("light")
     window = Window()
     qtbot.addWidget(window)
     assert window.height() == 640
@@ -33,7 +34,7 @@ def test_theme_size_panels_and_files_come_back(new_app, qtbot, monkeypatch):
         *("Problems", "UnsavedChanges", "Properties", "Summary", "Outline", "HistoryPanel"),
     }
     assert theme.current().is_dark
-    assert opener.recent_files() == [Path("/models/step.pb"), Path("/models/größe, 2.pb")]
+    assert recent_files() == [Path("/models/step.pb"), Path("/models/größe, 2.pb")]
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda _, title, at: ([f"{at}/x.pb"], ""))
     assert files_to_open(window, "Open") == [Path("/models/x.pb")]
     window.close()

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QObject
 
 from costviewer import Error
-from costviewer.gui.tasks import Tasks
+from costviewer.gui.widgets.tasks import Tasks
 
 
 @pytest.fixture

@@ -11,13 +11,17 @@ from support import CORPUS, cost_graph, needs_corpus, opened, random_cost_graphs
 
 from costviewer.analysis.matching import counterparts
 from costviewer.document.opening import open_path
+from costviewer.export.geometry import geometry
 from costviewer.graph.metrics import TIME
 from costviewer.layout import excerpts
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.groups_view import groups_scene
-from costviewer.layout.views import View, ViewOptions, caption, scene_of
-from costviewer.reports.geometry import geometry
+from costviewer.layout.views import View, ViewOptions, scene_of
+from costviewer.present.legends import graph_legend
+from costviewer.present.picture import Picture
+from costviewer.present.themes import LIGHT
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
+from costviewer.session.heat_choice import Colouring
 
 NAMINGS = {
     "as they are": lambda name, index, chance: name,
@@ -38,9 +42,14 @@ def graph_of(message):
     return opened(message.SerializeToString(), "cost_graph").graph()
 
 
+def pictured(scene, graph):
+    colouring = Colouring(TIME.key, TIME, graph.column(TIME.key))
+    return Picture(scene, graph, colouring, LIGHT, cost_metric=TIME)
+
+
 def first_screen(graph):
     costs = graph.column(TIME.key)
-    return geometry(groups_scene(Grouping(graph, costs), ()), costs, additive=True)
+    return geometry(pictured(groups_scene(Grouping(graph, costs), ()), graph))
 
 
 def assert_reads_at_a_glance(graph):
@@ -149,13 +158,16 @@ def test_the_hot_path_bridges_what_it_hides_and_says_how_much_that_is():
     graph = graph_of(cost_graph("a 50", "cold 1 a", "b 40 cold", "c 8 b", "d 1 c"))
     costs = graph.column(TIME.key)
     scene = scene_of(Grouping(graph, costs), costs, ViewOptions(View.HOT, share=0.95))
-    drawn = geometry(scene, costs, additive=True)
+    drawn = geometry(pictured(scene, graph))
     assert [box["label"] for box in drawn["boxes"]] == ["a", "b", "c"]
     assert {(e["source"], e["target"], e["kind"]) for e in drawn["edges"]} == {
         (0, 1, "bridge"),
         (1, 2, "data"),
     }
-    assert caption(scene, TIME, costs) == "3 of 5 operations, 98% of compute cost; 2 hidden, 2 µs"
+    assert (
+        graph_legend(pictured(scene, graph)).note
+        == "3 of 5 operations, 98% of compute cost; 2 hidden, 2 µs"
+    )
 
 
 @seeded()

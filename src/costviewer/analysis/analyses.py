@@ -1,16 +1,18 @@
-"""Every analysis of one state of a graph, and how its headline figures differ from another's."""
+"""Every analysis of one state of a graph, and its headline figures."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from costviewer.analysis.critical_path import CriticalPath, critical_path
 from costviewer.analysis.memory import Memory, memory
 from costviewer.analysis.traffic import Traffic, traffic
+from costviewer.graph.columns import Column
 from costviewer.graph.devices import Topology
-from costviewer.graph.metrics import TIME
+from costviewer.graph.metrics import TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import Unit
-from costviewer.progress import Progress, quietly
 
 
 class Figure(NamedTuple):
@@ -27,22 +29,42 @@ FIGURES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Analyses:
-    graph: Graph
-    critical_path: CriticalPath | None
-    memory: Memory | None
-    traffic: Traffic
+Figures = Mapping[str, int | None]
 
-    @classmethod
-    def of(
-        cls, graph: Graph, topology: Topology | None, progress: Progress = quietly
-    ) -> "Analyses":
-        path = critical_path(graph)
-        progress("Analysing", 0.4)
-        estimate = memory(graph)
-        progress("Analysing", 0.8)
-        return cls(graph, path, estimate, traffic(graph, topology))
+
+@dataclass(frozen=True, kw_only=True)
+class DerivedMetric(Metric):
+    derive: Callable[["Analyses"], Column | None]
+    # What the file must record for it, if anything.
+    needs: Metric | None = None
+    is_field: bool = False
+
+
+class Analyses:
+    """Each is worked out when it is first asked for."""
+
+    def __init__(self, graph: Graph, topology: Topology | None = None) -> None:
+        self.graph, self._topology = graph, topology
+        self._derived: dict[str, Column | None] = {}
+
+    @cached_property
+    def critical_path(self) -> CriticalPath | None:
+        return critical_path(self.graph)
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        return memory(self.graph)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return traffic(self.graph, self._topology)
+
+    def column(self, metric: Metric) -> Column | None:
+        if not isinstance(metric, DerivedMetric):
+            return self.graph.column(metric.key)
+        if metric.key not in self._derived:
+            self._derived[metric.key] = metric.derive(self)
+        return self._derived[metric.key]
 
     @property
     def busiest_device(self) -> str | None:
@@ -52,7 +74,7 @@ class Analyses:
         return str(self.traffic.devices[loads.index(max(filter(None, loads)))].name)
 
     @property
-    def figures(self) -> dict[str, int | None]:
+    def figures(self) -> Figures:
         """By the keys of FIGURES. None where the file can't tell."""
         times = self.graph.column(TIME.key)
         return {

@@ -6,7 +6,7 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints, exact_sums
 from costviewer.graph.columns import Column
-from costviewer.graph.metrics import SLACK, TIME
+from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
 
 
@@ -42,11 +42,3 @@ def critical_path(graph: Graph) -> CriticalPath | None:
     slack = Column.of(length - finish - rest for finish, rest in zip(finishes, after, strict=True))
     in_order = nodes[np.argsort(flow.stage[nodes], kind="stable")]
     return CriticalPath(length, in_order, slack.taken(flow.stage).only(operations))
-
-
-def values_of(graph: Graph, metric: str) -> Column | None:
-    """Any metric's values, slack included."""
-    if metric != SLACK.key:
-        return graph.column(metric)
-    path = critical_path(graph)
-    return path.slack if path else None

@@ -7,6 +7,7 @@ import numpy as np
 from costviewer.graph.arrays import Ints, exact_sums, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.devices import DeviceName, device_name
+from costviewer.graph.metrics import OverGroup
 from costviewer.graph.model import Graph
 
 ROLLUPS = ("node", "scope", "op", "device")
@@ -25,11 +26,13 @@ def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:
     return graph.ops if by == "op" else merged_devices(graph)
 
 
-def combined(column: Column, keys: Ints, size: int, additive: bool = True) -> list[int | None]:
-    """The value of each set of nodes: their sum, or else their least. Key -1 is in no set."""
+def combined(
+    column: Column, keys: Ints, size: int, over_group: OverGroup = OverGroup.SUM
+) -> list[int | None]:
+    """The value of each set of nodes. Key -1 is in no set."""
     counted = column.known & (keys >= 0)
     keys, values = keys[counted], column.values[counted]
-    if additive:
+    if over_group is OverGroup.SUM:
         results = exact_sums(keys, values, size)
     else:
         least = np.full(size, values.max(initial=0), values.dtype)
@@ -39,10 +42,11 @@ def combined(column: Column, keys: Ints, size: int, additive: bool = True) -> li
     return [value if known else None for value, known in zip(results, has_value, strict=True)]
 
 
-def ranking(column: Column, among: Ints, additive: bool = True) -> Ints:
+def ranking(column: Column, among: Ints, over_group: OverGroup = OverGroup.SUM) -> Ints:
     """Hottest first, ties in file order, and nodes with no value last."""
     values = column.values[among]
-    return among[np.lexsort((~values if additive else values, ~column.known[among]))]
+    heat = ~values if over_group is OverGroup.SUM else values
+    return among[np.lexsort((heat, ~column.known[among]))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +59,14 @@ class Rollup:
     keys: Ints
 
 
-def rollup(graph: Graph, column: Column | None, labels: Labels, additive: bool = True) -> Rollup:
+def rollup(
+    graph: Graph, column: Column | None, labels: Labels, over_group: OverGroup = OverGroup.SUM
+) -> Rollup:
     size, operations = len(labels.names), graph.structure.operations
     keys = np.where(operations, labels.codes, -1)
     counts = np.bincount(keys[operations], minlength=size).tolist()
-    values = combined(column, keys, size, additive) if column else [None] * size
-    sign = -1 if additive else 1
+    values = combined(column, keys, size, over_group) if column else [None] * size
+    sign = -1 if over_group is OverGroup.SUM else 1
     order = sorted(
         (code for code in range(size) if counts[code]),
         key=lambda code: (

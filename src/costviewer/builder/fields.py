@@ -10,11 +10,11 @@ from google.protobuf.message_factory import GetMessageClass
 
 from costviewer import arguments
 from costviewer.errors import Error
-from costviewer.graph.metrics import METRICS
+from costviewer.graph.metrics import RECORDED
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit
 
-_UNITS = {key: metric.unit for key, metric in METRICS.items()} | {
+_UNITS = {key: metric.unit for key, metric in RECORDED.items()} | {
     "OutputInfo.size": Unit.BYTES,
     "max_byte_size": Unit.BYTES,
     "memory_limit": Unit.BYTES,

@@ -6,7 +6,7 @@ import click
 
 from costviewer.cli.capture import capture
 from costviewer.cli.commands import check, convert, diff, export, report, window
-from costviewer.cli.outputs import exit_statuses
+from costviewer.cli.exit_statuses import exit_statuses
 from costviewer.version import __version__
 
 _EXAMPLES = """\b

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -14,14 +15,27 @@ from costviewer.cli.inputs import (
     open_input,
     terminal_progress,
 )
-from costviewer.cli.outputs import keep_inputs
 from costviewer.errors import Error
+
+
+class _ListingOption(click.Option):
+    """Its help ends with the keys of a table, which is loaded only when help is asked for."""
+
+    def __init__(self, *arguments: Any, table: str, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        self._table = table
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        record, keys = super().get_help_record(ctx), ", ".join(resolve_name(self._table))
+        return record and (record[0], f"{record[1]} One of: {keys}.")
+
 
 _metric = click.option(
     "--metric",
+    cls=_ListingOption,
+    table="costviewer.analysis.metrics:METRICS",
     metavar="M",
-    help="compute_cost (default), output_size, temporary_memory_size, persistent_memory_size, "
-    "compute_time, memory_time, traced_time or slack.",
+    help="Default: compute_cost.",
 )
 _top = click.option(
     "--top", type=click.IntRange(0), default=20, metavar="N", help="How many rows (20); 0 for all."
@@ -38,7 +52,7 @@ def _print_data(data: dict[str, Any], style: str, columns: list[str]) -> None:
     if style == "json":
         click.echo(json.dumps(data, indent=2))
         return
-    from costviewer.reports.spreadsheet import delimited
+    from costviewer.present.spreadsheet import delimited
 
     click.echo(
         delimited(columns, ([row[key] for key in columns] for row in data["rows"])), nl=False
@@ -76,18 +90,19 @@ def report(
     file: str, metric: str | None, by: str, depth: int, top: int, style: str, **options: Any
 ) -> None:
     """Print totals, hotspots, the critical path, memory and traffic."""
-    from costviewer.reports import data
+    from costviewer.present import reports
 
     opened = open_input(file, **options)
     with terminal_progress() as progress:
         progress("Analysing", 0)
-        result = data.report(opened, metric, by, top or None, depth)
+        found = reports.Report(opened, metric, by, top or None, depth)
+        _ = found.analyses.figures
     if style == "table":
         from costviewer.cli.tables import print_report
 
-        print_report(opened, result, by)
+        print_report(found)
     else:
-        _print_data(result, style, ["name", "value", "share"])
+        _print_data(found.data(), style, ["name", "value", "share"])
 
 
 @click.command(epilog="Example: costviewer check edited.ofg.pb")
@@ -97,16 +112,16 @@ def report(
 @attaching_options
 def check(file: str, style: str, **options: Any) -> None:
     """List what is wrong with a file. Exits with 1 if there are errors."""
-    from costviewer.reports import data
+    from costviewer.present import reports
 
-    result = data.check(open_input(file, **options))
+    problems = reports.problems_of(open_input(file, **options))
     if style == "table":
         from costviewer.cli.tables import print_problems
 
-        print_problems(result)
+        print_problems(problems)
     else:
-        _print_data(result, style, [])
-    raise SystemExit(int(any(problem["severity"] == "error" for problem in result["problems"])))
+        _print_data(reports.check(problems), style, [])
+    raise SystemExit(int(any(problem.severity == "error" for problem in problems)))
 
 
 @click.command(epilog="Example: costviewer convert step.pb step.pbtxt")
@@ -140,11 +155,15 @@ def convert(source: str, target: Path, **options: Any) -> None:
     required=True,
     metavar="OUT",
     type=Path,
-    help="A .png, .svg, .pdf, .dot or .graphml file, or .json for the geometry as drawn.",
+    cls=_ListingOption,
+    table="costviewer.export.formats:FORMATS",
+    help="Its ending chooses the format; .json is the geometry as drawn.",
 )
 @click.option(
     "--view",
-    type=click.Choice(["groups", "flat", "hot", "devices", "memory"]),
+    cls=_ListingOption,
+    table="costviewer.export.formats:VIEWS",
+    metavar="VIEW",
     help="Default: groups, or flat for up to 60 nodes.",
 )
 @_metric
@@ -160,10 +179,15 @@ def export(
     file: str, output: Path, view: str | None, metric: str | None, share: float, **options: Any
 ) -> None:
     """Write a picture, or the graph for another program."""
-    from costviewer.cli.exporting import export_file
+    from costviewer.export.files import Export
+    from costviewer.files.disk import keep_inputs
 
     keep_inputs(output, (file, options["costs"], options["devices"]))
-    export_file(lambda: open_input(file, **options), output, view, metric, share)
+    job, opened = Export(output, view, metric, share), open_input(file, **options)
+    with terminal_progress() as progress:
+        notes = job.write(opened, "offscreen", progress)
+    for sentence in notes:
+        note(sentence)
 
 
 @click.command(epilog="Example: costviewer diff batch1.pb batch8.pb --metric output_size")
@@ -175,15 +199,15 @@ def export(
 @choosing_options
 def diff(old: str, new: str, metric: str | None, top: int, style: str, **options: Any) -> None:
     """Compare two files, matching nodes by name."""
-    from costviewer.reports import data
+    from costviewer.present import reports
 
     before, after = open_input(old, **options), open_input(new, **options)
     with terminal_progress() as progress:
         progress("Comparing", 0)
-        result = data.diff(before.graph(), after.graph(), metric, top or None)
+        found = reports.Diff(before.graph(), after.graph(), metric, top or None)
     if style == "table":
         from costviewer.cli.tables import print_diff
 
-        print_diff(result)
+        print_diff(found)
     else:
-        _print_data(result, style, ["name", "old", "new", "change"])
+        _print_data(found.data(), style, ["name", "old", "new", "change"])

@@ -33,7 +33,7 @@ class Nodes:
         """Multiply a time or a size by a factor, rounding to whole microseconds or bytes."""
         if not isinstance(factor, Real) or not 0 <= factor < 2**63:
             raise Error("the factor must be a number, neither negative nor vast")
-        if arguments.text("field", field) not in metrics.METRICS:
+        if arguments.text("field", field) not in metrics.RECORDED:
             raise Error(f"{quoted(str(field))} is not a time or a size of a node")
         top, bottom = float(factor).as_integer_ratio()
         for node in self._builders:

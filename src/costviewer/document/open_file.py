@@ -52,6 +52,8 @@ class OpenFile:
         self._derived: dict[str | None, tuple[Adapter, Graph]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
+        # A program that has had the message may have changed it past the history.
+        self.is_handed_out = False
         self._topology: Topology | None = None
         self._saved = self.own_graph()
 
@@ -65,7 +67,8 @@ class OpenFile:
 
     @property
     def name(self) -> str:
-        return self.storage.name
+        name, remark = self.storage.name, self.storage.remark
+        return f"{name} ({remark})" if remark else name
 
     @property
     def modified(self) -> bool:
@@ -142,8 +145,12 @@ class OpenFile:
             holder._topology = holder.kind.topology(holder.message)
         return holder._topology
 
+    @property
+    def lacks_costs(self) -> bool:
+        return self.kind.takes_costs and not self.own_graph().column(TIME.key)
+
     def attach_costs(self, costs: "OpenFile") -> None:
-        if not self.kind.takes_costs or (self.own_graph().column(TIME.key)):
+        if not self.lacks_costs:
             raise Error(f"{self.name}: costs attach only to a graph or a function that has none")
         if not costs.own_graph().column(TIME.key):
             raise Error(f"{costs.name}: it has no costs to attach")

@@ -1,4 +1,4 @@
-"""Opens a path, a pipe or pasted text, and puts the file's name before any error."""
+"""Opens a path, a pipe or pasted text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,8 @@ from costviewer.progress import Progress, quietly
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def naming(name: str) -> Iterator[None]:
+    """Puts a file's name before any error."""
     try:
         yield
     except Error as error:
@@ -23,13 +24,13 @@ def _naming(name: str) -> Iterator[None]:
     except OSError as error:
         raise Error(f"{printable(name)}: {os_cause(error)}") from None
     except MemoryError:
-        raise Error(f"{printable(name)}: there is not enough memory to open it") from None
+        raise Error(f"{printable(name)}: there is not enough memory for it") from None
 
 
 def open_path(
     path: Path, kind: str | None = None, part: int | None = None, progress: Progress = quietly
 ) -> OpenFile:
-    with _naming(str(path)):
+    with naming(str(path)):
         path = reading.resolved(path)
         loaded = reading.load(reading.read_file(path, progress), kind, part, progress)
         progress("Reading the graph", 0)
@@ -44,6 +45,6 @@ def open_stream(
     progress: Progress = quietly,
 ) -> OpenFile:
     """Content that has no file to be saved back to."""
-    with _naming(name):
+    with naming(name):
         loaded = reading.load(unpacking.read_all(stream, None, progress), kind, part, progress)
         return OpenFile(loaded, None, name)

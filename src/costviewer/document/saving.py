@@ -9,7 +9,7 @@ from costviewer.builder.net_effect import cancel_out
 from costviewer.document.open_file import OpenFile
 from costviewer.document.storage import OnDisk, Storage
 from costviewer.errors import Error
-from costviewer.files import disk, writing
+from costviewer.files import disk, reading, writing
 from costviewer.files.existing_file import ExistingFile, existing_file_at
 from costviewer.files.form import Form, Syntax, form_for
 from costviewer.graph.text import printable
@@ -58,6 +58,9 @@ def plan(
     is_verbatim = form == storage.opened.form and cancel_out(
         file.message, changes_along(route(None, file.history.last_done))
     )
+    if is_verbatim and file.is_handed_out:
+        opened = reading.load(storage.raw, file.kind.name, storage.opened_part + 1)
+        is_verbatim = writing.canonical(opened.message) == writing.canonical(file.message)
     drafted = SavePlan(path, form, is_verbatim)
 
     left_out = [] if is_verbatim else list(storage.dropped)
@@ -112,8 +115,8 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
     """A sentence, if TensorFlow would not load what is saved."""
     if not file.kind.is_loaded or plan.is_verbatim or not file.modified:
         return []
-    errors = [p for p in file.problems() if p.severity == "error" or p.is_fatal]
-    errors = [p for p in errors if p.message != file.storage.damage]
+    problems = replace(file.problem_check(), damage=None).run()
+    errors = [problem for problem in problems if problem.severity == "error" or problem.is_fatal]
     if not errors:
         return []
     first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")

@@ -65,6 +65,8 @@ def _sha256(data: bytes) -> str:
 class Storage:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
         self.name, self.damage = name, loaded.damage
+        # Stands after the name until it is saved, such as "recovered".
+        self.remark = ""
         # The opened file, byte for byte.
         self.raw = raw = loaded.raw
         self.opened_parts, self.opened_part = loaded.parts, loaded.part
@@ -133,4 +135,4 @@ class Storage:
         dropped = self.opened.dropped if chunks is None else ()
         self.saved = Stored(path.absolute(), form, dropped, step, size, digest.hexdigest)
         self._files[os.path.realpath(path)] = self.saved
-        self.name, self.is_only_copy, self.damage = path.name, False, None
+        self.name, self.remark, self.is_only_copy, self.damage = path.name, "", False, None

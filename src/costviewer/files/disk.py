@@ -18,6 +18,7 @@ if sys.platform != "win32":
     import fcntl
 
 _DRAFT = re.compile(r"\.(.*)\.[0-9a-f]{8}\.(costviewer-)?tmp", re.DOTALL)
+_STANDARD_INPUT = 0
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -32,6 +33,13 @@ def is_same_file(first: Path, second: Path | int) -> bool:
         return os.path.samestat(first.stat(), other)
     except OSError:
         return False
+
+
+def keep_inputs(output: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Refuses an output that is one of the inputs, under any name. `-` is standard input."""
+    for name in filter(None, inputs):
+        if is_same_file(output, _STANDARD_INPUT if name == "-" else Path(name)):
+            raise Error(f"{output}: it would replace the input {name}; choose another name")
 
 
 def side_effects(path: Path) -> list[str]:

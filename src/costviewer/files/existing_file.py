@@ -17,6 +17,7 @@ class ExistingFile:
     dropped: tuple[str, ...] = ()
     parts: Sequence[Part] = ()
     has_unknown_fields: bool = False
+    is_graph: bool = True
 
     @property
     def extras(self) -> list[str]:
@@ -37,7 +38,7 @@ def existing_file_at(path: Path) -> ExistingFile:
     """A file that is missing, or that is no graph, has nothing that a save could have kept."""
     try:
         if not path.is_file():
-            return ExistingFile()
+            return ExistingFile(is_graph=False)
         # An event file is one whether or not it has a graph, and it may be very large.
         with path.open("rb") as stream:
             if event_records.is_event_file(stream.read(unpacking.HEAD_BYTES)):
@@ -50,6 +51,12 @@ def existing_file_at(path: Path) -> ExistingFile:
         except AmbiguousKindError as error:
             loaded = reading.load(raw, error.kinds[0], part=1)
     except (Error, OSError):
-        return ExistingFile()
+        return ExistingFile(is_graph=False)
     unknown = loaded.form.syntax.is_binary and writing.has_unknown_fields(loaded.message)
     return ExistingFile(loaded.form.syntax, loaded.dropped, loaded.parts, unknown)
+
+
+def keep_graph_at(path: Path) -> None:
+    """An export could not be opened again, so it never takes the place of a file that can."""
+    if existing_file_at(path).is_graph:
+        raise Error("a graph, a run or a list of devices is there; choose another name")

@@ -1,9 +1,17 @@
-"""What can be measured of a node. A new metric is one row here."""
+"""What a file records of a node. `analysis.metrics` adds what is derived from that."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from costviewer.errors import Error
 from costviewer.graph.units import Unit
+
+
+class OverGroup(StrEnum):
+    """What a group's value is of its nodes'. The value is the word in the legend."""
+
+    SUM = "sum"
+    # Small is then hot, and there is no total and no share.
+    SMALLEST = "smallest"
 
 
 @dataclass(frozen=True)
@@ -12,11 +20,14 @@ class Metric:
     title: str
     unit: Unit
     meaning: str
-    # Whether it is the field of this name in a cost graph's node, and not derived.
+    over_group: OverGroup = OverGroup.SUM
+    # Whether it is the field of this name in a cost graph's node.
     is_field: bool = True
-    # Whether values add up. Otherwise a group has its smallest value, and small is hot.
-    additive: bool = True
     signed: bool = False
+
+    @property
+    def additive(self) -> bool:
+        return self.over_group is OverGroup.SUM
 
 
 _TIME, _BYTES = Unit.MICROSECONDS, Unit.BYTES
@@ -27,23 +38,14 @@ PERSISTENT = Metric("persistent_memory_size", "Persistent memory", _BYTES, "Kept
 TRACED = Metric(
     "traced_time", "Traced time", _TIME, "From the trace: all turns of a loop.", is_field=False
 )
-SLACK = Metric(
-    "slack",
-    "Slack",
-    _TIME,
-    "How much slower it could run before the critical path grows. Hot is no slack.",
-    is_field=False,
-    additive=False,
-)
 
-METRICS = {
+RECORDED = {
     metric.key: metric
     for metric in (
         TIME,
         OUTPUT,
         TEMPORARY,
         PERSISTENT,
-        SLACK,
         TRACED,
         Metric("compute_time", "Compute time", _TIME, "Arithmetic, by an analytical model."),
         Metric("memory_time", "Memory time", _TIME, "Memory access, by an analytical model."),
@@ -57,9 +59,3 @@ METRICS = {
         ),
     )
 }
-
-
-def metric_named(key: str) -> Metric:
-    if key not in METRICS:
-        raise Error(f"there is no metric “{key}”; choose from {', '.join(METRICS)}")
-    return METRICS[key]

@@ -11,13 +11,17 @@ class Example(NamedTuple):
     costs: str | None = None
     devices: str | None = None
     compared_with: str | None = None
+    is_constructed: bool = False
 
 
 EXAMPLES = {
     "resnet50": Example("ResNet-50, one training step", "resnet50_train.cost.pb"),
     "mlp": Example("A small MLP, with ops and a trace", "mlp_train.runmeta.pb"),
     "devices": Example(
-        "A CNN on four linked GPUs (constructed)", "cnn_4gpu.cost.pb", devices="devices_4gpu.txt"
+        "A CNN on four linked GPUs (constructed)",
+        "cnn_4gpu.cost.pb",
+        devices="devices_4gpu.txt",
+        is_constructed=True,
     ),
     "function": Example(
         "An optimized function, with costs attached", "small_step.ofg.pb", "small_step.cost.pb"

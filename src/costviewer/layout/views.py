@@ -1,4 +1,4 @@
-"""The views of a graph, and what each says about what it hides."""
+"""The views of a graph."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,9 +7,7 @@ import numpy as np
 
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Column
-from costviewer.graph.metrics import Metric
 from costviewer.graph.model import Graph
-from costviewer.graph.units import counted, percent, readable
 from costviewer.layout import excerpts
 from costviewer.layout.flat_view import flat_scene
 from costviewer.layout.grouping.tree import Grouping, Key
@@ -59,20 +57,3 @@ def scene_of(
         nodes = np.union1d(excerpts.hottest(costs, options.share), ints(options.centres))
         bridges = excerpts.bridges(structure, nodes)
     return flat_scene(structure, nodes, bridges, options.wrap, progress).prepared()
-
-
-def caption(scene: Scene, metric: Metric | None, column: Column | None) -> str:
-    operations, shown = scene.structure.operations, scene.box_of >= 0
-    hidden = int((operations & ~shown).sum())
-    if not hidden:
-        left_out = int(scene.routes.incomplete.sum())
-        why = "implied or inner" if scene.groups else "long or hub"
-        return f"{counted(left_out, f'{why} edge')} left out, and marked at both ends" * bool(
-            left_out
-        )
-    text = f"{shown.sum():,} of {counted(int(operations.sum()), 'operation')}"
-    if not (metric and column and metric.additive and column.total):
-        return f"{text}; {hidden:,} hidden"
-    rest = column.only(~shown).total
-    share = f"{percent(1 - rest / column.total)} of {metric.title.lower()}"
-    return f"{text}, {share}; {hidden:,} hidden, {readable(rest, metric.unit)}"

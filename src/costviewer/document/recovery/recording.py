@@ -39,7 +39,7 @@ class FileState:
         storage, step = file.storage, file.history.last_done
         return cls(
             file.kind.name,
-            file.name,
+            storage.name,
             storage,
             storage.saved,
             storage.part_number,
@@ -115,7 +115,11 @@ class Recorder:
     def _describe(self, state: FileState, with_large_copies: bool) -> dict[str, Any]:
         saved, storage = state.saved, state.storage
         facts: dict[str, Any] = {"kind": state.kind, "name": state.name, "part": state.part}
-        facts |= {"path": saved.path and str(saved.path), "modified": state.modified}
+        facts |= {
+            "path": saved.path and str(saved.path),
+            "modified": state.modified,
+            "remark": storage.remark,
+        }
         if state.modified:
             unsaved = route(saved.step, state.step)
             facts |= {"sha256": saved.sha256(), "steps": list(map(self._keep_move, unsaved))}

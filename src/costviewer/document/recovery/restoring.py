@@ -82,7 +82,7 @@ class RecoveryFile:
             return open_path(Path(facts["path"]), facts["kind"], facts["part"])
         if file := _unchanged_original(facts):
             return self._played(file, facts["steps"])
-        name = facts["name"].removesuffix(" (recovered)") + " (recovered)" * facts["modified"]
+        name = facts["name"]
         if facts.get("steps") == [_WHOLE_MESSAGE]:
             file = OpenFile(
                 _as_loaded(kind_named(facts["kind"]), self._whole_message()), None, name
@@ -93,6 +93,7 @@ class RecoveryFile:
         else:
             raise Error(f"{facts['path'] or name} has changed or is gone, and had no copy yet")
         file.storage.is_only_copy = facts["modified"]
+        file.storage.remark = "recovered" if facts["modified"] else str(facts.get("remark", ""))
         return file
 
     def _played(self, file: OpenFile, steps: list[str]) -> OpenFile:

@@ -8,20 +8,20 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from costviewer.graph.text import printable
 from costviewer.graph.units import counted, readable
-from costviewer.gui import plain
-from costviewer.gui.panels.bars import BAR, BarDelegate
-from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Viewer
-from costviewer.gui.viewing import Aspect, Selection
+from costviewer.gui.widgets import literal_text
+from costviewer.gui.widgets.bars import BAR, BarDelegate
+from costviewer.gui.widgets.panel import Panel
 from costviewer.layout.grouping.tree import Group, Grouping, Key
 from costviewer.layout.views import View
+from costviewer.session.events import Aspect
+from costviewer.session.tab import Tab
 
 _FUNCTION = Qt.ItemDataRole.UserRole
 
 
 class Outline(Panel):
     title = "Outline"
-    watches = Aspect.GRAPH | Aspect.LOOK | Aspect.SCENE | Aspect.SELECTION | Aspect.FINDINGS
+    watches = Aspect.GRAPH | Aspect.LOOK | Aspect.SCENE | Aspect.SELECTION | Aspect.RESULTS
     without_file = "Open a file to see its groups and operations as a tree."
 
     def __init__(self) -> None:
@@ -51,33 +51,33 @@ class Outline(Panel):
         with QSignalBlocker(self.tree):
             self.tree.clear()
 
-    def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        if viewer.file.kind.topology:
+    def fill(self, tab: Tab, aspects: Aspect) -> str | None:
+        if tab.file.kind.topology:
             return "A device file has no operations. Its devices are in the diagram."
         self.tree.blockSignals(True)
-        if viewer.grouping is not self._grouping:
-            self._rebuild(viewer)
-        if viewer.options.view is View.GROUPS:
-            for key in sorted(viewer.options.opened, key=len):
+        if tab.navigation.grouping is not self._grouping:
+            self._rebuild(tab)
+        if tab.navigation.options.view is View.GROUPS:
+            for key in sorted(tab.navigation.options.opened, key=len):
                 self._expand(key)
             for key, (item, _) in self._items.items():
-                item.setExpanded(key in viewer.options.opened)
+                item.setExpanded(key in tab.navigation.options.opened)
         if aspects & Aspect.SELECTION:
-            self._mark(viewer)
-        self._write_values(viewer)
+            self._mark(tab)
+        self._write_values(tab)
         self.tree.blockSignals(False)
         return None
 
-    def _rebuild(self, viewer: Viewer) -> None:
-        self._grouping, self._items, self._valued = viewer.grouping, {}, ()
+    def _rebuild(self, tab: Tab) -> None:
+        self._grouping, self._items, self._valued = tab.navigation.grouping, {}, ()
         self.tree.clear()
-        self._add_children(self.tree.invisibleRootItem(), viewer.grouping.root)
-        if functions := viewer.file.functions():
+        self._add_children(self.tree.invisibleRootItem(), tab.navigation.grouping.root)
+        if functions := tab.file.functions():
             library = QTreeWidgetItem(self.tree, [counted(len(functions), "library function")])
             for name in functions:
                 item = QTreeWidgetItem(library, [printable(name)])
                 item.setData(0, _FUNCTION, name)
-                item.setToolTip(0, plain.tooltip(name, "Click to open it."))
+                item.setToolTip(0, literal_text.tooltip(name, "Click to open it."))
                 item.setForeground(0, self.palette().link())
             library.setExpanded(len(functions) <= 12)
 
@@ -96,7 +96,7 @@ class Outline(Panel):
             )
             item = QTreeWidgetItem(parent, [printable(inside)])
             item.setData(1, _FUNCTION, ".".join(map(str, child.key)))
-            item.setToolTip(0, plain.tooltip(name, counted(len(child.nodes), "operation")))
+            item.setToolTip(0, literal_text.tooltip(name, counted(len(child.nodes), "operation")))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if not child.is_operation:
                 item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
@@ -109,12 +109,12 @@ class Outline(Panel):
                 self._add_children(item, group)
             item.setExpanded(True)
 
-    def _write_values(self, viewer: Viewer) -> None:
-        state = (viewer.graph, viewer.cost_metric, len(self._items))
+    def _write_values(self, tab: Tab) -> None:
+        state = (tab.graph, tab.heat.cost_metric, len(self._items))
         if state == self._valued:
             return
-        self._valued, metric, column = state, viewer.cost_metric, viewer.column(viewer.cost_metric)
-        sizes = column.floats if column else np.ones(len(viewer.graph))
+        self._valued, metric, column = state, tab.heat.cost_metric, tab.heat.costs
+        sizes = column.floats if column else np.ones(len(tab.graph))
         values = {
             key: float(np.nansum(sizes[group.nodes])) for key, (_, group) in self._items.items()
         }
@@ -128,15 +128,15 @@ class Outline(Panel):
             item.setText(1, "" if is_trivial else item.text(1) + " ops" * (not column))
             item.setData(1, BAR, 0 if is_trivial else values[key] / top)
 
-    def _lineage(self, viewer: Viewer) -> Iterator[Key]:
-        group, node = viewer.selection.group, viewer.selection.node
+    def _lineage(self, tab: Tab) -> Iterator[Key]:
+        group, node = tab.selection.group, tab.selection.node
         if group:
             yield from (group.key[:depth] for depth in range(1, len(group.key) + 1))
         elif node is not None:
-            yield from (each.key for each in viewer.grouping.lineage(node))
+            yield from (each.key for each in tab.navigation.grouping.lineage(node))
 
-    def _mark(self, viewer: Viewer) -> None:
-        keys = list(self._lineage(viewer))
+    def _mark(self, tab: Tab) -> None:
+        keys = list(self._lineage(tab))
         for key in keys[:-1]:
             self._expand(key)
         if keys and keys[-1] in self._items:
@@ -149,22 +149,22 @@ class Outline(Panel):
         return self._items[tuple(map(int, key.split(".")))][1] if key else None
 
     def _toggled(self, item: QTreeWidgetItem) -> None:
-        viewer, group = self.viewer, self._group_of(item)
-        if viewer and group and viewer.options.view is View.GROUPS:
-            viewer.toggle(group)
-        elif viewer and group and item.isExpanded():
+        tab, group = self.tab, self._group_of(item)
+        if tab and group and tab.navigation.options.view is View.GROUPS:
+            tab.navigation.toggle(group)
+        elif tab and group and item.isExpanded():
             self._expand(group.key)
-            self._write_values(viewer)
+            self._write_values(tab)
 
     def _picked(self) -> None:
         for group in map(self._group_of, self.tree.selectedItems()):
-            if group and self.viewer:
-                self.viewer.select(
-                    Selection(group.nodes, None if group.is_operation else group), reveal=True
+            if group and self.tab:
+                self.tab.selection.select(
+                    group.nodes, None if group.is_operation else group, reveal=True
                 )
 
     def _enter(self, item: QTreeWidgetItem) -> None:
-        viewer, function = self.viewer, item.data(0, _FUNCTION)
-        if viewer and function:
+        tab, function = self.tab, item.data(0, _FUNCTION)
+        if tab and function:
             # Later, as entering rebuilds the tree under the click.
-            QTimer.singleShot(0, viewer, lambda: viewer.enter(function))
+            QTimer.singleShot(0, self, lambda: tab.enter(function))

@@ -4,18 +4,17 @@ import html
 
 from PySide6.QtWidgets import QTextBrowser
 
-from costviewer.document import summary
 from costviewer.graph.text import printable
-from costviewer.gui import theme
-from costviewer.gui.panels.panel import Panel
-from costviewer.gui.viewer import Viewer
-from costviewer.gui.viewing import Aspect
-from costviewer.reports.data import aggregated_costs
+from costviewer.gui.widgets import theme
+from costviewer.gui.widgets.panel import Panel
+from costviewer.present.summary import sections
+from costviewer.session.events import Aspect
+from costviewer.session.tab import Tab
 
 
 class Summary(Panel):
     title = "Summary"
-    watches = Aspect.GRAPH | Aspect.FINDINGS | Aspect.LOOK
+    watches = Aspect.GRAPH | Aspect.RESULTS | Aspect.LOOK
     without_file = "Open a file to see its counts, its totals and where its times come from."
 
     def __init__(self) -> None:
@@ -24,22 +23,10 @@ class Summary(Panel):
         self.text.setAccessibleName("Summary")
         self.body.addWidget(self.text)
 
-    def fill(self, viewer: Viewer, aspects: Aspect) -> str | None:
-        analyses, saved = viewer.findings.analyses, viewer.findings.saved_figures
-        sections = {
-            f"Against {viewer.compared[0] if viewer.compared else 'the saved file'}"
-            if saved
-            else "The step": list(summary.figure_lines(analyses, saved)) if analyses else [],
-            viewer.function or viewer.file.name: list(
-                summary.file_lines(viewer.file, viewer.function)
-            ),
-            "Fields summed over all nodes": list(summary.field_sums(viewer.own_graph)),
-            "Totals recorded in the file": [
-                (name, f"{cost:,.10g}") for name, cost in aggregated_costs(viewer.file)
-            ],
-        }
+    def fill(self, tab: Tab, aspects: Aspect) -> str | None:
         faint, rows = theme.current().faint, []
-        for heading, lines in sections.items():
+        for heading, facts in sections(tab):
+            lines = list(facts)
             rows += [
                 f"<tr><td colspan=2 style='padding-top:4px'><b>{_escaped(heading)}</b></td></tr>"
             ] * bool(lines)

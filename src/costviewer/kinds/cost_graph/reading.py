@@ -9,14 +9,14 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints, Mask, ints, ranges
 from costviewer.graph.columns import Column, Labels
-from costviewer.graph.metrics import METRICS
+from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.units import Unit
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
 Node = CostGraphDef.Node
-COST_FIELDS = tuple(key for key, metric in METRICS.items() if metric.is_field)
+COST_FIELDS = tuple(key for key, metric in RECORDED.items() if metric.is_field)
 _SEND_NAME = re.compile(r"(.*/_)(\d{1,18})")
 
 
@@ -34,7 +34,7 @@ class _Tensors(dict[bytes, Tensor]):
 
 
 def _column(key: str, values: Ints, operations: Mask) -> Column:
-    known = operations & (values >= 0) if METRICS[key].unit is Unit.BYTES else operations
+    known = operations & (values >= 0) if RECORDED[key].unit is Unit.BYTES else operations
     return Column(values, known).only(known)
 
 

@@ -1,0 +1,1 @@
+"""Every output format, for the window, the commands and Python."""

@@ -1,0 +1,81 @@
+"""Exports a file that no window shows, for the command and for Python."""
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from pathlib import Path
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.metrics import METRICS, chosen_metric, cost_behind, is_available
+from costviewer.document.open_file import OpenFile
+from costviewer.document.opening import naming
+from costviewer.errors import Error
+from costviewer.export.formats import VIEWS, format_for, formats_of
+from costviewer.export.source import Source
+from costviewer.files.disk import keep_inputs, side_effects, write_atomically
+from costviewer.files.existing_file import keep_graph_at
+from costviewer.graph.metrics import Metric
+from costviewer.graph.text import quoted
+from costviewer.layout.grouping.tree import Grouping
+from costviewer.layout.views import View, ViewOptions, default_view, scene_of
+from costviewer.paint.application import application
+from costviewer.present.notes import why_no_values
+from costviewer.present.picture import Emphasis, Picture
+from costviewer.present.themes import LIGHT
+from costviewer.progress import Progress, quietly
+from costviewer.session.heat_choice import Colouring, default_colouring
+
+
+@dataclass(frozen=True)
+class Export:
+    output: Path
+    view: str | None = None
+    metric: str | None = None
+    share: float = 0.8
+
+    def __post_init__(self) -> None:
+        """What can be refused before the input is read."""
+        if self.view is not None and self.view not in VIEWS:
+            raise Error(f"there is no view {quoted(self.view)}; choose from {', '.join(VIEWS)}")
+        if not isinstance(self.share, Real) or not 0 < self.share <= 1:
+            raise Error("share must be a number over 0, and at most 1")
+        with naming(str(self.output)):
+            format_for(self.output)
+
+    def write(self, file: OpenFile, platforms: str, progress: Progress = quietly) -> list[str]:
+        """Returns warnings. `platforms` are for Qt, should it have to start."""
+        keep_inputs(self.output, (each.storage.path for each in (file, *file.attached)))
+        graph, output, chosen = file.graph(), self.output, format_for(self.output)
+        name = self.view or ("devices" if file.kind.topology else default_view(graph))
+        view, analyses, notes = VIEWS[name], Analyses(graph, file.topology), list[str]()
+        if chosen not in (possible := formats_of(view)).values():
+            raise Error(f"{output}: the {name} view is a picture: {', '.join(possible)}")
+        metric = chosen_metric(graph, self.metric)
+        with naming(file.name):
+            if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
+                raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
+            if view.layout and self.metric and not is_available(metric, graph):
+                notes.append(f"{file.name}: {why_no_values(file, metric)}")
+            wrap = chosen.wraps or view.layout is not View.FLAT
+            options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
+            picture = partial(_picture, analyses, metric, options, progress)
+            if chosen.is_picture:
+                application(platforms)
+            content = chosen.write(Source(file.name, analyses, picture, view.draw))
+        notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
+        with naming(f"{output}: not written"):
+            keep_graph_at(output)
+            write_atomically(output, [content])
+        return notes
+
+
+def _picture(
+    analyses: Analyses, metric: Metric, options: ViewOptions, progress: Progress
+) -> Picture:
+    graph, cost = analyses.graph, cost_behind(metric)
+    costs, key = graph.column(cost.key), default_colouring(graph)
+    column = analyses.column(metric) if is_available(metric, graph) else None
+    scene = scene_of(Grouping(graph, costs), costs, options, progress)
+    progress("Drawing", 0)
+    colouring = Colouring(metric.key if column or key in METRICS else key, metric, column)
+    return Picture(scene, graph, colouring, LIGHT, Emphasis(traffic=analyses.traffic), cost)

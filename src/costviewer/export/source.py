@@ -1,0 +1,22 @@
+"""What is exported. Importing this loads no Qt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.present.picture import Picture
+
+if TYPE_CHECKING:
+    from costviewer.paint.encoding import Sheet
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    # Of the graph with its unsaved edits, which is `analyses.graph`.
+    analyses: Analyses
+    # The graph's boxes with their values and colours. It may take a layout, so call it once.
+    picture: Callable[[], Picture]
+    # Of the view that was chosen.
+    draw: Callable[["Source"], "Sheet"]

@@ -1,0 +1,1 @@
+"""Every command: its menu, its title, its keys and when it applies."""

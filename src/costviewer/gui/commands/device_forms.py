@@ -1,0 +1,73 @@
+"""The edits of devices and links that ask something first."""
+
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QWidget
+
+from costviewer.document.edit import Edit
+from costviewer.document.open_file import Editors
+from costviewer.gui.widgets import dialogs
+from costviewer.session.navigation import DEVICES_PAGE
+from costviewer.session.tab import Tab
+
+if TYPE_CHECKING:
+    pass
+
+
+def add_device(parent: QWidget, tab: Tab) -> None:
+    def change(editors: Editors) -> None:
+        Edit(editors).add_node(name.text().strip(), memory_limit=limit.text())
+
+    topology = tab.file.topology
+    gpus = (
+        [device.name.number for device in topology.devices if device.name.type == "GPU"]
+        if topology
+        else []
+    )
+    form = dialogs.Form(
+        parent, "Add Device", lambda: tab.edit(f"Add {name.text()}", change, tab.shown.device_file)
+    )
+    name, limit = (
+        form.line("Name", f"/device:GPU:{max(gpus, default=-1) + 1}"),
+        form.line("Memory limit", "16 GiB"),
+    )
+    if form.run():
+        tab.navigation.show_page(DEVICES_PAGE)
+
+
+def set_link(parent: QWidget, tab: Tab) -> None:
+    topology, picked = tab.file.topology, list(map(str, tab.selection.devices))
+    assert topology
+    names = [str(device.name) for device in topology.devices]
+    gpus = [str(device.name) for device in topology.devices if device.name.type == "GPU"]
+    first, second = [*picked, *(name for name in gpus if name not in picked), "", ""][:2]
+    known = next(
+        (
+            link
+            for link in topology.links
+            if (str(link.source), str(link.target)) == (first, second)
+        ),
+        None,
+    )
+
+    def change(editors: Editors) -> None:
+        fields: dict[str, Any] = {"type": link_type.text(), "strength": strength.text()}
+        Edit(editors).link(
+            source.currentData(), target.currentData(), both=both.isChecked(), **fields
+        )
+
+    form = dialogs.Form(
+        parent,
+        "Set Link",
+        lambda: tab.edit(
+            f"Link {source.currentData()} → {target.currentData()}", change, tab.shown.device_file
+        ),
+    )
+    source, target = form.choice("From", names, first), form.choice("To", gpus, second)
+    link_type = form.line("Type", known.type if known else "StreamExecutor")
+    strength, both = (
+        form.line("Strength", str(known.strength if known else 1)),
+        form.check("Both directions", True),
+    )
+    if form.run():
+        tab.navigation.show_page(DEVICES_PAGE)

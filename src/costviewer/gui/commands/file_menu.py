@@ -1,0 +1,61 @@
+"""The File menu."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu
+
+from costviewer.export.formats import view_of
+from costviewer.gui.commands.command import Command, Entry, Keys, Submenu, has_graph
+from costviewer.gui.examples import EXAMPLES
+from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.opener import Opener, Request
+from costviewer.gui.fileio.recent import recent_files, remember
+from costviewer.gui.fileio.saver import Saver
+from costviewer.gui.widgets import literal_text
+from costviewer.session.tab import Tab
+
+
+def file_menu(
+    opener: Opener, saver: Saver, exporter: Exporter, close_window: Callable[[], object]
+) -> list[Entry]:
+    def fill_recent(menu: QMenu) -> None:
+        for path in (paths := recent_files()):
+            action = menu.addAction(
+                literal_text.menu_text(path.name), partial(opener.open, Request(path))
+            )
+            action.setToolTip(literal_text.tooltip(str(path)))
+        menu.addSeparator()
+        menu.addAction("Clear the List", partial(remember, None)).setEnabled(bool(paths))
+
+    def fill_examples(menu: QMenu) -> None:
+        for example in EXAMPLES.values():
+            menu.addAction(example.title, partial(opener.open_example, example))
+
+    def save_devices(tab: Tab) -> None:
+        assert tab.file.devices
+        saver.save_as(tab.file.devices)
+
+    return [
+        Command("open", "&Open…", lambda _: opener.open_dialog(), Keys.Open, None, "open"),
+        Submenu("Open &Recent", fill_recent),
+        Submenu("Open &Example", fill_examples),
+        Command("paste", "Open &Pasted Text", lambda _: opener.paste(), Keys.Paste, None),
+        Command(
+            "part", "Choose Part…", opener.choose_part, (), lambda t: t.file.storage.part_number
+        ),
+        Command("reload", "Re&load", opener.reload, "F5", lambda t: t.file.storage.path),
+        None,
+        Command(
+            "attach_costs", "Attach &Costs…", opener.attach_costs, (), lambda t: t.file.lacks_costs
+        ),
+        Command("attach_devices", "Attach &Devices…", opener.attach_devices, (), has_graph),
+        None,
+        Command("save", "&Save", saver.save_all, Keys.Save, icon="save"),
+        Command("save_as", "Save &As…", lambda t: saver.save_as(t.file), "Ctrl+Shift+S"),
+        Command("save_devices", "Save Devices As…", save_devices, (), lambda t: t.file.devices),
+        Command("export", "E&xport…", exporter.export, "Ctrl+Shift+E", view_of, "export"),
+        None,
+        Command("close", "Close", saver.close_tab, "Ctrl+W"),
+        Command("quit", "&Quit", lambda _: close_window(), "Ctrl+Q", None),
+    ]

@@ -1,0 +1,78 @@
+"""The Help menu: the sheet of shortcuts, and the About box."""
+
+import html
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, qVersion
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout, QWidget
+
+from costviewer.gui.commands.command import Command, Entry
+from costviewer.version import __version__
+
+if TYPE_CHECKING:
+    pass
+
+_ON_THE_GRAPH = {
+    "Wheel, pinch": "Zoom at the pointer",
+    "Drag, two fingers, Shift+arrows": "Pan",
+    "Click, Ctrl+click": "Select, add to the selection",
+    "Shift+drag": "Select an area",
+    "Up, Down": "Follow an edge",
+    "Left, Right": "The other inputs or consumers",
+    "Double-click, Enter": "Open a group or a function",
+    "Backspace": "Close the group",
+    "Drag from the dot under a box": "Connect; with Shift, a control edge",
+    "Escape": "Clear the selection",
+    "Enter in Search": "Best match, then the next",
+    "Ctrl+Enter in Search": "Select all matches",
+}
+
+
+def _table(heading: str, rows: dict[str, str]) -> str:
+    cells = "".join(
+        f"<tr><td><b>{html.escape(keys)}</b></td><td>{html.escape(what)}</td></tr>"
+        for keys, what in rows.items()
+    )
+    return f"<td><h3>{heading}</h3><table cellpadding=2>{cells}</table></td>"
+
+
+def _show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
+    commands = {
+        action.shortcut().toString(QKeySequence.SequenceFormat.NativeText): name.capitalize()
+        if name in ("undo", "redo")
+        else action.iconText()
+        for name, action in actions.items()
+        if action.shortcuts()
+    }
+    dialog, text = QDialog(parent), QTextBrowser()
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("Keyboard and Mouse")
+    halves = _table("On the graph", _ON_THE_GRAPH) + _table("Commands", commands)
+    text.setHtml(f"<table width=100%><tr>{halves}</tr></table>")
+    QVBoxLayout(dialog).addWidget(text)
+    dialog.resize(880, 640)
+    dialog.show()
+
+
+def _show_about(parent: QWidget) -> None:
+    QMessageBox.about(
+        parent,
+        "About costviewer",
+        f"<h3>costviewer {__version__}</h3>See where time and memory go in a TensorFlow graph, "
+        f"edit it, and save it.<p>Apache License 2.0. Built with Qt {qVersion()}.</p>",
+    )
+
+
+def help_menu(parent: QWidget, actions: Mapping[str, QAction]) -> list[Entry]:
+    return [
+        Command(
+            "shortcuts",
+            "&Keyboard and Mouse",
+            lambda _: _show_shortcuts(parent, actions),
+            "F1",
+            None,
+        ),
+        Command("about", "&About costviewer", lambda _: _show_about(parent), (), None),
+    ]

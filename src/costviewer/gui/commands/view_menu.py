@@ -1,0 +1,159 @@
+"""The View menu."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QMenu
+
+from costviewer.gui.commands.command import Command, Condition, Entry, Keys, Submenu, has_graph
+from costviewer.gui.pages.graph.canvas import Canvas
+from costviewer.gui.pages.page import PageWidget
+from costviewer.gui.pages.table import PAGES, PageRow
+from costviewer.gui.panels.docks import Docks
+from costviewer.gui.widgets import literal_text
+from costviewer.gui.widgets.theme import CHOICES, ThemeChoice
+from costviewer.gui.widgets.viewport import Viewport
+from costviewer.layout.views import View
+from costviewer.present.heat import SCALES, colour_choices
+from costviewer.session.tab import Tab
+from costviewer.session.workspace import Workspace
+
+
+def _view(view: View, title: str, keys: str, applies: Condition) -> Command:
+    def is_on(tab: Tab) -> bool:
+        return tab.navigation.options.view is view
+
+    return Command(
+        view.value, title, lambda t: t.navigation.show_view(view), keys, applies, "", is_on
+    )
+
+
+def _scale(key: str) -> Command:
+    return Command(
+        key,
+        SCALES[key].title,
+        lambda t: t.heat.choose(scale=key),
+        is_on=lambda t: t.heat.scale == key,
+    )
+
+
+def _has_centre(tab: Tab) -> object:
+    return len(tab.selection.nodes) or tab.navigation.options.view is View.NEIGHBOURHOOD
+
+
+def _opens(tab: Tab) -> object:
+    return (tab.selection.group and tab.navigation.is_grouped) or tab.callees()
+
+
+def _has_open_groups(tab: Tab) -> object:
+    return tab.navigation.is_grouped and tab.navigation.options.opened
+
+
+def _close_groups(tab: Tab) -> None:
+    tab.navigation.close_groups()
+
+
+def _is_by_device(tab: Tab) -> bool:
+    return tab.navigation.grouping.by_device
+
+
+def _regroup(tab: Tab, switches: bool = False) -> None:
+    tab.navigation.regroup(_is_by_device(tab) != switches)
+
+
+def _names_devices(tab: Tab) -> bool:
+    return has_graph(tab) and any(tab.graph.devices.names)
+
+
+def _zooms(tab: Tab) -> bool:
+    return PAGES[tab.navigation.page].zooms
+
+
+def _selects_boxes(tab: Tab) -> object:
+    return tab.navigation.page.shows_graph and len(tab.selection.nodes)
+
+
+def view_menu(
+    workspace: Workspace, docks: Docks, themes: ThemeChoice, shown: Callable[[], PageWidget]
+) -> list[Entry]:
+    def page(row: PageRow) -> Command:
+        def show(tab: Tab) -> None:
+            tab.navigation.show_page(row.page)
+            shown().focus()
+
+        return Command(
+            row.page.key,
+            row.page.title,
+            show,
+            row.shortcut,
+            has_graph,
+            "",
+            lambda t: t.navigation.page == row.page,
+        )
+
+    def camera(name: str, title: str, act: Callable[[Any], object], *keys: str | Keys) -> Command:
+        return Command(name, title, lambda _: act(shown().viewport), keys, _zooms, name)
+
+    def zoom_to_selection(tab: Tab) -> None:
+        if isinstance(canvas := shown().viewport, Canvas):
+            canvas.zoom_to_selection()
+
+    def theme(choice: str) -> Command:
+        return Command(
+            choice,
+            f"&{choice.capitalize()}",
+            lambda _: themes.choose(choice),
+            (),
+            None,
+            "",
+            lambda _: themes.choice == choice,
+        )
+
+    def fill_colours(menu: QMenu) -> None:
+        if not (tab := workspace.current):
+            menu.addAction("Open a file first").setEnabled(False)
+            return
+        for key, title, is_possible, tip in colour_choices(tab.file, tab.graph):
+            action = menu.addAction(title, partial(tab.heat.choose, key))
+            action.setCheckable(True)
+            action.setChecked(key == tab.heat.key)
+            action.setEnabled(is_possible)
+            action.setToolTip(literal_text.tooltip(tip))
+
+    def fill_panels(menu: QMenu) -> None:
+        menu.addActions([dock.toggleViewAction() for dock in docks.docks.values()])
+
+    by_device = partial(_regroup, switches=True)
+    forth, back = (partial(workspace.step, by=by) for by in (1, -1))
+    return [
+        *map(page, PAGES.values()),
+        None,
+        _view(View.GROUPS, "Groups", "Ctrl+1", has_graph),
+        _view(View.FLAT, "Flat", "Ctrl+2", has_graph),
+        _view(View.HOT, "Hot Path", "Ctrl+3", lambda t: t.heat.costs),
+        _view(View.NEIGHBOURHOOD, "Neighbourhood", "Ctrl+4", _has_centre),
+        None,
+        Command("open_group", "Open or Close Group or Function", Tab.open_selection, (), _opens),
+        Command(
+            "close_groups", "Close All Groups", _close_groups, "Ctrl+Shift+G", _has_open_groups
+        ),
+        Command("regroup", "Regroup by Current Costs", _regroup, "Ctrl+G", has_graph),
+        Command("by_device", "Group by Device", by_device, (), _names_devices, "", _is_by_device),
+        Command("back", "&Back to the Caller", Tab.leave, "Alt+Left", lambda t: t.trail, "back"),
+        None,
+        camera("zoom_in", "Zoom In", lambda port: port.zoom(1.4), Keys.ZoomIn, "Ctrl+="),
+        camera("zoom_out", "Zoom Out", lambda port: port.zoom(1 / 1.4), Keys.ZoomOut),
+        camera("fit", "&Fit to Window", Viewport.fit, "Ctrl+0"),
+        Command(
+            "zoom_selection", "&Zoom to Selection", zoom_to_selection, "Ctrl+9", _selects_boxes
+        ),
+        None,
+        Submenu("&Colour By", fill_colours),
+        Submenu("Heat &Scale", list(map(_scale, SCALES))),
+        Submenu("&Theme", list(map(theme, CHOICES))),
+        Submenu("&Panels", fill_panels),
+        Command("reset_layout", "Reset Layout", lambda _: docks.reset(), (), None),
+        Command("next_tab", "Next Tab", forth, ("Ctrl+Tab", "Ctrl+PgDown")),
+        Command("previous_tab", "Previous Tab", back, ("Ctrl+Shift+Tab", "Ctrl+PgUp")),
+    ]

@@ -1,0 +1,1 @@
+"""Opening, saving, exporting, autosave and watching the disk."""

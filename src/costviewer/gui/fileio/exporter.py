@@ -1,0 +1,79 @@
+"""File ▸ Export, Copy Image, and a table as CSV."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.errors import Error
+from costviewer.export.formats import ExportView, format_for, formats_of, view_of
+from costviewer.export.source import Source
+from costviewer.files.disk import is_same_file, write_atomically
+from costviewer.files.existing_file import keep_graph_at
+from costviewer.gui.fileio.services import Services
+from costviewer.gui.widgets import dialogs, file_dialogs
+from costviewer.gui.widgets.table_view import TableView
+from costviewer.present.picture import picture_of
+from costviewer.present.themes import LIGHT
+from costviewer.session.tab import Tab
+
+
+def _source(tab: Tab, view: ExportView) -> Source:
+    """The tab's analyses may be from before the last edit."""
+    graph, analyses = tab.shown.own, tab.results.analyses
+    if not tab.navigation.is_current:
+        raise Error("the graph is still being laid out; try again in a moment")
+    if not (analyses and analyses.graph is graph):
+        analyses = Analyses(graph, tab.file.topology)
+    return Source(tab.file.name, analyses, partial(picture_of, tab, LIGHT), view.draw)
+
+
+class Exporter:
+    def __init__(self, services: Services) -> None:
+        self._parent, self._workspace, self._tasks, self._say = services
+
+    def export(self, tab: Tab) -> None:
+        view = view_of(tab)
+        assert view
+        formats = formats_of(view)
+
+        def content(path: Path) -> bytes:
+            chosen = format_for(path, formats)
+            write = partial(chosen.write, _source(tab, view))
+            return write() if chosen.is_picture else self._tasks.wait_for("Exporting", write)
+
+        endings = {ending: each.title for ending, each in formats.items()}
+        self._write("Export", f"{tab.file.storage.name.split('.')[0]}.png", endings, content)
+
+    def export_table(self, table: TableView) -> None:
+        self._write(
+            "Export Table",
+            "table.csv",
+            {".csv": "CSV"},
+            lambda _: table.as_text(table.rows, ",").encode(),
+        )
+
+    def copy_image(self, tab: Tab) -> None:
+        from costviewer.paint.encoding import image_of
+
+        view = view_of(tab)
+        assert view
+        QGuiApplication.clipboard().setImage(image_of(view.draw(_source(tab, view))))
+        self._say("Copied the picture.")
+
+    def _write(
+        self, title: str, name: str, endings: Mapping[str, str], content: Callable[[Path], bytes]
+    ) -> None:
+        if not (path := file_dialogs.file_to_save(self._parent, title, Path(name), endings)):
+            return
+        try:
+            if any(is_same_file(path, each) for each in self._workspace.paths):
+                raise Error("that file is open; choose another name")
+            self._tasks.wait_for("Exporting", partial(keep_graph_at, path))
+            write_atomically(path, [content(path)])
+        except Error as error:
+            dialogs.tell(self._parent, f"{path} was not written.", error)
+        else:
+            self._say(f"Exported {path.name}.")

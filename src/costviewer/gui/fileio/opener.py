@@ -1,0 +1,260 @@
+"""Opens, attaches, compares and reloads files, off the interface thread."""
+
+import io
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtGui import QGuiApplication
+
+from costviewer.document.open_file import OpenFile
+from costviewer.document.opening import open_path, open_stream
+from costviewer.errors import AmbiguousKindError, Error
+from costviewer.graph.metrics import TIME
+from costviewer.gui.examples import Example
+from costviewer.gui.fileio.recent import remember
+from costviewer.gui.fileio.services import Services
+from costviewer.gui.widgets import dialogs, file_dialogs
+from costviewer.gui.widgets.dialogs import Answer
+from costviewer.kinds.table import KINDS
+from costviewer.progress import Progress
+from costviewer.session.events import Event
+from costviewer.session.navigation import DEVICES_PAGE, FirstScene, first_scene
+from costviewer.session.shown_graph import Baseline
+from costviewer.session.tab import Tab
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Path | io.BytesIO
+    # For a source that is not a file.
+    name: str = ""
+    kind: str | None = None
+    part: int | None = None
+    costs: Path | None = None
+    devices: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return self.source.name if isinstance(self.source, Path) else self.name
+
+    def read(self, progress: Progress) -> OpenFile:
+        if isinstance(self.source, Path):
+            return open_path(self.source, self.kind, self.part, progress)
+        self.source.seek(0)
+        return open_stream(self.source, self.name, self.kind, self.part, progress)
+
+
+def _bundled(name: str, is_constructed: bool = False) -> OpenFile:
+    """With no path, so that Save never writes into the installation."""
+    with files("costviewer.resources").joinpath("examples", name).open("rb") as stream:
+        file = open_stream(stream, name)
+    file.storage.remark = "constructed" * is_constructed
+    return file
+
+
+class Opener:
+    def __init__(self, services: Services, may_close: Callable[[Iterable[OpenFile]], bool]) -> None:
+        self._parent, self._workspace, self._tasks, self._say = services
+        self._may_close = may_close
+        self.compared: Event[[]] = Event()
+
+    def _load(
+        self,
+        request: Request,
+        then: Callable[[OpenFile, Progress], Result],
+        done: Callable[[Result], object],
+    ) -> None:
+        """`then` still runs on the worker."""
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, Error):
+                raise error
+            if not isinstance(error, AmbiguousKindError) or request.kind:
+                dialogs.tell(self._parent, "The file can't be opened.", error)
+                return
+            titles = [KINDS[kind].title for kind in error.kinds]
+            choice = dialogs.choose(
+                self._parent,
+                "Choose a Kind",
+                f"{request.title} fits several kinds. Which is it?",
+                titles,
+            )
+            if choice is not None:
+                self._load(replace(request, kind=error.kinds[choice]), then, done)
+
+        self._tasks.start(
+            object(),
+            lambda progress: then(request.read(progress), progress),
+            done,
+            failed,
+            request.title,
+        )
+
+    def open(self, request: Request) -> None:
+        turn = time.monotonic_ns()
+        for tab in self._workspace.tabs:
+            path = tab.file.storage.path
+            if (
+                isinstance(request.source, Path)
+                and request == Request(request.source)
+                and path == request.source.absolute()
+            ):
+                self._workspace.switch_to(tab)
+                return
+
+        def prepare(file: OpenFile, progress: Progress) -> tuple[OpenFile, FirstScene]:
+            if request.costs:
+                file.attach_costs(open_path(request.costs, progress=progress))
+            if request.devices:
+                file.attach_devices(open_path(request.devices, progress=progress))
+            progress("Laying out", 0)
+            return file, first_scene(file.graph())
+
+        def show(result: tuple[OpenFile, FirstScene]) -> None:
+            storage = self._workspace.add(*result, turn).file.storage
+            if storage.path:
+                remember(storage.path)
+            if len(storage.parts) > 1:
+                which = f"part {storage.part + 1} of {len(storage.parts)}"
+                self._say(f"Showing {which}. File ▸ Choose Part… has the others.")
+            if storage.damage:
+                self._say(storage.damage)
+
+        self._load(request, prepare, show)
+
+    def open_dialog(self) -> None:
+        for path in file_dialogs.files_to_open(self._parent, "Open"):
+            self.open(Request(path))
+
+    def open_example(self, example: Example) -> None:
+        def prepare(progress: Progress) -> tuple[OpenFile, FirstScene, OpenFile | None]:
+            file = _bundled(example.file, example.is_constructed)
+            if example.costs:
+                file.attach_costs(_bundled(example.costs))
+            if example.devices:
+                file.attach_devices(_bundled(example.devices, example.is_constructed))
+            return (
+                file,
+                first_scene(file.graph()),
+                _bundled(example.compared_with) if example.compared_with else None,
+            )
+
+        def show(result: tuple[OpenFile, FirstScene, OpenFile | None]) -> None:
+            tab = self._workspace.add(*result[:2])
+            if result[2]:
+                self._compare(tab, result[2])
+            if example.devices:
+                tab.navigation.show_page(DEVICES_PAGE)
+
+        self._tasks.start(object(), prepare, show, title=example.file)
+
+    def paste(self) -> None:
+        """Pasted devices join the open graph. Anything else opens in a tab of its own."""
+        tab, text = self._workspace.current, QGuiApplication.clipboard().text()
+
+        def place(result: tuple[OpenFile, FirstScene]) -> None:
+            if (
+                tab in self._workspace.tabs
+                and tab
+                and result[0].kind.topology
+                and not tab.file.kind.topology
+            ):
+                self._attach_devices(tab, result[0])
+            else:
+                self._workspace.add(*result)
+
+        request = Request(io.BytesIO(text.encode(errors="replace")), "pasted text")
+        self._load(request, lambda file, _: (file, first_scene(file.graph())), place)
+
+    def _with_chosen(self, title: str, tab: Tab, use: Callable[[Tab, OpenFile], None]) -> None:
+        def done(file: OpenFile) -> None:
+            try:
+                if tab in self._workspace.tabs:
+                    use(tab, file)
+            except Error as error:
+                dialogs.tell(self._parent, f"{file.name} can't be used here.", error)
+
+        for path in file_dialogs.files_to_open(self._parent, title)[:1]:
+            self._load(Request(path), lambda file, _: file, done)
+
+    def attach_costs(self, tab: Tab) -> None:
+        self._with_chosen("Attach Costs", tab, self._attach_costs)
+
+    def _attach_costs(self, tab: Tab, costs: OpenFile) -> None:
+        tab.file.attach_costs(costs)
+        tab.heat.choose(TIME.key)
+        if tab.navigation.is_grouped:
+            tab.navigation.regroup(tab.navigation.grouping.by_device)
+        if match := tab.file.match(tab.shown.function):
+            self._say(f"{costs.name}: {match.describe(costs.own_graph())}.")
+
+    def attach_devices(self, tab: Tab) -> None:
+        self._with_chosen("Attach Devices", tab, self._attach_devices)
+
+    def _attach_devices(self, tab: Tab, devices: OpenFile) -> None:
+        if not tab.file.devices or self._may_close([tab.file.devices]):
+            tab.selection.select(tab.selection.nodes)
+            tab.file.attach_devices(devices)
+            tab.navigation.show_page(DEVICES_PAGE)
+
+    def compare(self, tab: Tab) -> None:
+        self._with_chosen("Compare with an Older File", tab, self._compare)
+
+    def _compare(self, tab: Tab, old: OpenFile) -> None:
+        tab.compare_with(Baseline(old.name, old.graph(), old.storage.path))
+        self.compared.emit()
+
+    def compare_with_saved(self, tab: Tab) -> None:
+        tab.compare_with(Baseline("the saved file", tab.file.saved_graph()))
+        self.compared.emit()
+
+    def choose_part(self, tab: Tab) -> None:
+        storage = tab.file.storage
+        titles = [f"{number}: {part.title}" for number, part in enumerate(storage.parts, 1)]
+        choice = dialogs.choose(
+            self._parent,
+            "Choose Part",
+            f"{storage.name} holds several messages.",
+            titles,
+            storage.part,
+        )
+        if choice is not None and choice != storage.part:
+            self.open(
+                Request(storage.path or io.BytesIO(storage.raw), storage.name, part=choice + 1)
+            )
+
+    def reload(self, tab: Tab, changed_on_disk: bool = False) -> None:
+        old, storage = tab.file, tab.file.storage
+        if changed_on_disk or old.modified:
+            question = (
+                f"{old.name} has changed on disk. Reload it?"
+                if changed_on_disk
+                else f"Reload {old.name}?"
+            )
+            detail = (
+                "Your unsaved edits would be lost." if old.modified else "The view stays as it is."
+            )
+            answers = [Answer.RELOAD, Answer.KEEP_EDITS if old.modified else Answer.NOT_NOW]
+            if (
+                dialogs.ask(self._parent, question, detail, answers, is_risky=old.modified)
+                is not Answer.RELOAD
+            ):
+                return
+        position = old.history.last_done
+
+        def swap(file: OpenFile) -> None:
+            if tab not in self._workspace.tabs or old.history.last_done is not position:
+                return
+            self._workspace.reload(tab, file)
+            if file.storage.damage:
+                self._say(file.storage.damage)
+
+        assert storage.path
+        request = Request(storage.path, kind=old.kind.name, part=storage.part_number)
+        self._load(request, lambda file, _: file, swap)

@@ -1,1 +1,0 @@
-"""The view of memory over the step."""

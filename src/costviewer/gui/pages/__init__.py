@@ -1,0 +1,1 @@
+"""The views of a file that share its tab."""

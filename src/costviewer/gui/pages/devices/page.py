@@ -1,0 +1,102 @@
+"""The Devices page: the diagram and the matrix."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSplitter, QVBoxLayout, QWidget
+
+from costviewer.gui.pages.devices.diagram import Diagram
+from costviewer.gui.pages.devices.matrix_widget import MatrixWidget
+from costviewer.gui.pages.page import PageWidget
+from costviewer.gui.widgets import theme
+from costviewer.gui.widgets.legend_strip import LegendStrip
+from costviewer.paint.matrix import Matrix
+from costviewer.present.device_picture import DevicePicture
+from costviewer.present.legends import device_legend
+from costviewer.present.notes import ANALYSING
+from costviewer.present.tables.traffic import transfers_of
+from costviewer.session.events import Aspect
+from costviewer.session.tab import Tab
+
+HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
+
+
+class DevicesPage(PageWidget):
+    title = "Devices"
+    watches = Aspect.RESULTS | Aspect.SELECTION | Aspect.LOOK
+
+    def __init__(self, tab: Tab) -> None:
+        super().__init__(tab)
+        self.diagram, self.matrix, self.shown = Diagram(), MatrixWidget(), QComboBox()
+        self.viewport, self._legend = self.diagram, LegendStrip()
+        self.shown.addItems(["Link strength, from row to column", "Traffic, from row to column"])
+        self.shown.setAccessibleName("What the matrix shows")
+        side, splitter = QWidget(), QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        column = QVBoxLayout(side)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.shown)
+        column.addWidget(self.matrix, 1)
+        splitter.addWidget(self.diagram)
+        splitter.addWidget(side)
+        splitter.setSizes([640, 330])
+        self.body.setSpacing(0)
+        self.body.addWidget(splitter, 1)
+        self.body.addWidget(self._legend)
+        self.shown.currentIndexChanged.connect(self._show_matrix)
+        self.diagram.menu_wanted.connect(self.menu_wanted)
+        self.diagram.picked.connect(self._pick)
+        self.matrix.picked.connect(self._pick)
+
+    def forget(self) -> None:
+        self.diagram.picture = self.matrix.matrix = None
+        self._legend.show_legend(None)
+
+    def fill(self, tab: Tab, aspects: Aspect) -> str | None:
+        analyses, before = tab.results.analyses, self.diagram.picture
+        if not analyses:
+            return None if before else ANALYSING
+        traffic = analyses.traffic
+        if not traffic.devices:
+            return f"This file names no devices. {HOW_TO_ADD}"
+        if not before or before.analyses is not analyses or before.theme is not theme.current():
+            picture = DevicePicture(analyses, tab.results.device_scene, theme.current())
+            self.diagram.show_picture(picture)
+            self._legend.show_legend(device_legend(picture))
+            if not before or bool(before.traffic.links) != bool(traffic.links):
+                self.shown.setCurrentIndex(0 if traffic.links else 1)
+            self._show_matrix()
+        picked, nodes = traffic.places_of(tab.selection.devices), tab.selection.editable
+        self.diagram.chosen, self.diagram.lit = (
+            picked,
+            set(np.unique(traffic.placement[nodes]).tolist()),
+        )
+        involved = (
+            [traffic.transfers[row] for row in transfers_of(analyses, tab.selection).tolist()]
+            if not picked
+            else []
+        )
+        self.matrix.marked = (
+            [(picked[0], picked[-1])] if picked else {(t.source, t.target) for t in involved}
+        )
+        if len(pairs := {frozenset(pair) for pair in self.matrix.marked}) == 1 and not picked:
+            self.diagram.chosen = tuple(pairs.pop())
+        self.diagram.update()
+        self.matrix.update()
+        return None
+
+    def _show_matrix(self) -> None:
+        before = self.matrix.matrix
+        if self.diagram.picture:
+            self.matrix.matrix = Matrix(
+                self.diagram.picture, of_traffic=self.shown.currentIndex() == 1
+            )
+            if before and len(before.picture.traffic.devices) == len(
+                self.diagram.picture.traffic.devices
+            ):
+                self.matrix.matrix.crop = before.crop
+            self.matrix.update()
+
+    def _pick(self, devices: tuple[int, ...]) -> None:
+        if self.tab and (picture := self.diagram.picture):
+            names = tuple(picture.traffic.devices[place].name for place in devices)
+            self.tab.selection.select_devices(*names)

@@ -1,0 +1,99 @@
+"""The selection over the picture: its boxes, its inputs and its consumers."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from costviewer.graph.arrays import Ints
+from costviewer.layout.scene import BRIDGE, Scene
+from costviewer.paint.drawing import faded, pen
+from costviewer.paint.near import box_rect, detour, draw_edge, frame_rect
+from costviewer.present.picture import Picture
+from costviewer.session.selection import Selection
+
+# Each is a shape of its own, drawn on every frame.
+_MOST_SHAPES = 400
+_FEW = 8
+
+
+class Highlight:
+    def __init__(self, scene: Scene, selection: Selection) -> None:
+        routes = scene.routes
+        chosen = scene.boxes_with(selection.nodes)
+        self.boxes = np.flatnonzero(chosen)
+        self._frames = [
+            frame
+            for frame in scene.frames
+            if selection.group and frame.group.key == selection.group.key
+        ]
+        # The left-out edges of a whole frame, or of many nodes, would bury them.
+        is_closed_group = selection.group is not None and not self._frames
+        self._shows_detours = len(selection.nodes) <= _FEW or is_closed_group
+        edges, picked = scene.structure.edges, np.zeros(len(scene.box_of), bool)
+        picked[selection.nodes] = True
+        into, out_of, bridging = picked[edges.target], picked[edges.source], routes.kind == BRIDGE
+        inputs = scene.routes_with(into if self._shows_detours else into & ~out_of)
+        inputs |= bridging & chosen[routes.target]
+        outputs = scene.routes_with(out_of & ~into) | bridging & chosen[routes.source]
+        shown = routes.drawn | self._shows_detours
+        self._inputs, self._outputs = (
+            np.flatnonzero(inputs & shown),
+            np.flatnonzero(outputs & shown),
+        )
+        if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
+            self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
+
+    @property
+    def edges(self) -> list[int]:
+        return [*self._inputs[:_MOST_SHAPES].tolist(), *self._outputs[:_MOST_SHAPES].tolist()]
+
+    def paint(self, painter: QPainter, picture: Picture, region: QRectF, scale: float) -> None:
+        scene, routes, theme = picture.scene, picture.scene.routes, picture.theme
+        for edges, ends, colour in (
+            (self._inputs[:_MOST_SHAPES], routes.source, theme.accent),
+            (self._outputs[:_MOST_SHAPES], routes.target, theme.consumer),
+        ):
+            for edge in edges.tolist():
+                width, kind = (
+                    max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale),
+                    int(routes.kind[edge]),
+                )
+                if routes.drawn[edge]:
+                    draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
+                if routes.incomplete[edge] and self._shows_detours:
+                    line = detour(scene, int(routes.source[edge]), int(routes.target[edge]))
+                    draw_edge(painter, line, faded(colour, 0.7), max(1.3, 1 / scale), kind)
+            _outline(painter, scene, np.unique(ends[edges]), region, colour, 1.6, scale)
+        if not self._frames:
+            _outline(painter, scene, self.boxes, region, theme.accent, 3.2, scale)
+        for frame in self._frames:
+            painter.setPen(pen(theme.accent, 3, cosmetic=True))
+            painter.drawRoundedRect(frame_rect(frame), 8, 8)
+
+
+def _outline(
+    painter: QPainter,
+    scene: Scene,
+    boxes: Ints,
+    region: QRectF,
+    colour: str,
+    width: float,
+    scale: float,
+) -> None:
+    left, top, right, bottom = scene.boxes[:, boxes]
+    seen = boxes[
+        (right >= region.left())
+        & (left <= region.right())
+        & (bottom >= region.top())
+        & (top <= region.bottom())
+    ]
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(pen(colour, width, cosmetic=True))
+    if len(seen) > _MOST_SHAPES:
+        sample = seen[:: len(seen) // (8 * _MOST_SHAPES) + 1]
+        centres = (scene.boxes[:2, sample] + scene.boxes[2:, sample]) / 2
+        painter.drawPoints([QPointF(x, y) for x, y in centres.T.tolist()])
+        return
+    gap = 2.5 / min(scale, 1)
+    for box in seen.tolist():
+        painter.drawRoundedRect(box_rect(scene, box).adjusted(-gap, -gap, gap, gap), 6, 6)

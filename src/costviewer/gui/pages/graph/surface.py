@@ -1,0 +1,138 @@
+"""Paints a picture in a viewport, at a cost that does not grow with the graph."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, QTimer
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+
+from costviewer.graph.arrays import Ints
+from costviewer.gui.widgets.viewport import Viewport
+from costviewer.paint import far
+from costviewer.paint.callouts import CALLED_OUT, hottest_boxes, paint_callouts
+from costviewer.paint.drawing import faded, pen
+from costviewer.paint.near import LABELLED, box_rect, paint_near
+from costviewer.present.picture import Picture
+
+_MINIMAP = QSizeF(170, 120)
+_SHARPEN_AFTER_MS = 140
+# While the camera moves, a tile serves for scales this many times larger or smaller than its own.
+_STRETCH = 1.6
+_TILES_KEPT = 4
+_SMALL, _READABLE = 150, 0.65
+
+
+class _Tile(NamedTuple):
+    region: QRectF
+    scale: float
+    image: QImage
+
+
+class Surface(Viewport):
+    def __init__(self) -> None:
+        super().__init__()
+        self.picture: Picture | None = None
+        self._tiles: list[_Tile] = []
+        self._minimap: QImage | None = None
+        self._hottest: Ints | None = None
+        self._rest = QTimer(self, singleShot=True, interval=_SHARPEN_AFTER_MS)
+        self._rest.timeout.connect(self.update)
+        self.moved.connect(self._rest.start)
+
+    def show_picture(self, picture: Picture) -> None:
+        self.picture, self._tiles, self._minimap, self._hottest = picture, [], None, None
+        self.extent = QSizeF(picture.scene.width, picture.scene.height)
+        self.update()
+
+    def refit(self) -> None:
+        """A small graph too wide or tall to read whole starts readable, at its hottest box."""
+        self.fit()
+        if self.picture and self.scale < LABELLED and 0 < len(self.picture.scene) <= _SMALL:
+            box = box_rect(self.picture.scene, int(self.picture.strength.argmax())).center()
+            half = QSizeF(self.size()) / (2 * _READABLE) - QSizeF(30, 30)
+            middle = [
+                min(max(wanted, min(reach, whole / 2)), max(whole - reach, whole / 2))
+                for wanted, reach, whole in (
+                    (box.x(), half.width(), self.extent.width()),
+                    (box.y(), half.height(), self.extent.height()),
+                )
+            ]
+            self.centre_on(QPointF(*middle), _READABLE)
+            self.stays_fitted = True
+
+    def paint_over(self, painter: QPainter, picture: Picture) -> None:
+        """What changes more often than the picture, in the scene's coordinates."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not (picture := self.picture):
+            return
+        # An exception that leaves a painter active is a crash, hence the block.
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(picture.theme.paper))
+            if self.scale < LABELLED:
+                self._paint_far(painter, picture)
+            self.look_through(painter)
+            if self.scale >= LABELLED:
+                paint_near(painter, picture, self.region, self.scale)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.paint_over(painter, picture)
+            painter.resetTransform()
+            if self.scale < CALLED_OUT:
+                self._hottest = hottest_boxes(picture) if self._hottest is None else self._hottest
+                paint_callouts(painter, picture, self._hottest, QRectF(self.rect()), self.to_screen)
+            self._paint_minimap(painter, picture)
+
+    def _paint_far(self, painter: QPainter, picture: Picture) -> None:
+        whole = QRectF(QPointF(), self.extent).adjusted(
+            -4 / self.scale, -4 / self.scale, 4 / self.scale, 4 / self.scale
+        )
+        needed, moving = self.region & QRectF(QPointF(), self.extent), self._rest.isActive()
+        if needed.isEmpty():
+            return
+        stretch = _STRETCH if moving else 1 + 1e-9
+        fitting = (
+            t
+            for t in self._tiles
+            if 1 / stretch <= t.scale / self.scale <= stretch and t.region.contains(needed)
+        )
+        if not (tile := next(fitting, None)):
+            across, down = self.region.width() / 4, self.region.height() / 4
+            region = self.region.adjusted(-across, -down, across, down) & whole
+            tile = _Tile(
+                region,
+                self.scale,
+                far.render(picture, region, self.scale * self.devicePixelRatioF()),
+            )
+            self._tiles = [tile, *self._tiles[: _TILES_KEPT - 1]]
+        size = QSizeF(tile.image.size()) * (self.scale / tile.scale / self.devicePixelRatioF())
+        painter.drawImage(
+            QRectF(QPointF(self.to_screen(tile.region.topLeft()).toPoint()), size), tile.image
+        )
+
+    @property
+    def minimap_rect(self) -> QRectF | None:
+        """There is one only while part of the drawing is out of view."""
+        if self.region.contains(QRectF(QPointF(), self.extent)) or self.extent.isEmpty():
+            return None
+        size = self.extent * min(
+            _MINIMAP.width() / self.extent.width(), _MINIMAP.height() / self.extent.height()
+        )
+        return QRectF(
+            QPointF(self.width() - size.width() - 10, self.height() - size.height() - 10), size
+        )
+
+    def _paint_minimap(self, painter: QPainter, picture: Picture) -> None:
+        if not (rect := self.minimap_rect):
+            return
+        scale, theme = rect.width() / self.extent.width(), picture.theme
+        if self._minimap is None:
+            self._minimap = far.render(
+                picture, QRectF(QPointF(), self.extent), scale * self.devicePixelRatioF()
+            )
+        painter.setPen(pen(theme.line))
+        painter.setBrush(QColor(theme.paper))
+        painter.drawRoundedRect(rect.adjusted(-4, -4, 4, 4), 3, 3)
+        painter.drawImage(rect, self._minimap)
+        seen = QRectF(rect.topLeft() + self.origin * scale, self.region.size() * scale)
+        painter.setPen(pen(theme.accent, 1.5))
+        painter.setBrush(faded(theme.accent, 0.15))
+        painter.drawRect(seen.adjusted(-1, -1, 1, 1) & rect.adjusted(-3, -3, 3, 3))

@@ -1,0 +1,42 @@
+"""Every page. A new one is a module beside this one and a row here."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from costviewer.gui.pages.devices.page import DevicesPage
+from costviewer.gui.pages.graph.page import GraphPage
+from costviewer.gui.pages.page import PageWidget
+from costviewer.gui.panels.hotspots import Hotspots
+from costviewer.gui.panels.live_tensors import LiveTensors
+from costviewer.gui.panels.transfers import Transfers
+from costviewer.gui.widgets.panel import Panel
+from costviewer.session.navigation import DEVICES_PAGE, GRAPH_PAGE, Page
+from costviewer.session.tab import Tab
+
+
+class PageRow(NamedTuple):
+    page: Page
+    shortcut: str
+    # Called when the page is first shown for a tab.
+    widget: Callable[[Tab], PageWidget]
+    # It comes to the front with the page.
+    panel: type[Panel] | None = None
+    # Whether its widget has a `viewport`.
+    zooms: bool = False
+
+
+def _memory_page(tab: Tab) -> PageWidget:
+    """pyqtgraph is slow to import, and most runs never need it."""
+    from costviewer.gui.pages.memory import MemoryPage
+
+    return MemoryPage(tab)
+
+
+PAGES = {
+    row.page: row
+    for row in (
+        PageRow(GRAPH_PAGE, "Alt+1", GraphPage, Hotspots, zooms=True),
+        PageRow(DEVICES_PAGE, "Alt+2", DevicesPage, Transfers, zooms=True),
+        PageRow(Page("memory", "Memory"), "Alt+3", _memory_page, LiveTensors),
+    )
+}

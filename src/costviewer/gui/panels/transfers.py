@@ -1,0 +1,28 @@
+"""The tensors that cross between devices."""
+
+from costviewer.graph.arrays import Ints
+from costviewer.gui.widgets.table_panel import TablePanel
+from costviewer.present.notes import ANALYSING
+from costviewer.present.table import Table
+from costviewer.present.tables.traffic import transfers_of, transfers_table
+from costviewer.session.tab import Tab
+
+
+class Transfers(TablePanel):
+    title = "Transfers"
+    without_file = (
+        "Open a graph that runs on several devices to list the tensors that cross between them."
+    )
+
+    def listing(self, tab: Tab) -> Table | str:
+        if not (analyses := tab.results.analyses):
+            return ANALYSING
+        if tab.file.kind.topology:
+            return self.without_file
+        if not analyses.traffic.transfers:
+            return "No tensor crosses between devices in this graph."
+        return transfers_table(analyses)
+
+    def marked(self, tab: Tab, table: Table) -> Ints | None:
+        analyses = tab.results.analyses
+        return transfers_of(analyses, tab.selection) if analyses else None

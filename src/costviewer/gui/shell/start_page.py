@@ -1,0 +1,93 @@
+"""What the window offers while no file is open."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import (
+    QGridLayout,
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QWidget,
+)
+
+from costviewer.graph.text import printable
+from costviewer.gui.examples import EXAMPLES
+from costviewer.gui.fileio.opener import Opener, Request
+from costviewer.gui.fileio.recent import recent_files
+from costviewer.gui.widgets import icons, literal_text
+
+
+class _Choices(QListWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setSpacing(3)
+        self._actions: list[Callable[[], None]] = []
+        self.setAccessibleName(name)
+        self.setFixedSize(340, 190)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.itemClicked.connect(self._run)
+        self.itemActivated.connect(self._run)
+
+    def offer(self, choices: list[tuple[str, str, Callable[[], None]]], if_none: str = "") -> None:
+        self.clear()
+        self._actions = [action for _, _, action in choices]
+        for text, tip, _ in choices:
+            QListWidgetItem(printable(text), self).setToolTip(literal_text.tooltip(tip))
+        if not choices:
+            QListWidgetItem(if_none, self).setFlags(Qt.ItemFlag.NoItemFlags)
+
+    def _run(self, item: QListWidgetItem) -> None:
+        # A double click is a click and an activation; the first deselects, so it opens once.
+        if self._actions and item.isSelected():
+            self.clearSelection()
+            self._actions[self.row(item)]()
+
+
+class StartPage(QWidget):
+    def __init__(self, opener: Opener) -> None:
+        super().__init__()
+        self._opener = opener
+        self.recent, self.examples = _Choices("Recent files"), _Choices("Examples")
+        logo, button, grid = QLabel(), QPushButton("Open a File…", default=True), QGridLayout(self)
+        logo.setPixmap(icons.app_icon().pixmap(64, 64))
+        title = literal_text.label("See where time and memory go")
+        literal_text.embolden(title, 1.6)
+        hint = literal_text.label(
+            "Drop a cost graph, a run, a function graph, a GraphDef or a device list here.",
+            faint=True,
+        )
+        button.setMinimumSize(160, 32)
+        for row, widget in enumerate((logo, title, hint, button), 1):
+            grid.addWidget(widget, row, 1, 1, 2, Qt.AlignmentFlag.AlignCenter)
+        for column, choices in enumerate((self.recent, self.examples), 1):
+            grid.addWidget(
+                literal_text.label(choices.accessibleName(), faint=True),
+                5,
+                column,
+                Qt.AlignmentFlag.AlignBottom,
+            )
+            grid.addWidget(choices, 6, column)
+        grid.setSpacing(10)
+        for edge in (0, 7):
+            grid.setRowStretch(edge, 1)
+        for edge in (0, 3):
+            grid.setColumnStretch(edge, 1)
+        button.clicked.connect(opener.open_dialog)
+        self.examples.offer(
+            [
+                (e.title, f"costviewer --example {key}", partial(opener.open_example, e))
+                for key, e in EXAMPLES.items()
+            ]
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        choices = [
+            (path.name, str(path), partial(self._opener.open, Request(path)))
+            for path in recent_files()
+        ]
+        self.recent.offer(list(choices), "Files that you open are listed here.")

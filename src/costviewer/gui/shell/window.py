@@ -1,0 +1,197 @@
+"""The main window. It only makes its parts and connects them."""
+
+import traceback
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QByteArray, QSettings, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow
+
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.text import printable
+from costviewer.gui.commands import node_forms
+from costviewer.gui.commands.analyze_menu import analyze_menu
+from costviewer.gui.commands.edit_menu import edit_menu
+from costviewer.gui.commands.file_menu import file_menu
+from costviewer.gui.commands.help_menu import help_menu
+from costviewer.gui.commands.menus import ROW_MENU, Menus
+from costviewer.gui.commands.view_menu import view_menu
+from costviewer.gui.fileio.autosave import Autosave
+from costviewer.gui.fileio.disk_watch import DiskWatch
+from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.opener import Opener, Request
+from costviewer.gui.fileio.saver import Saver
+from costviewer.gui.fileio.services import Services
+from costviewer.gui.pages.table import PAGES
+from costviewer.gui.panels.comparison import ComparisonPanel
+from costviewer.gui.panels.docks import Docks
+from costviewer.gui.panels.properties.panel import Properties
+from costviewer.gui.shell.start_page import StartPage
+from costviewer.gui.shell.status import Status
+from costviewer.gui.shell.tab_bar import TabBar
+from costviewer.gui.shell.toolbar import Toolbar
+from costviewer.gui.widgets import dialogs, icons
+from costviewer.gui.widgets.dialogs import Answer
+from costviewer.gui.widgets.panel import Panel
+from costviewer.gui.widgets.search_box import SearchBox
+from costviewer.gui.widgets.table_panel import TablePanel
+from costviewer.gui.widgets.table_view import TableView
+from costviewer.gui.widgets.tasks import Tasks
+from costviewer.gui.widgets.theme import ThemeChoice
+from costviewer.session.events import Aspect
+from costviewer.session.navigation import GRAPH_PAGE, first_scene
+from costviewer.session.tab import Tab
+from costviewer.session.workspace import Workspace
+
+_GEOMETRY, _DOCKS = "window/geometry", "window/docks"
+_FIRST_SIZE, _DECORATION = QSize(1440, 900), QSize(2, 28)
+
+
+class Window(QMainWindow):
+    def __init__(self, lent: OpenFile | None = None) -> None:
+        """A `lent` file outlives the window, so closing loses none of its edits."""
+        super().__init__()
+        self._is_reporting, self._page = False, GRAPH_PAGE
+        self.themes, self.tasks = ThemeChoice(self), Tasks(self)
+        self.workspace, self.status, self.docks = (
+            Workspace(self.tasks),
+            Status(self.tasks),
+            Docks(self),
+        )
+        services = Services(self, self.workspace, self.tasks, self.status.say)
+        self.saver = Saver(services, self.docks[Properties].finish_typing, lent)
+        self.opener, self.exporter = Opener(services, self.saver.may_close), Exporter(services)
+        self.autosave = Autosave(services)
+        self.disk_watch = DiskWatch(services, partial(self.opener.reload, changed_on_disk=True))
+        self.tab_bar, search = (
+            TabBar(self.workspace, StartPage(self.opener)),
+            SearchBox(self.workspace),
+        )
+        self.menus = Menus(self, self.workspace)
+        for title, entries in {
+            "&File": file_menu(self.opener, self.saver, self.exporter, self.close),
+            "&Edit": edit_menu(self, self.docks, search, self.exporter, self.status.say),
+            "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
+            "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown),
+            "&Help": help_menu(self, self.menus.actions),
+        }.items():
+            self.menus.add(self.menuBar().addMenu(title), entries)
+        self.toolbar = Toolbar(self.workspace, self.menus.actions, search)
+        self.setCentralWidget(self.tab_bar)
+        self.addToolBar(self.toolbar)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        self.setWindowIcon(icons.app_icon())
+        self._connect()
+        self._restyle()
+        self._restore()
+        self._switch()
+        if lent:
+            self.workspace.add(lent, first_scene(lent.graph()))
+
+    def _connect(self) -> None:
+        self.workspace.switched.connect(self._switch)
+        self.workspace.changed.connect(self._refresh)
+        self.workspace.released.connect(self._let_go)
+        self.themes.changed.connect(self._restyle)
+        self.opener.compared.connect(lambda: self.docks.bring_up(ComparisonPanel))
+        self.toolbar.search.escaped.connect(lambda: self.tab_bar.shown().focus())
+        self.tab_bar.close_wanted.connect(self.saver.close_tab)
+        self.tab_bar.menu_wanted.connect(self.menus.show_context_menu)
+        self.tab_bar.edge_drawn.connect(
+            lambda *edge: self.menus.attempt(
+                "Connect", lambda tab: node_forms.connect(self, tab, *edge)
+            )
+        )
+        for table in self.findChildren(TableView):
+            table.export_wanted.connect(self.exporter.export_table)
+        for panel in self.findChildren(TablePanel):
+            panel.table.row_actions = [
+                self.menus.actions[id] for id in ROW_MENU
+            ] * panel.lists_nodes
+
+    def _restore(self) -> None:
+        geometry, docks = (QSettings().value(key) for key in (_GEOMETRY, _DOCKS))
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize((self.screen().availableSize() - _DECORATION).boundedTo(_FIRST_SIZE))
+        self.docks.reset()
+        if isinstance(docks, QByteArray):
+            self.restoreState(docks)
+
+    def _switch(self) -> None:
+        self.docks.follow(self.workspace.current)
+        self._refresh(Aspect.ALL)
+
+    def _refresh(self, aspects: Aspect) -> None:
+        tab = self.workspace.current
+        if aspects & Aspect.GRAPH:
+            self.status.message.clear()
+        name = printable(tab.file.name).replace("[*]", "[*][*]") if tab else ""
+        self.setWindowTitle(f"{name}[*] — costviewer" if tab else "costviewer[*]")
+        self.setWindowModified(bool(tab and tab.modified))
+        for part in (self.tab_bar, self.menus, self.toolbar, self.status, self.docks):
+            part.refresh(tab)
+        if (page := tab.navigation.page if tab else GRAPH_PAGE) != self._page:
+            # The table that a node was picked in stays in front of the graph's own.
+            stays = page.shows_graph and tab and len(tab.selection.nodes)
+            self._page, panel = page, PAGES[page].panel
+            if panel and not stays:
+                self.docks.docks[panel].raise_()
+        self.autosave.keep_soon()
+
+    def _let_go(self, tab: Tab) -> None:
+        """A panel out of sight still holds its rows of the file that was closed or replaced."""
+        for panel in self.findChildren(Panel):
+            if panel in self.docks.panels.values() or (
+                panel.tab is tab and tab in self.workspace.tabs
+            ):
+                panel.start_afresh()
+        self.tasks.collect_when_idle()
+
+    def _restyle(self) -> None:
+        self.menus.paint_icons()
+        self.toolbar.restyle()
+        for tab in self.workspace.tabs:
+            tab.changed.emit(Aspect.LOOK)
+
+    def report_exception(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        """Edits are all or nothing, so whatever went wrong, each file can still be saved."""
+        traceback.print_exception(kind, error, trace)
+        if not self._is_reporting:
+            self._is_reporting = True
+            self.autosave.keep()
+            detail = f"{kind.__name__}: {error}\nYour files and edits are intact, and can be saved."
+            dialogs.ask(
+                self,
+                "Something went wrong in costviewer.",
+                detail,
+                [Answer.OK],
+                "".join(traceback.format_exception(error)),
+            )
+            self._is_reporting = False
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for url in event.mimeData().urls():
+            if url.isLocalFile():
+                self.opener.open(Request(Path(url.toLocalFile())))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.tasks.is_waiting or not self.saver.may_close(self.workspace.files):
+            event.ignore()
+            return
+        QSettings().setValue(_GEOMETRY, self.saveGeometry())
+        QSettings().setValue(_DOCKS, self.saveState())
+        for tab in self.workspace.tabs[::-1]:
+            self.workspace.discard(tab)
+        self.hide()
+        self.disk_watch.stop()
+        self.autosave.discard_all()
+        self.tasks.shut_down()

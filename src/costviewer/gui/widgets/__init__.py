@@ -1,0 +1,1 @@
+"""What pages, panels and commands are made of."""

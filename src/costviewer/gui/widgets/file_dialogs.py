@@ -1,0 +1,47 @@
+"""Asks for a file to open or to write, in the folder that was last used."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+_LAST_FOLDER = "files/folder"
+
+
+def _folder() -> str:
+    return str(QSettings().value(_LAST_FOLDER, ""))
+
+
+def files_to_open(parent: QWidget, title: str) -> list[Path]:
+    """With no filter, as TensorFlow writes some files with no ending."""
+    paths = [
+        Path(name) for name in QFileDialog.getOpenFileNames(parent, title.rstrip("…"), _folder())[0]
+    ]
+    if paths:
+        QSettings().setValue(_LAST_FOLDER, str(paths[0].parent))
+    return paths
+
+
+def file_to_save(
+    parent: QWidget, title: str, suggested: Path, endings: Mapping[str, str]
+) -> Path | None:
+    """`endings` has a description for each. The chosen one is added to a name that has none."""
+    filters = {f"{text} (*{ending})": ending for ending, text in endings.items()}
+    dialog = QFileDialog(
+        parent, title, str(suggested if suggested.is_absolute() else _folder() / suggested)
+    )
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(list(filters))
+    first = next(
+        (name for name, ending in filters.items() if suggested.name.endswith(ending)),
+        next(iter(filters)),
+    )
+    dialog.selectNameFilter(first)
+    dialog.setDefaultSuffix(filters[first])
+    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(filters[name]))
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    if path:
+        QSettings().setValue(_LAST_FOLDER, str(path.parent))
+    return path

@@ -1,0 +1,1 @@
+"""Pictures and plots to a `QPainter`, with no window."""

@@ -1,0 +1,181 @@
+"""Draws devices, their links and the traffic that has no link."""
+
+from collections.abc import Collection
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
+from costviewer.graph.metrics import TIME
+from costviewer.graph.units import Unit, readable
+from costviewer.layout.device_rings import DEVICE_SIZE
+from costviewer.layout.device_scene import NO_LINK
+from costviewer.paint.drawing import (
+    LEFT,
+    RIGHT,
+    draw_arrowhead,
+    draw_tag,
+    draw_text,
+    faded,
+    ink_on,
+    pen,
+    text_width,
+)
+from costviewer.present.device_picture import DevicePicture
+from costviewer.present.legends import NO_LINK_DASHES
+from costviewer.present.themes import CATEGORIES
+
+_MOST_LABELLED, _MOST_CHOSEN = 14, 64
+# Farther away, no word can be read and no arrowhead seen.
+_DETAILED = 0.2
+
+
+def paint_devices(
+    painter: QPainter,
+    picture: DevicePicture,
+    region: QRectF,
+    picked: Collection[int] = (),
+    lit: Collection[int] = (),
+    scale: float = 1,
+) -> None:
+    """The links of the `picked` device, or between the picked two, stand out."""
+    theme, scene = picture.theme, picture.scene
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, scale >= _DETAILED)
+    _clusters(painter, picture, region, scale)
+    shown = scene.shown(picked)
+    is_chosen = np.isin(scene.strokes[shown, :2], list(picked)).sum(axis=1) == len(set(picked))
+    for strokes, opacity in ((shown[~is_chosen], 0.2), (shown[is_chosen], 1)):
+        painter.setOpacity(opacity)
+        _strokes(painter, picture, strokes[_in_view(scene.lines[strokes], region)], scale)
+    devices = np.flatnonzero(_in_view(np.tile(scene.rings.centres, 2), region)).tolist()
+    for device in devices:
+        is_marked = device in picked or device in lit
+        if is_marked or scale >= _DETAILED:
+            _device(painter, picture, device, is_marked)
+        else:
+            painter.fillRect(_rect(picture, device), QColor(*picture.fills[device].tolist()))
+    if scale < _DETAILED:
+        painter.setPen(pen(theme.line, 1, cosmetic=True))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRects([_rect(picture, device) for device in devices])
+    else:
+        _labels(painter, picture, shown, shown[is_chosen & bool(picked)])
+
+
+def _rect(picture: DevicePicture, device: int) -> QRectF:
+    x, y = picture.rings.centres[device].tolist()
+    return QRectF(x - DEVICE_SIZE[0] / 2, y - DEVICE_SIZE[1] / 2, *DEVICE_SIZE)
+
+
+def _in_view(corners: Floats, region: QRectF) -> Mask:
+    """Each row has the x and y of two opposite corners. What is near the rim counts too."""
+    region, xs, ys = region.adjusted(-99, -99, 99, 99), corners[:, ::2], corners[:, 1::2]
+    inside: Mask = (xs.max(axis=1) >= region.left()) & (xs.min(axis=1) <= region.right())
+    inside &= (ys.max(axis=1) >= region.top()) & (ys.min(axis=1) <= region.bottom())
+    return inside
+
+
+def _labels(painter: QPainter, picture: DevicePicture, shown: Ints, chosen: Ints) -> None:
+    theme, scene = picture.theme, picture.scene
+    sending = ints(min(pair) << 32 | max(pair) for pair in picture.traffic.bytes_between)
+    ends = np.sort(scene.strokes[shown, :2])
+    busy = shown[np.isin(ends[:, 0] << 32 | ends[:, 1], sending)]
+    few = [chosen] if 0 < len(chosen) <= _MOST_CHOSEN else []
+    few += [each for each in (shown, busy) if len(each) <= _MOST_LABELLED]
+    placed: list[QPointF] = []
+
+    def clearance(spot: QPointF) -> float:
+        gaps = (max(abs(spot.x() - q.x()) / 130, abs(spot.y() - q.y()) / 20) for q in placed)
+        return min([1, *gaps])
+
+    for stroke in few[0].tolist() if few else ():
+        text, line = picture.stroke_text(stroke), QLineF(*scene.lines[stroke].tolist())
+        # A one-way arrow has its label on its own side, so that both stay in sight.
+        normal = QPointF(-line.dy(), line.dx()) / (line.length() or 1)
+        reach = abs(normal.x()) * (text_width(text, 11) / 2 + 4) + abs(normal.y()) * 8 + 5
+        aside = QPointF() if scene.both_ways[stroke] else normal * reach
+        placed.append(max((line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)), key=clearance))
+        ink = theme.danger if scene.pair(stroke) in picture.unlinked else theme.ink
+        draw_tag(painter, placed[-1], text, ink, theme.paper, 11)
+
+
+def _clusters(painter: QPainter, picture: DevicePicture, region: QRectF, scale: float) -> None:
+    theme, layout = picture.theme, picture.rings
+    for task in layout.tasks if len(layout.tasks) > 1 else ():
+        corners = (
+            layout.centres[task.members].min(axis=0),
+            layout.centres[task.members].max(axis=0),
+        )
+        across, down = DEVICE_SIZE[0] / 2 + 30, DEVICE_SIZE[1] / 2 + 30
+        bounds = QRectF(*(QPointF(*corner.tolist()) for corner in corners))
+        bounds.adjust(-across, -down - 6, across, down)
+        if not bounds.intersects(region):
+            continue
+        painter.setPen(pen(theme.line))
+        painter.setBrush(QColor(theme.frame))
+        painter.drawRoundedRect(bounds, 10, 10)
+        if scale >= _DETAILED:
+            painter.setPen(QColor(theme.ink))
+            line = QRectF(bounds.left() + 10, bounds.top() + 2, bounds.width() - 20, 16)
+            draw_text(painter, line, task.title or "local task", 12, LEFT, True)
+    for number, numa in enumerate(layout.numa_nodes if scale >= _DETAILED else ()):
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(faded(CATEGORIES[number % 2 * 2], 0.4))
+        for device in numa.members:
+            painter.drawRoundedRect(_rect(picture, device).adjusted(-7, -7, 7, 7), 11, 11)
+
+
+def _strokes(painter: QPainter, picture: DevicePicture, strokes: Ints, scale: float) -> None:
+    """All that look alike in one call."""
+    scene, theme = picture.scene, picture.theme
+    looks = scene.strokes[strokes, 2]
+    for place in np.flatnonzero(looks == NO_LINK).tolist():
+        looks[place] -= scene.pair(strokes[place]) in picture.unlinked
+    for look in dict.fromkeys(looks.tolist()):
+        alike, alarm = strokes[looks == look], theme.crossing if look == NO_LINK else theme.danger
+        colour, width = picture.link_style(look) if look >= 0 else (alarm, 1.6)
+        lines = [QLineF(*ends) for ends in scene.lines[alike].tolist()]
+        for place in np.flatnonzero(~scene.both_ways[alike] & (scale >= _DETAILED)).tolist():
+            line = lines[place]
+            draw_arrowhead(painter, line.p1(), line.p2(), 9 + 1.4 * width, colour)
+            line.setLength(line.length() - 8 - width)
+        painter.setPen(pen(colour, width, () if look >= 0 else NO_LINK_DASHES))
+        painter.drawLines(lines)
+
+
+def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool) -> None:
+    theme, device, rect = picture.theme, picture.traffic.devices[place], _rect(picture, place)
+    load, fill = (
+        picture.traffic.loads[place],
+        QColor(*picture.fills[place].tolist()),
+    )
+    missing = device.position is None and bool(picture.traffic.topology.devices)
+    painter.setPen(pen(theme.accent, 3.2) if marked else pen(theme.line, 1, (3, 2) * missing))
+    painter.setBrush(fill)
+    painter.drawRoundedRect(rect, 6, 6)
+    ink, line = ink_on(fill), QRectF(rect.left() + 7, rect.top() + 6, rect.width() - 14, 18)
+    painter.setPen(ink)
+    time = "" if load is None else readable(load, TIME.unit)
+    draw_text(
+        painter,
+        line.adjusted(0, 0, -52 * bool(time), 0),
+        str(device.name._replace(task="")),
+        14,
+        LEFT,
+        True,
+    )
+    draw_text(painter, line, time, 12, RIGHT)
+    used, limit = picture.peaks.get(place), device.memory_limit
+    sizes = [readable(size, Unit.BYTES) for size in (used, limit) if size]
+    memory = " of ".join(sizes) if len(sizes) != 1 else f"{'peak' if used else 'limit'} {sizes[0]}"
+    draw_text(painter, line.translated(0, 19), memory or "not listed" * missing, 11, LEFT)
+    draw_text(painter, line.translated(0, 42), picture.numa_titles.get(place, ""), 10, LEFT)
+    if used and limit > 0:
+        bar = QRectF(line.left(), line.top() + 37, line.width(), 5)
+        painter.fillRect(bar, faded(ink, 0.22))
+        painter.fillRect(
+            bar.adjusted(0, 0, min(max(used / limit, 0.015) - 1, 0) * bar.width(), 0),
+            QColor(theme.danger) if used > limit else ink,
+        )
+    painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -1,0 +1,110 @@
+"""Small strokes that every picture uses."""
+
+import math
+from functools import cache, lru_cache
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPen, QPolygonF
+
+from costviewer.graph.text import printable
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+@cache
+def font(size: int, bold: bool = False) -> QFont:
+    made = QFont(QGuiApplication.font())
+    made.setPixelSize(size)
+    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    # Unhinted text is equally wide at every zoom, so what fits a box always does.
+    made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return made
+
+
+@cache
+def _metrics(size: int, bold: bool) -> QFontMetricsF:
+    return QFontMetricsF(font(size, bold))
+
+
+@lru_cache(maxsize=8192)
+def text_width(text: str, size: int, bold: bool = False) -> float:
+    return _metrics(size, bold).horizontalAdvance(text)
+
+
+@lru_cache(maxsize=8192)
+def _fitted(
+    text: str, width: float, size: int, bold: bool, elide: Qt.TextElideMode
+) -> tuple[str, int]:
+    """A little smaller rather than cut."""
+    text = printable(text[-400:])
+    while bold and size > 11 and text_width(text, size, bold) > width:
+        size -= 1
+    return _metrics(size, bold).elidedText(text, elide, width + 0.5), size
+
+
+def draw_text(
+    painter: QPainter,
+    rect: QRectF,
+    text: str,
+    size: int,
+    align: Qt.AlignmentFlag = CENTRE,
+    bold: bool = False,
+    elide: Qt.TextElideMode = Qt.TextElideMode.ElideMiddle,
+) -> None:
+    text, size = _fitted(text, rect.width(), size, bold, elide)
+    painter.setFont(font(size, bold))
+    painter.drawText(rect, align | Qt.TextFlag.TextDontClip, text)
+
+
+def pen(
+    colour: QColor | str, width: float = 1, dashes: tuple[float, ...] = (), cosmetic: bool = False
+) -> QPen:
+    made = QPen(
+        QColor(colour),
+        float(width),
+        Qt.PenStyle.SolidLine,
+        Qt.PenCapStyle.FlatCap,
+        Qt.PenJoinStyle.RoundJoin,
+    )
+    made.setCosmetic(cosmetic)
+    if dashes:
+        made.setDashPattern([length / max(width, 1) for length in dashes])
+    return made
+
+
+def faded(colour: QColor | str, opacity: float) -> QColor:
+    made = QColor(colour)
+    made.setAlphaF(opacity)
+    return made
+
+
+def draw_arrowhead(
+    painter: QPainter, before: QPointF, tip: QPointF, size: float, colour: QColor | str
+) -> None:
+    length = math.hypot(tip.x() - before.x(), tip.y() - before.y()) or 1
+    along = (tip - before) * (size / length)
+    across = QPointF(-along.y(), along.x()) * 0.5
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour))
+    painter.drawPolygon(QPolygonF([tip, tip - along + across, tip - along - across]))
+
+
+def draw_tag(
+    painter: QPainter, centre: QPointF, text: str, ink: str, paper: str, size: int = 10
+) -> None:
+    """A few words on a plate, to stand on a line."""
+    width = text_width(text, size) + 8
+    rect = QRectF(centre.x() - width / 2, centre.y() - size * 0.7, width, size * 1.4)
+    painter.setPen(pen(ink, 0.7))
+    painter.setBrush(QColor(paper))
+    painter.drawRoundedRect(rect, 4, 4)
+    draw_text(painter, rect, text, size)
+
+
+def ink_on(fill: QColor) -> QColor:
+    luminance = (
+        0.2126 * fill.redF() ** 2.2 + 0.7152 * fill.greenF() ** 2.2 + 0.0722 * fill.blueF() ** 2.2
+    )
+    return QColor("#14161a" if luminance > 0.19 else "#ffffff")

@@ -1,0 +1,136 @@
+"""Each view on a sheet of paper, drawn by the painters that draw the window."""
+
+import math
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import (
+    QColor,
+    QPainter,
+)
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.errors import Error
+from costviewer.layout.device_scene import device_scene
+from costviewer.paint import far
+from costviewer.paint.callouts import hottest_boxes, paint_callouts
+from costviewer.paint.devices import paint_devices
+from costviewer.paint.drawing import LEFT, draw_text
+from costviewer.paint.encoding import MOST_PIXELS, Sheet
+from costviewer.paint.legend import HEIGHT, paint_legend
+from costviewer.paint.matrix import Matrix
+from costviewer.paint.near import LABELLED, paint_near
+from costviewer.present.device_picture import DevicePicture
+from costviewer.present.legends import device_legend, graph_legend
+from costviewer.present.picture import Picture
+from costviewer.present.themes import Theme
+
+_MARGIN, _NARROWEST = 20, 1040
+# With more boxes, shapes make a file that no viewer opens, so the graph goes in as pixels.
+_MOST_SHAPES = 10_000
+_LARGEST_PAGE, _OVERVIEW = 14_400, 2400
+_MOST_PLOTS = 8
+
+
+def graph_sheet(picture: Picture, name: str) -> Sheet:
+    scene = picture.scene
+    drawn, as_pixels = QRectF(0, 0, scene.width, scene.height), len(scene) > _MOST_SHAPES
+    longest = _OVERVIEW if as_pixels else _LARGEST_PAGE
+    scale = math.sqrt(MOST_PIXELS / max(scene.width * scene.height, 1))
+    scale = min(1, scale, longest / max(scene.width, scene.height, 1))
+    width, bottom = (
+        max(scene.width * scale + 2 * _MARGIN, _NARROWEST),
+        scene.height * scale + 2 * _MARGIN,
+    )
+    corner = QPointF((width - scene.width * scale) / 2, _MARGIN)
+    # On a large sheet the words grow too, or they would be lost.
+    zoom = max(1, width / 1600)
+
+    def paint(painter: QPainter) -> None:
+        painter.save()
+        painter.translate(corner)
+        painter.scale(scale, scale)
+        if as_pixels:
+            painter.drawImage(drawn, far.render(picture, drawn, scale))
+        else:
+            paint_near(painter, picture, drawn, 1)
+        painter.restore()
+        painter.scale(zoom, zoom)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        room = QRectF(0, 0, width / zoom, bottom / zoom)
+        if scale / zoom < LABELLED:
+            paint_callouts(
+                painter,
+                picture,
+                hottest_boxes(picture),
+                room,
+                lambda at: (corner + at * scale) / zoom,
+            )
+        strip = QRectF(0, room.bottom(), room.width(), HEIGHT)
+        paint_legend(painter, strip, graph_legend(picture, name), picture.theme)
+
+    return Sheet(width, bottom + (HEIGHT + 4) * zoom, picture.theme.paper, paint)
+
+
+def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
+    if not analyses.traffic.devices:
+        raise Error("the file names no devices; add them with --devices")
+    picture = DevicePicture(analyses, device_scene(analyses.traffic), theme)
+    matrices = [("Link strength", False)] * bool(analyses.traffic.links) + [
+        ("Traffic", True)
+    ] * bool(analyses.traffic.transfers)
+    side = min(max(len(analyses.traffic.devices) * 46 + 60, 280), 900)
+    left = max(picture.rings.width, _NARROWEST - side * bool(matrices))
+    width, height = (
+        left + side * bool(matrices),
+        max(picture.rings.height, (side + 30) * len(matrices)),
+    )
+
+    def paint(painter: QPainter) -> None:
+        for place, (title, of_traffic) in enumerate(matrices):
+            top = place * (side + 30) + 8
+            painter.setPen(QColor(theme.ink))
+            draw_text(
+                painter, QRectF(left, top, side, 16), f"{title}, from row to column", 12, LEFT, True
+            )
+            Matrix(picture, of_traffic).paint(painter, QRectF(left, top + 18, side - 10, side))
+        paint_legend(painter, QRectF(0, height, width, HEIGHT), device_legend(picture), theme)
+        painter.translate((left - picture.rings.width) / 2, (height - picture.rings.height) / 2)
+        paint_devices(painter, picture, QRectF(0, 0, picture.rings.width, picture.rings.height))
+
+    return Sheet(width, height + HEIGHT + 4, theme.paper, paint)
+
+
+def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
+    import pyqtgraph as pg
+
+    from costviewer.paint.memory_plot import draw_memory, new_plot
+
+    if not (memory := analyses.memory):
+        raise Error("the file gives no tensor sizes; add them with --costs")
+    fullest = sorted(memory.devices, key=lambda device: -device.peak)[:_MOST_PLOTS]
+    height = max(260 * len(fullest), 440)
+    left_out = f" The {_MOST_PLOTS} fullest of {len(memory.devices)} devices are shown." * (
+        len(fullest) < len(memory.devices)
+    )
+
+    def paint(painter: QPainter) -> None:
+        plots = pg.GraphicsLayoutWidget()
+        plots.setBackground(theme.paper)
+        for row, device in enumerate(each for each in memory.devices if each in fullest):
+            plots.addItem(plot := new_plot(theme), row, 0)
+            draw_memory(plot, analyses, device, theme)
+        plots.resize(_NARROWEST, height)
+        # Painting it once lays the plots out.
+        plots.grab()
+        plots.scene().render(
+            painter,
+            QRectF(0, 0, _NARROWEST, height),
+            plots.mapToScene(plots.viewport().rect()).boundingRect(),
+        )
+        plots.close()
+        painter.setPen(QColor(theme.faint))
+        draw_text(
+            painter, QRectF(12, height, _NARROWEST - 24, 20), memory.method + left_out, 11, LEFT
+        )
+
+    return Sheet(_NARROWEST, height + 26, theme.paper, paint)

@@ -1,0 +1,114 @@
+"""What to say about a box, an edge, a device or a link that the pointer is on."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.analysis.analyses import DerivedMetric
+from costviewer.analysis.traffic import Pair
+from costviewer.graph.devices import short_device
+from costviewer.graph.metrics import RECORDED
+from costviewer.graph.model import EdgeKind
+from costviewer.graph.units import Unit, counted, percent, readable
+from costviewer.layout.scene import BRIDGE, Frame
+from costviewer.present.device_picture import DevicePicture
+from costviewer.present.picture import Picture
+
+_MOST_LISTED = 6
+
+
+class Hit(NamedTuple):
+    box: int | None = None
+    edge: int | None = None
+    # By its header.
+    frame: Frame | None = None
+
+
+def details(picture: Picture, hit: Hit) -> list[str]:
+    """A title, then a few lines."""
+    if hit.frame:
+        return [
+            hit.frame.group.label,
+            counted(len(hit.frame.group.nodes), "operation"),
+            "Double-click to close.",
+        ]
+    if hit.edge is not None:
+        return _edge_details(picture, hit.edge)
+    if hit.box is None:
+        return []
+    scene, graph = picture.scene, picture.graph
+    nodes, node, lines = (
+        scene.nodes_in(hit.box),
+        int(scene.node_of[hit.box]),
+        [scene.label(hit.box)],
+    )
+    if node >= 0:
+        lines.append(" · ".join(filter(None, (graph.ops[node], short_device(graph.devices[node])))))
+    shown = picture.colouring.metric
+    if shown and (shown.signed or isinstance(shown, DerivedMetric)) and picture.value_text(hit.box):
+        lines.append(f"{shown.title}: {picture.value_text(hit.box)}")
+    for key, metric in RECORDED.items():
+        if (column := graph.column(key)) and (value := column.taken(nodes).total):
+            share = f" ({percent(value / column.total)})" if column.total else ""
+            lines.append(f"{metric.title}: {readable(value, metric.unit)}{share}")
+    if picture.guessed[hit.box]:
+        lines.append("≈ The cost model marks its estimate as inaccurate.")
+    outputs = graph.outputs.by_node[node][:_MOST_LISTED] if node >= 0 else ()
+    lines += [f"Output {port}: {tensor}" for port, tensor in enumerate(outputs)]
+    if any(left_out := [int(counts[hit.box]) for counts in scene.left_out]):
+        lines.append(f"Not drawn: {left_out[0]:,} in, {left_out[1]:,} out.")
+    return (
+        lines
+        if node >= 0
+        else [*lines, f"{counted(len(nodes), 'operation')}. Double-click to open."]
+    )
+
+
+def _edge_details(picture: Picture, route: int) -> list[str]:
+    scene, graph = picture.scene, picture.graph
+    routes, edges = scene.routes, graph.edges
+    lines = [f"{scene.label(int(routes.source[route]))} → {scene.label(int(routes.target[route]))}"]
+    if routes.kind[route] == BRIDGE:
+        return [*lines, "Connected through nodes that this view hides."]
+    members = np.flatnonzero(routes.standing_for == route)
+    for edge in members[np.argsort(-graph.edge_bytes[members], kind="stable")][
+        :_MOST_LISTED
+    ].tolist():
+        tensor = graph.edge_tensors[edge]
+        carried = str(graph.outputs.flat[tensor]) if tensor >= 0 else "size unknown"
+        producer = f"{graph.names[edges.source[edge]]}, " if len(members) > 1 else ""
+        lines.append(
+            {
+                EdgeKind.DATA: f"{producer}port {edges.port[edge]}: {carried}",
+                EdgeKind.CONTROL: f"{producer}control edge: it only sets the order",
+                EdgeKind.TRANSFER: f"{producer}send to receive: {carried}",
+            }[EdgeKind(edges.kind[edge])]
+        )
+    if len(members) > 1:
+        lines.append(
+            f"{len(members):,} edges, {readable(picture.edge_bytes[route], Unit.BYTES)} in all"
+        )
+    if route in picture.links:
+        lines.append(f"Between devices: {picture.link_text(route)}")
+    return lines
+
+
+def pair_details(picture: DevicePicture, pair: Pair) -> list[str]:
+    traffic, link = picture.traffic, picture.traffic.links.get(pair)
+    source, target = (traffic.devices[place].name for place in pair)
+    sent = traffic.bytes_between.get(pair)
+    return [
+        f"{source} → {target}",
+        f"{link.type}, strength {link.strength}" if link else "No link is known.",
+        "No traffic." if sent is None else f"Traffic: {readable(sent, Unit.BYTES)}",
+    ]
+
+
+def device_details(picture: DevicePicture, found: tuple[int, ...]) -> list[str]:
+    """Of one device, or of both ways between two."""
+    if len(found) != 1:
+        return [line for pair in permutations(found, 2) for line in pair_details(picture, pair)]
+    device, peak = picture.traffic.devices[found[0]], picture.peaks.get(found[0])
+    estimate = f"Estimated peak: {readable(peak, Unit.BYTES)}" if peak else ""
+    return [str(device.name), device.description, estimate]

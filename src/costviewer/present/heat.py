@@ -1,0 +1,177 @@
+"""From values or categories to colours."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.analysis.metrics import METRICS, is_available
+from costviewer.analysis.rollups import combined, merged_devices
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.arrays import Floats, Ints
+from costviewer.graph.columns import Labels
+from costviewer.graph.devices import short_device
+from costviewer.graph.metrics import Metric
+from costviewer.graph.model import Graph
+from costviewer.graph.units import readable, signed
+from costviewer.layout.scene import Scene
+from costviewer.present.notes import why_no_values
+from costviewer.present.themes import CATEGORIES, OTHER_CATEGORY, Colours, Theme, ramp, rgb
+from costviewer.session.heat_choice import Colouring
+
+BY_CATEGORY = {"device": "Device", "op": "Op"}
+
+
+class Scale(NamedTuple):
+    title: str
+    forward: Callable[[Floats], Floats]
+    back: Callable[[Floats], Floats]
+
+
+SCALES = {
+    "balanced": Scale("Balanced", np.sqrt, np.square),
+    "linear": Scale("Linear", np.positive, np.positive),
+    "log": Scale("Logarithmic", np.log1p, np.expm1),
+}
+
+
+def _balanced(shares: Floats) -> Scale:
+    """A power that keeps the typical box cool, so that the few hot ones stand out.
+
+    Operations are so skewed that linear leaves one hot and logarithmic makes all warm: they get
+    the square root. Groups are made to be alike, and need more contrast than linear gives.
+    """
+    sizes = np.abs(shares[~np.isnan(shares)])
+    typical = np.median(sizes) if len(sizes) else 0
+    if typical < 0.16:
+        return SCALES["balanced"]
+    return SCALES["linear"] if typical < 0.45 else Scale("Balanced", np.square, np.sqrt)
+
+
+@dataclass(frozen=True)
+class Heat:
+    """One scale for groups and operations alike, so that equal colours are equal values."""
+
+    metric: Metric
+    scale: Scale
+    top: float
+    theme: Theme
+
+    @classmethod
+    def of(cls, metric: Metric, values: Floats, scale: str, theme: Theme) -> "Heat":
+        top = float(np.nanmax(np.abs(values), initial=1))
+        adapts = scale == "balanced" and metric.additive
+        return cls(metric, _balanced(values / top) if adapts else SCALES[scale], top, theme)
+
+    @property
+    def colours(self) -> Colours:
+        """From the legend's left end to its right."""
+        table = ramp(self.theme, self.metric.signed)
+        return table if self.metric.additive else table[::-1]
+
+    def position(self, values: Floats) -> Floats:
+        values = np.nan_to_num(values)
+        extent = self.scale.forward(np.abs(values)) / self.scale.forward(np.array(self.top))
+        return np.clip(
+            (1 + np.sign(values) * extent) / 2 if self.metric.signed else extent * (values > 0),
+            0,
+            1,
+        )
+
+    def strength(self, values: Floats) -> Floats:
+        """How much each value stands out, from 0 to 1."""
+        position = self.position(values)
+        hot = (
+            np.abs(2 * position - 1)
+            if self.metric.signed
+            else position
+            if self.metric.additive
+            else 1 - position
+        )
+        return np.where(np.isnan(values), 0, hot)
+
+    def fills(self, values: Floats) -> Colours:
+        fills: Colours = self.colours[(self.position(values) * 255).round().astype(np.intp)]
+        fills[np.isnan(values)] = rgb(self.theme.paper)
+        return fills
+
+    def text(self, value: float) -> str:
+        return (signed if self.metric.signed else readable)(value, self.metric.unit)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        places = np.linspace(0, 1, 5)
+        extents = 2 * places - 1 if self.metric.signed else places
+        values = np.sign(extents) * self.scale.back(
+            np.abs(extents) * self.scale.forward(np.array(self.top))
+        )
+        texts = [self.text(round(value)) for value in values]
+        return [
+            (place, text)
+            for i, (place, text) in enumerate(zip(places, texts, strict=True))
+            if text not in texts[:i]
+        ]
+
+
+def box_values(scene: Scene, colouring: Colouring) -> Floats:
+    """NaN for no value."""
+    column, metric = colouring.column, colouring.metric
+    if not (column and metric):
+        return np.full(len(scene), np.nan)
+    if scene.groups:
+        return np.array(combined(column, scene.box_of, len(scene), metric.over_group), float)
+    return column.floats[scene.node_of]
+
+
+def _commonest(scene: Scene, labels: Labels) -> Ints:
+    if not scene.groups:
+        return labels.codes[scene.node_of]
+    # Constants outnumber everything, and say nothing about what a group does.
+    votes = (
+        np.minimum(np.bincount(scene.structure.edges.target, minlength=len(labels.codes)), 2) ** 2
+        + 0.01
+    )
+    return np.array(
+        [
+            np.bincount(labels.codes[group.nodes], votes[group.nodes]).argmax()
+            for group in scene.groups
+        ]
+    )
+
+
+def categories(
+    scene: Scene, graph: Graph, key: str, theme: Theme
+) -> tuple[Colours, list[tuple[str, str]]]:
+    """Each box's fill, and the legend. A group has the colour of most of its nodes."""
+    labels = graph.ops if key == "op" else merged_devices(graph)
+    codes = _commonest(scene, labels)
+    counts = np.bincount(codes, minlength=len(labels.names))
+    named = [
+        code
+        for code in np.argsort(-counts, kind="stable").tolist()
+        if counts[code] and labels.names[code]
+    ]
+    chosen = sorted(named[: len(CATEGORIES)], key=labels.names.__getitem__)
+    table = np.array(
+        [rgb(OTHER_CATEGORY if name else theme.paper) for name in labels.names]
+    ).reshape(-1, 3)
+    legend = []
+    for code, colour in zip(chosen, CATEGORIES, strict=False):
+        table[code] = rgb(colour)
+        legend.append(
+            (short_device(labels.names[code]) if key == "device" else labels.names[code], colour)
+        )
+    return table[codes].astype(np.uint8), legend + [("other", OTHER_CATEGORY)] * (
+        len(named) > len(chosen)
+    )
+
+
+def colour_choices(file: OpenFile, graph: Graph) -> Iterator[tuple[str, str, bool, str]]:
+    """Key, title, whether the graph has it, and what it means or else why it is missing."""
+    for key, metric in METRICS.items():
+        has = is_available(metric, graph)
+        yield key, metric.title, has, metric.meaning if has else why_no_values(file, metric)
+    for key, labels in (("device", graph.devices), ("op", graph.ops)):
+        has = any(labels.names)
+        tip = f"A colour for each {key}." if has else f"This file names no {key}s."
+        yield key, BY_CATEGORY[key], has, tip

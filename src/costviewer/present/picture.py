@@ -1,0 +1,213 @@
+"""A scene with its colours, labels and marks: all that the painters need."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.critical_path import CriticalPath
+from costviewer.analysis.traffic import Traffic
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
+from costviewer.graph.devices import Link
+from costviewer.graph.metrics import Metric
+from costviewer.graph.model import Graph
+from costviewer.graph.tensors import Outputs
+from costviewer.graph.text import printable
+from costviewer.graph.units import Unit, percent, readable
+from costviewer.layout.scene import Scene
+from costviewer.present.heat import BY_CATEGORY, Heat, box_values, categories
+from costviewer.present.themes import Colours, Theme, rgb
+from costviewer.session.heat_choice import Colouring
+from costviewer.session.tab import Tab
+
+_WIDEST_EDGE = 4.0
+_DIMMED = 0.78
+# They outlast a picture, as most changes leave the sizes alone.
+_EDGE_BYTES = WeakKeyDictionary[Scene, tuple[Outputs, Floats]]()
+
+
+def _edge_bytes(scene: Scene, graph: Graph) -> Floats:
+    """A tensor counts once on an edge between groups, however many nodes read it there."""
+    standing_for = scene.routes.standing_for
+    edges = np.flatnonzero((standing_for >= 0) & (graph.edge_bytes > 0))
+    if scene.groups:
+        keys = standing_for[edges] * len(graph.outputs.sizes) + graph.edge_tensors[edges]
+        edges = edges[np.unique(keys, return_index=True)[1]]
+    sums = np.bincount(standing_for[edges], graph.edge_bytes[edges], len(scene.routes))
+    return sums.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Emphasis:
+    """What stands out beside the heat."""
+
+    # If not None, all other nodes are dimmed.
+    lit: Ints | None = None
+    critical: CriticalPath | None = None
+    traffic: Traffic | None = None
+    comparison: Comparison | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    scene: Scene
+    graph: Graph
+    colouring: Colouring
+    theme: Theme
+    emphasis: Emphasis = field(default_factory=Emphasis)
+    # The metric that decided what the scene hides.
+    cost_metric: Metric | None = None
+
+    @cached_property
+    def values(self) -> Floats:
+        return box_values(self.scene, self.colouring)
+
+    @cached_property
+    def heat(self) -> Heat | None:
+        metric = self.colouring.metric
+        return Heat.of(metric, self.values, self.colouring.scale, self.theme) if metric else None
+
+    @cached_property
+    def _coloured(self) -> tuple[Colours, list[tuple[str, str]]]:
+        if self.colouring.key in BY_CATEGORY or not self.heat:
+            return categories(self.scene, self.graph, self.colouring.key, self.theme)
+        return self.heat.fills(self.values), []
+
+    @property
+    def swatches(self) -> list[tuple[str, str]]:
+        return self._coloured[1]
+
+    @cached_property
+    def blank(self) -> Mask:
+        """Boxes with no value, which must not look like zero."""
+        blank: Mask = (self._coloured[0] == rgb(self.theme.paper)).all(axis=1)
+        return blank
+
+    @cached_property
+    def critical(self) -> Mask:
+        path = self.emphasis.critical
+        return self.scene.boxes_with(path.nodes if path else ints())
+
+    @cached_property
+    def found(self) -> Mask:
+        return self.scene.boxes_with(ints() if self.emphasis.lit is None else self.emphasis.lit)
+
+    @cached_property
+    def dimmed(self) -> Mask:
+        dims = self.emphasis.lit is not None or self.emphasis.critical is not None
+        return ~(self.found | self.critical) & dims
+
+    @cached_property
+    def fills(self) -> Colours:
+        fills = self._coloured[0].copy()
+        fills[self.dimmed] = fills[self.dimmed] * (1 - _DIMMED) + rgb(self.theme.paper) * _DIMMED
+        return fills
+
+    @cached_property
+    def strength(self) -> Floats:
+        """From far away, stronger boxes are drawn larger and on top."""
+        by_heat = self.heat and self.colouring.key not in BY_CATEGORY
+        strength = (
+            self.heat.strength(self.values) if self.heat and by_heat else np.zeros(len(self.scene))
+        )
+        return np.where(self.dimmed, 0, strength)
+
+    @cached_property
+    def guessed(self) -> Mask:
+        is_time = self.colouring.metric and self.colouring.metric.unit is Unit.MICROSECONDS
+        return self.scene.boxes_with(ints(self.graph.inaccurate if is_time else ()))
+
+    @cached_property
+    def added(self) -> Ints:
+        comparison = self.emphasis.comparison
+        return self.scene.count_in_boxes(comparison.added if comparison else ints())
+
+    @cached_property
+    def removed(self) -> Ints:
+        comparison = self.emphasis.comparison
+        return self.scene.count_in_boxes(comparison.removed if comparison else ints())
+
+    @cached_property
+    def edge_bytes(self) -> Floats:
+        known = _EDGE_BYTES.get(self.scene)
+        if known is None or known[0] is not self.graph.outputs:
+            known = _EDGE_BYTES[self.scene] = (
+                self.graph.outputs,
+                _edge_bytes(self.scene, self.graph),
+            )
+        return known[1]
+
+    @cached_property
+    def edge_widths(self) -> Floats:
+        share = self.edge_bytes / self.edge_bytes[self.scene.routes.drawn].max(initial=1)
+        widths: Floats = 1 + (_WIDEST_EDGE - 1) * np.sqrt(np.minimum(share, 1))
+        return widths
+
+    @cached_property
+    def critical_edges(self) -> Mask:
+        path, edges = self.emphasis.critical, self.graph.edges
+        following = np.full(len(self.graph), -1)
+        if path:
+            following[path.nodes[:-1]] = path.nodes[1:]
+        return self.scene.routes_with(following[edges.source] == edges.target)
+
+    @cached_property
+    def crossing_edges(self) -> Mask:
+        traffic = self.emphasis.traffic
+        return self.scene.routes_with(np.flatnonzero(traffic.crossing) if traffic else ints())
+
+    @cached_property
+    def links(self) -> Mapping[int, Link | None]:
+        """For edges between devices: the weakest link that each runs over, or None for no link."""
+        traffic, routes = self.emphasis.traffic, self.scene.routes
+        ranked = [t for t in traffic.transfers if t.link or t.unlinked] if traffic else []
+        ranked.sort(key=lambda transfer: -transfer.link.strength if transfer.link else 1)
+        return {int(routes.standing_for[transfer.edge]): transfer.link for transfer in ranked}
+
+    def link_text(self, edge: int) -> str:
+        link = self.links[edge]
+        return printable(f"{link.type} {link.strength}") if link else "no link"
+
+    def value_text(self, box: int) -> str:
+        value = self.values[box]
+        if self.heat is None or np.isnan(value):
+            return ""
+        return "≈" * bool(self.guessed[box]) + self.heat.text(value)
+
+    def share_text(self, box: int) -> str:
+        column, metric, value = self.colouring.column, self.colouring.metric, self.values[box]
+        if (
+            not (column and metric and metric.additive and column.total)
+            or metric.signed
+            or np.isnan(value)
+        ):
+            return ""
+        return percent(value / column.total)
+
+    def group_text(self, box: int) -> str:
+        parts = self.value_text(box), self.share_text(box), f"{self.scene.counts[box]:,} ops"
+        return " · ".join(filter(None, parts))
+
+    def frame_text(self, nodes: Ints) -> str:
+        column, metric = self.colouring.column, self.colouring.metric
+        if not (column and metric and metric.additive and self.heat):
+            return f"{readable(len(nodes), Unit.COUNT)} ops"
+        return self.heat.text(column.taken(nodes).total)
+
+
+def picture_of(tab: Tab, theme: Theme) -> Picture:
+    analyses, lit, heat = tab.results.analyses, tab.query.matches, tab.heat
+    traffic = analyses.traffic if analyses else None
+    if traffic and lit is None and (picked := traffic.places_of(tab.selection.devices)):
+        edges = tab.shown.own.edges
+        between = [t.edge for t in traffic.transfers if {t.source, t.target} == set(picked)]
+        lit = np.concatenate([edges.source[between], edges.target[between]])
+        lit = np.flatnonzero(traffic.placement == picked[0]) if len(picked) == 1 else lit
+    path = analyses.critical_path if analyses and heat.shows_critical_path else None
+    emphasis = Emphasis(lit, path, traffic, tab.shown.comparison)
+    return Picture(
+        tab.navigation.scene, tab.graph, heat.colouring, theme, emphasis, heat.cost_metric
+    )

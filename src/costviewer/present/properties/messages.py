@@ -1,0 +1,284 @@
+"""Rows for any message, from its descriptor."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from google.protobuf import text_format
+from google.protobuf.message import Message
+
+from costviewer.builder.builder import Builder, assign
+from costviewer.builder.changes import follow
+from costviewer.builder.fields import (
+    Field,
+    default_item,
+    is_map,
+    item_field,
+    key_field,
+    named_numbers,
+)
+from costviewer.builder.values import from_text, to_text
+from costviewer.document.open_file import Editors, OpenFile
+from costviewer.errors import Error
+from costviewer.files import text as text_files
+from costviewer.files import unpacking, wire
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import Path
+from costviewer.graph.tensors import shape_of, shape_text
+from costviewer.graph.text import shortened
+from costviewer.graph.units import counted
+from costviewer.kinds.builders import builder_at
+from costviewer.kinds.editor import Editor
+from costviewer.kinds.reader import overlap
+from costviewer.present.properties import shorthand
+from costviewer.present.properties.rows import MORE, Action, Entry, Row, Verb, paged
+from costviewer.present.properties.summaries import field_summary, only_field, summary
+from costviewer.schema import meanings
+
+# Shown first, in this order, and even when they are unset.
+_FOREMOST = (
+    *("name", "op", "type_name", "device", "compute_cost", "dimension", "device_type", "source"),
+    *("optimization_time_usecs", "ret_types", "num_return_nodes", "node_name_to_control_ret"),
+    *("memory_limit", "cost", "locality", "dtype"),
+)
+_SHORT_DEVICE = re.compile(r"\s*[A-Za-z_]+:\d+\s*")
+_LONGEST_BYTES = 4096
+_LARGEST_AS_TEXT = 2**18
+
+
+def _is_set(message: Any, field: Field) -> bool:
+    return bool(
+        message.HasField(field.name) if field.has_presence else getattr(message, field.name)
+    )
+
+
+class MessageRows:
+    """Reads the file when a row is made, and addresses by path when one is edited."""
+
+    def __init__(self, file: OpenFile) -> None:
+        self._file = file
+
+    def editor(self, editors: Editors, path: Path) -> Editor:
+        """That of the library function which the path leads into, so that references follow."""
+        for name, adapter in self._file.functions().items() if len(path) > 3 else ():
+            if any(
+                len(path) >= len(nodes) and overlap(path, nodes)
+                for nodes in getattr(adapter, "lists", ())
+            ):
+                return editors(name)
+        return editors(None)
+
+    def _on(self, path: Path, change: Callable[[Builder, Any], object]) -> Action:
+        return lambda editors, given: change(builder_at(self.editor(editors, path), path), given)
+
+    def fields(
+        self, path: Path, tucked: Collection[str] = (), shown: Collection[str] = ()
+    ) -> list[Row]:
+        """What matters first. The unset, the deprecated and the `tucked` are folded away."""
+        message = follow(self._file.message, path)
+        fields = sorted(
+            message.DESCRIPTOR.fields,
+            key=lambda f: _FOREMOST.index(f.name) if f.name in _FOREMOST else len(_FOREMOST),
+        )
+        is_small = len(fields) <= 4 or not any(field.message_type for field in fields)
+
+        def matters(field: Field) -> bool:
+            if field.name in shown or field.name in tucked or field.GetOptions().deprecated:
+                return field.name in shown
+            return is_small or field.name in _FOREMOST or _is_set(message, field)
+
+        rows = [self.field(path, field) for field in fields if matters(field)]
+        if rest := [field for field in fields if not matters(field)]:
+            more = Row(
+                "More fields", counted(len(rest), "field"), "Unset and deprecated fields.", key=MORE
+            )
+            more.children, more.faint = lambda: [self.field(path, field) for field in rest], True
+            rows.append(more)
+        return rows
+
+    def field(self, path: Path, field: Field) -> Row:
+        message, name = follow(self._file.message, path), field.name
+        value = getattr(message, name)
+        is_set = message.HasField(name) if field.has_presence else bool(value)
+        if field.is_repeated:
+            row = self._collection(path, field, value)
+        else:
+            row = self._value((*path, name), field, value, lambda b, new: b.set(name, new))
+            if field.has_presence and not is_set:
+                row.text = "not set"
+                row.verbs.insert(
+                    0, Verb("Set", self._on(path, lambda b, _: b.set(name, default_item(field))))
+                )
+        if (
+            is_set
+            and (field.has_presence or field.is_repeated)
+            and not self._holds_nodes((*path, name))
+        ):
+            title = "Remove All" if field.is_repeated else "Unset"
+            row.verbs.append(Verb(title, self._on(path, lambda b, _: b.clear(name))))
+        deprecated = " Deprecated." * field.GetOptions().deprecated
+        row.label = row.key = name
+        row.faint = not is_set and (field.has_presence or field.is_repeated)
+        row.tip = meanings().get(field.full_name, "") + deprecated
+        return row
+
+    def _holds_nodes(self, path: Path) -> bool:
+        return any(listed.path == path for listed in self._file.own_graph().structure.node_lists)
+
+    def _value(
+        self, path: Path, field: Field, value: Any, store: Callable[[Builder, Any], object]
+    ) -> Row:
+        """`store` puts a new value in its place, given the builder of the message that holds it."""
+        row = Row("", shortened(summary(field, value), 300), path=path)
+        holder = path[:-1] if path[-1] == field.name and not field.is_repeated else path[:-2]
+        if isinstance(value, Message):
+            row.children, row.entry = lambda: self.fields(path), self._inline(path, value)
+            row.verbs = self.message_verbs(path)
+        elif not isinstance(value, bytes) or len(value) <= _LONGEST_BYTES:
+            commit = self._on(holder, lambda b, text: store(b, self.typed(field, text)))
+            choices = ["true", "false"] if isinstance(value, bool) else list(named_numbers(field))
+            row.entry = Entry(to_text(field, value), commit, choices)
+            if field.name == "device":
+                row.entry = replace(row.entry, choices=self.device_choices())
+        if isinstance(value, bytes):
+            row.verbs.append(Verb("Load Bytes from File…", self._on(holder, store), "file"))
+        return row
+
+    def device_choices(self) -> list[str]:
+        """The graph's spellings, and in their style the attached devices that it leaves idle."""
+        used = sorted(filter(None, self._file.graph().devices.names))
+        known, topology = set(map(short_device, used)), self._file.topology
+        task = used[0].rpartition("/device:")[0] if used else ""
+        spare = [d.name for d in topology.devices if str(d.name) not in known] if topology else []
+        return used + [f"{name.task or task}/device:{name.type}:{name.number}" for name in spare]
+
+    def spelled(self, typed: str) -> str:
+        """The window shows `GPU:2`, so people type that. The file keeps its own spelling."""
+        alike = (
+            name for name in self.device_choices() if short_device(name) == typed.strip().upper()
+        )
+        fallback = (
+            f"/device:{typed.strip().upper()}" if _SHORT_DEVICE.fullmatch(typed) else typed.strip()
+        )
+        return next(alike, fallback)
+
+    def typed(self, field: Field, text: str) -> Any:
+        return from_text(field, self.spelled(text) if field.name == "device" else text)
+
+    def _inline(self, path: Path, message: Any) -> Entry | None:
+        """For the messages that people think of as one value."""
+        name = message.DESCRIPTOR.name
+        if name == "TensorShapeProto":
+            return Entry(shape_text(shape_of(message)), self._on(path, shorthand.set_shape))
+        if name == "TensorProto" and (values := shorthand.tensor_values(message)) is not None:
+            return Entry(values, self._on(path, shorthand.set_tensor_values))
+        if name in ("AttrValue", "ListValue") and (held := only_field(message)):
+            return self.field(path, held[0]).entry
+        return None
+
+    def _collection(self, path: Path, field: Field, entries: Any) -> Row:
+        name, at = field.name, (*path, field.name)
+        row = Row("", shortened(field_summary(field, entries), 300), path=at)
+
+        def items() -> list[Row]:
+            held = follow(self._file.message, at)
+            keys: Any = sorted(held) if is_map(field) else range(len(held))
+            return paged(len(keys), lambda index: self._item(path, field, keys[index]))
+
+        row.children = items if len(entries) else None
+        if is_map(field):
+            row.verbs = [
+                Verb("Add Entry…", self._on(path, partial(_put_new, field)), "line", "Key")
+            ]
+        elif self._holds_nodes(at):
+            row.verbs = [Verb("Add…", partial(_add_node, at), "line", "Name")]
+        else:
+            new = {} if field.message_type else default_item(field)
+            row.verbs = [Verb("Add Entry", self._on(path, lambda b, _: b.add(name, new)))]
+            is_numbers = field.message_type is None and not isinstance(new, str | bytes)
+            if is_numbers and len(entries) <= shorthand.MOST_INLINE:
+                commit = self._on(path, lambda b, text: shorthand.set_list(b, field, text))
+                row.entry = Entry(shorthand.list_text(field, entries), commit)
+        return row
+
+    def _item(self, path: Path, field: Field, key: Any) -> Row:
+        name, at = field.name, (*path, field.name, key)
+        entries = follow(self._file.message, at[:-1])
+        row = self._value(at, item_field(field), entries[key], lambda b, new: b.put(name, key, new))
+        row.label = row.key = str(key)
+        row.tip = meanings().get(field.full_name, "")
+        if is_map(field):
+            rename = self._on(
+                path, lambda b, text: b.rename_key(name, key, from_text(key_field(field), text))
+            )
+            row.verbs.append(Verb("Rename Key…", rename, "line", "Key", lambda: str(key)))
+        else:
+            for title, to in (("Move Up", key - 1), ("Move Down", key + 1)):
+                if 0 <= to < len(entries):
+                    row.verbs.append(Verb(title, self._on(path, partial(_move, name, key, to))))
+        row.verbs.append(Verb("Remove", lambda editors, _: self._remove(editors, at)))
+        return row
+
+    def _remove(self, editors: Editors, path: Path) -> None:
+        editor = self.editor(editors, path)
+        inside = editor.structure.node_at(path)
+        if inside and not inside[1]:
+            editor.remove([inside[0]], join=False)
+        else:
+            builder_at(editor, path[:-2]).remove_item(*path[-2:])
+
+    def message_verbs(self, path: Path) -> list[Verb]:
+        def as_text() -> str:
+            message = follow(self._file.message, path)
+            if message.ByteSize() > _LARGEST_AS_TEXT:
+                raise Error("this is too large to edit as text; edit one of its parts")
+            return text_format.MessageToString(message)
+
+        return [
+            Verb(
+                "Edit as Text…",
+                lambda e, text: self._assign(e, path, text),
+                "text",
+                initial=as_text,
+            ),
+            Verb("Merge from File…", self._on(path, _merge_file), "file"),
+        ]
+
+    def _assign(self, editors: Editors, path: Path, text: str) -> None:
+        wanted = text_files.parse_as(text, follow(self._file.message, path).DESCRIPTOR)
+        assign(builder_at(self.editor(editors, path), path), wanted)
+
+
+def _move(name: str, index: int, to: int, builder: Builder, _: Any) -> None:
+    builder.move_item(name, index, to)
+
+
+def _put_new(field: Field, builder: Builder, text: str) -> None:
+    key = from_text(key_field(field), text)
+    if key in follow(builder._message, (field.name,)):
+        raise Error(f"{field.name} already has this key")
+    builder.put(field.name, key, default_item(field))
+
+
+def _add_node(nodes_path: Path, editors: Editors, name: str) -> None:
+    editor = editors(None)
+    editor.check_name(name)
+    if nodes_path[-1] == editor.structure.node_lists[0].path[-1]:
+        editor.append(name, {})
+    else:
+        # A second sort of node, such as a constant, has nothing beside it to keep in step.
+        numbered = {editor.id_field: editor.paths.take_id()} if editor.id_field else {}
+        editor.raw_builder(nodes_path[:-1]).add(nodes_path[-1], {"name": name, **numbered})
+
+
+def _merge_file(builder: Builder, data: bytes) -> None:
+    message = builder._message
+    if unpacking.is_text(data):
+        builder.merge_from(text_files.parse_as(unpacking.decoded(data)[0], message.DESCRIPTOR))
+        return
+    try:
+        builder.merge_from(type(message).FromString(data))
+    except wire.DECODE_ERRORS:
+        raise Error(f"the file does not hold a {message.DESCRIPTOR.name}") from None

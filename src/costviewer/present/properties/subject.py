@@ -1,0 +1,126 @@
+"""What the property panel is about, for each kind of selection."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from costviewer.document.edit import Edit
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.units import counted, readable
+from costviewer.kinds.devices import link_path
+from costviewer.present.properties.messages import MessageRows
+from costviewer.present.properties.nodes import NodeRows
+from costviewer.present.properties.rows import Row, Verb
+from costviewer.session.tab import Tab
+
+_HOW_TO_ADD_LINKS = "File ▸ Attach Devices… adds devices and links that can be edited."
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    file: OpenFile
+    rows: Callable[[], list[Row]]
+    verbs: list[Verb] = field(default_factory=list)
+    note: str = ""
+    # Stands after the name in the heading.
+    qualifier: str = ""
+
+
+def _note(title: str, file: OpenFile, sentence: str) -> Subject:
+    return Subject(title, file, list, note=sentence)
+
+
+def _change_note(tab: Tab, node: int) -> str:
+    metric, changes = tab.heat.cost_metric, tab.heat.changes
+    if not (metric and changes and tab.shown.baseline):
+        return ""
+    old = changes.old[node]
+    return (
+        f"In {tab.shown.baseline.name}: {'absent' if old is None else readable(old, metric.unit)}"
+    )
+
+
+def subject_of(tab: Tab) -> Subject:
+    file, selection, nodes = tab.file, tab.selection, tab.selection.editable
+    if tab.selection.devices:
+        return _devices(tab)
+    if len(selection.nodes) and not len(nodes):
+        return _note(
+            tab.graph.names[int(selection.nodes[0])], file, "It is only in the older file."
+        )
+    if len(nodes):
+        rows, first = NodeRows(file, tab.shown.function), int(nodes[0])
+        if len(nodes) == 1:
+            return Subject(
+                tab.graph.names[first],
+                file,
+                lambda: rows.one(first, tab.heat),
+                rows.verbs(first),
+                _change_note(tab, first),
+            )
+        title = f"{selection.group.label}: " if selection.group else ""
+        return Subject(title + counted(len(nodes), "node"), file, lambda: rows.several(nodes))
+    file = (tab.navigation.page.edits_devices and file.devices) or file
+    messages, path = (
+        MessageRows(file),
+        getattr(file.adapter(tab.shown.function), "path", ()) if file is tab.file else (),
+    )
+    function = tab.shown.function if path else None
+    fields, qualifier = (
+        partial(messages.fields, path),
+        "" if function else ": the file's own fields",
+    )
+    return Subject(function or file.name, file, fields, messages.message_verbs(path), "", qualifier)
+
+
+def _devices(tab: Tab) -> Subject:
+    picked, file = tab.selection.devices, tab.shown.device_file
+    title, topology = " and ".join(map(str, picked)), tab.file.topology
+    if file is None or topology is None:
+        return _note(title, tab.file, _HOW_TO_ADD_LINKS)
+    if len(picked) == 1:
+        position = next((d.position for d in topology.devices if d.name == picked[0]), None)
+        if position is None:
+            return _note(title, file, f"{file.name} does not list it. Edit ▸ Add Device… would.")
+        rows = NodeRows(file, None)
+        return Subject(title, file, lambda: rows.one(position), rows.verbs(position))
+
+    def direction(source: str, target: str) -> Row:
+        row = Row(f"{source} → {target}", "no link", heading=True, expanded=True)
+        links = [
+            link
+            for link in topology.links
+            if (str(link.source), str(link.target)) == (source, target)
+        ]
+        if links:
+            row.text, row.children = "", lambda: MessageRows(file).fields(link_path(links[0]))
+            row.verbs = [
+                Verb("Remove Link", lambda editors, _: Edit(editors).unlink(source, target))
+            ]
+        else:
+            row.verbs = [
+                Verb(
+                    "Add Link",
+                    lambda e, _: Edit(e).link(source, target, type="StreamExecutor", strength=1),
+                )
+            ]
+        return row
+
+    one, other = map(str, picked)
+    verbs = [
+        Verb(
+            "Set Strength Both Ways…",
+            lambda e, text: Edit(e).link(one, other, both=True, strength=text),
+            "line",
+            "Strength",
+        ),
+        Verb(
+            "Set Type Both Ways…",
+            lambda e, text: Edit(e).link(one, other, both=True, type=text),
+            "line",
+            "Type",
+        ),
+        Verb("Remove Both Links", lambda e, _: Edit(e).unlink(one, other, both=True)),
+    ]
+    return Subject(title, file, lambda: [direction(one, other), direction(other, one)], verbs)

@@ -1,0 +1,248 @@
+"""What `report`, `check` and `diff` find, as tables and as JSON. The JSON's keys are public."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from costviewer.analysis.analyses import FIGURES, Analyses
+from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.metrics import chosen_metric
+from costviewer.analysis.rollups import ROLLUPS, labels_by, ranking, rollup
+from costviewer.analysis.traffic import Traffic
+from costviewer.builder.changes import follow
+from costviewer.document.open_file import OpenFile
+from costviewer.errors import Error
+from costviewer.graph.metrics import TIME
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.problems import Problem
+from costviewer.present.notes import cautions, negatives, why_no_values
+from costviewer.present.table import Table
+from costviewer.present.tables.comparison import changes_table
+from costviewer.present.tables.hotspots import by_node, rolled_up
+from costviewer.present.tables.traffic import links_table, transfers_table
+
+Data = dict[str, Any]
+_LARGEST_TENSORS = 10
+
+
+def aggregated_costs(file: OpenFile) -> list[tuple[str, float]]:
+    path = file.adapter().totals_path
+    entries = [] if path is None else follow(file.message, path).cost
+    # The shortest decimal that is this float32, and not its long expansion as a double.
+    return [(entry.dimension, float(str(np.float32(entry.cost)))) for entry in entries]
+
+
+def _check_top(top: int | None) -> None:
+    if top is not None and top < 0:
+        raise Error("top can't be negative")
+
+
+def _first(table: Table, top: int | None) -> Table:
+    return replace(table, rows=table.rows[:top])
+
+
+class Report:
+    def __init__(
+        self, file: OpenFile, metric_key: str | None, by: str, top: int | None, depth: int
+    ) -> None:
+        if by not in ROLLUPS:
+            raise Error(f"rows can be by {', '.join(ROLLUPS)}, not by “{by}”")
+        _check_top(top)
+        if depth < 1:
+            raise Error("depth must be 1 or more")
+        self.file, self.graph, self._by, self._top, self._depth = file, file.graph(), by, top, depth
+        self.metric = chosen_metric(self.graph, metric_key)
+        self.analyses = Analyses(self.graph, file.topology)
+        self.column = self.analyses.column(self.metric)
+        self.total = self.column.total if self.column and self.metric.additive else None
+
+    def tables(self) -> Iterator[Table]:
+        graph, metric, column = self.graph, self.metric, self.column
+        if self._by != "node":
+            yield _first(
+                rolled_up(graph, metric, column, self._by, self._depth, brief=True), self._top
+            )
+        elif column:
+            yield _first(by_node(graph, metric, column, column.known, brief=True), self._top)
+        yield links_table(self.analyses.traffic.topology.links)
+        yield _first(transfers_table(self.analyses, brief=True), self._top)
+
+    def notes(self) -> list[str]:
+        file, memory = self.file, self.analyses.memory
+        notes = ([] if self.column else [why_no_values(file, self.metric)]) + cautions(file)
+        if file.costs and (match := file.match()):
+            notes.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
+        if memory and memory.spoiled:
+            notes.append(
+                "Eager code spoiled the recorded output sizes; peak memory is from shape × type."
+            )
+        if self.analyses.traffic.topology.derived:
+            notes.append("Link strengths are derived from nvidia-smi's link types.")
+        return notes
+
+    def data(self) -> Data:
+        file, graph, analyses, path = (
+            self.file,
+            self.graph,
+            self.analyses,
+            self.analyses.critical_path,
+        )
+        data: Data = {
+            "kind": file.kind.name,
+            "nodes": len(graph),
+            "data_edges": graph.count_edges(EdgeKind.DATA),
+            "control_edges": graph.count_edges(EdgeKind.CONTROL),
+            "metric": self.metric.key,
+            "total": self.total,
+            "rows": self._rows(),
+            "time_source": graph.time_source if graph.column(TIME.key) else None,
+            "critical_path": analyses.figures["critical_path"],
+            "peak_memory": analyses.figures["peak_memory"],
+            "memory": _memory(analyses),
+            "memory_method": analyses.memory.method if analyses.memory else None,
+            "aggregated_costs": [
+                {"dimension": dimension, "cost": cost if math.isfinite(cost) else None}
+                for dimension, cost in aggregated_costs(file)
+            ],
+            **_traffic(analyses.traffic, self._top),
+            "critical_path_nodes": [graph.names[n] for n in path.nodes.tolist()] if path else [],
+            "notes": self.notes(),
+        }
+        if file.costs and (match := file.match()):
+            data["matched_nodes"] = int((match.measured >= 0).sum())
+            data["matched_share"] = match.share(file.costs.own_graph())
+        return data
+
+    def _rows(self) -> list[Data]:
+        graph, column, over_group = self.graph, self.column, self.metric.over_group
+
+        def row(name: str, value: int | None) -> Data:
+            share = value / self.total if self.total and value is not None else None
+            return {"name": name, "value": value, "share": share}
+
+        if self._by != "node":
+            rolled = rollup(graph, column, labels_by(graph, self._by, self._depth), over_group)
+            rows = zip(rolled.names[: self._top], rolled.values, rolled.counts, strict=False)
+            return [{**row(name, value), "nodes": count} for name, value, count in rows]
+        if column is None:
+            return []
+        nodes = ranking(column, np.flatnonzero(column.known), over_group)[: self._top]
+        return [row(graph.names[node], column[node]) for node in nodes.tolist()]
+
+
+def _memory(analyses: Analyses) -> list[Data]:
+    names, memory = analyses.graph.names, analyses.memory
+    if memory is None:
+        return []
+    return [
+        {
+            "device": device.device,
+            "peak": device.peak,
+            "node": names[device.peak_node],
+            "tensors": [
+                {"name": f"{names[producer]}:{port}", "bytes": size}
+                for producer, port, size in memory.alive(device.peak_node)[:_LARGEST_TENSORS]
+            ],
+        }
+        for device in memory.devices
+    ]
+
+
+def _traffic(traffic: Traffic, top: int | None) -> Data:
+    return {
+        "transfers": len(traffic.transfers),
+        "transfer_bytes": traffic.total_bytes,
+        "transfer_rows": [
+            {
+                "tensor": transfer.tensor,
+                "bytes": transfer.size,
+                "source": str(traffic.devices[transfer.source].name),
+                "target": str(traffic.devices[transfer.target].name),
+                "type": transfer.link.type if transfer.link else None,
+                "strength": transfer.link.strength if transfer.link else None,
+                "unlinked": transfer.unlinked,
+            }
+            for transfer in traffic.transfers[:top]
+        ],
+        "devices": [str(device.name) for device in traffic.devices],
+        "links": [
+            {
+                "source": str(link.source),
+                "target": str(link.target),
+                "type": link.type,
+                "strength": link.strength,
+            }
+            for link in traffic.topology.links
+        ],
+    }
+
+
+def problems_of(file: OpenFile) -> list[Problem]:
+    return [problem for each in (file, file.devices) if each for problem in each.problems()]
+
+
+def check(problems: Iterable[Problem]) -> Data:
+    return {
+        "problems": [
+            {
+                "severity": p.severity,
+                "node": p.node_name,
+                "message": p.message,
+                "function": p.function,
+            }
+            for p in problems
+        ]
+    }
+
+
+class Diff:
+    def __init__(self, old: Graph, new: Graph, metric_key: str | None, top: int | None) -> None:
+        _check_top(top)
+        self.metric, self._comparison = chosen_metric(new, metric_key), Comparison.of(old, new)
+        self._old, self._new, self._top = Analyses(old), Analyses(new), top
+        self._changes = self._comparison.changes(
+            *(a.column(self.metric) for a in (self._old, self._new))
+        )
+
+    def table(self) -> Table:
+        return _first(
+            changes_table(self._comparison, self.metric, self._changes, brief=True), self._top
+        )
+
+    def data(self) -> Data:
+        metric, comparison, changes, names = (
+            self.metric,
+            self._comparison,
+            self._changes,
+            self._comparison.names,
+        )
+        sides = {"old": self._old, "new": self._new}
+        columns = {side: each.column(metric) for side, each in sides.items()}
+        figures = {side: each.figures for side, each in sides.items()}
+        values = {"old": changes.old, "new": changes.new, "change": changes.change}
+        return {
+            "metric": metric.key,
+            **{
+                f"{side}_total": c.total if c and metric.additive else None
+                for side, c in columns.items()
+            },
+            "added": [names[node] for node in comparison.added],
+            "removed": [names[node] for node in comparison.removed],
+            "rows": [
+                {"name": names[node], **{key: column[node] for key, column in values.items()}}
+                for node in changes.largest()[: self._top].tolist()
+            ],
+            "figures": {key: {side: figures[side][key] for side in sides} for key in FIGURES},
+            "notes": [
+                *filter(None, [comparison.note]),
+                *(f"The {side} file has no {metric.key}." for side in sides if not columns[side]),
+                *(
+                    f"In the {side} file, {text}"
+                    for side in sides
+                    for text in negatives(sides[side].graph)
+                ),
+            ],
+        }

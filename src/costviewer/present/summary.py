@@ -1,0 +1,150 @@
+"""A file's headline facts, for the Summary panel, the status bar and the terminal."""
+
+import math
+from collections.abc import Iterator
+
+from costviewer.analysis.analyses import FIGURES, Analyses, Figures
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.devices import short_device
+from costviewer.graph.metrics import RECORDED, TIME
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.text import shortened
+from costviewer.graph.units import Unit, counted, percent, readable, relative_change, signed
+from costviewer.present.reports import Report, aggregated_costs
+from costviewer.session.tab import Tab
+
+Lines = Iterator[tuple[str, str]]
+
+
+def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = False) -> str:
+    """With its change against the saved file, if there is one to compare with."""
+    value, unit = now[key] or 0, FIGURES[key].unit
+    if saved is None:
+        return readable(value, unit)
+    before = saved[key] or 0
+    amount = "" if brief or before == value else f"{signed(value - before, unit)}, "
+    return f"{readable(value, unit)} ({amount}{relative_change(before, value)})"
+
+
+def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
+    """The keys of those worth showing. With one device, the busiest is just the total."""
+    now, several = analyses.figures, sum(map(bool, analyses.traffic.loads)) > 1
+    return [
+        key
+        for key in FIGURES
+        if (now[key] or (saved and saved[key])) and (several or key != "busiest_device")
+    ]
+
+
+def figure_lines(analyses: Analyses, saved: Figures | None) -> Lines:
+    now = analyses.figures
+    for key in telling_figures(analyses, saved):
+        which = f"{analyses.busiest_device}, " if key == "busiest_device" and now[key] else ""
+        about = "about " if key == "peak_memory" else ""
+        yield FIGURES[key].title, which + about + figure_text(key, now, saved)
+
+
+def field_sums(graph: Graph) -> Lines:
+    for key, metric in RECORDED.items():
+        if metric is not TIME and (column := graph.column(key)):
+            yield metric.title, readable(column.total, metric.unit)
+
+
+def file_lines(file: OpenFile, function: str | None) -> Lines:
+    graph, storage = file.graph(function), file.storage
+    yield "Kind", f"{file.kind.title} ({storage.form})"
+    if storage.damage:
+        yield "Damaged", storage.damage
+    if len(storage.parts) > 1:
+        yield (
+            "Part",
+            f"{storage.part + 1} of {len(storage.parts)}: {storage.parts[storage.part].title}",
+        )
+    if file.kind.topology is None:
+        data, control = (graph.count_edges(kind) for kind in (EdgeKind.DATA, EdgeKind.CONTROL))
+        yield "Nodes", f"{len(graph):,}"
+        yield "Edges", f"{data:,} data, {control:,} control"
+    yield from file.kind.facts(file.message)
+    if graph.column(TIME.key):
+        yield "Times from", graph.time_source
+    elif not file.costs:
+        yield "No times", file.kind.no_costs
+    if graph.inaccurate:
+        yield "Inaccurate", f"{counted(len(graph.inaccurate), 'estimate')}, marked ≈"
+    if file.costs and (match := file.match(function)):
+        yield "Costs", f"{file.costs.name}: {match.describe(file.costs.own_graph())}"
+    if topology := file.topology:
+        source = f"{file.devices.name}{'*' * file.devices.modified}: " if file.devices else ""
+        yield (
+            "Devices",
+            f"{source}{len(topology.devices):,}, with {counted(len(topology.links), 'link')}",
+        )
+    if storage.dropped:
+        yield "Not kept", f"Saving an edit leaves out {' and '.join(storage.dropped)}."
+
+
+def recorded_totals(file: OpenFile) -> Lines:
+    for dimension, cost in aggregated_costs(file):
+        yield dimension, f"{cost:,.10g}" if math.isfinite(cost) else "not a number"
+
+
+def sections(tab: Tab) -> list[tuple[str, Lines]]:
+    """Each with its heading."""
+    shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
+    against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
+    return [
+        (
+            against if reference else "The step",
+            figure_lines(analyses, reference) if analyses else iter(()),
+        ),
+        (shown.function or tab.file.name, file_lines(tab.file, shown.function)),
+        ("Fields summed over all nodes", field_sums(shown.own)),
+        ("Totals recorded in the file", recorded_totals(tab.file)),
+    ]
+
+
+def headline(tab: Tab) -> str:
+    graph, analyses, reference = tab.shown.own, tab.results.analyses, tab.results.reference_figures
+    parts = [counted(len(graph), "device" if tab.file.kind.topology else "node")]
+    if analyses:
+        now = analyses.figures
+        for key in telling_figures(analyses, reference):
+            parts.append(f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}")
+    elif times := graph.column(TIME.key):
+        parts.append(f"total time {readable(times.total, TIME.unit)}")
+    return "  ·  ".join(parts)
+
+
+def overview(report: Report) -> Lines:
+    """With no page or panel beside it, it says more of each figure."""
+    file, graph, analyses, traffic = (
+        report.file,
+        report.graph,
+        report.analyses,
+        report.analyses.traffic,
+    )
+    yield "File", f"{file.name} ({file.kind.title.lower()}, {file.storage.form})"
+    if file.kind.topology is None:
+        data, control = map(graph.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))
+        yield "Graph", f"{counted(len(graph), 'node')}, {data:,} data and {control:,} control edges"
+    yield from file.kind.facts(file.message)
+    if report.total is not None:
+        yield f"Total {report.metric.title.lower()}", readable(report.total, report.metric.unit)
+    figures = analyses.figures
+    titles = {key: figure.title for key, figure in FIGURES.items()}
+    if (path := analyses.critical_path) and (times := graph.column(TIME.key)):
+        share = percent(path.length / times.total) if times.total else "all"
+        more = f"{share} of the total, {counted(len(path.nodes), 'node')}"
+        yield titles["critical_path"], f"{figure_text('critical_path', figures, None)}, {more}"
+        yield "Times are from", graph.time_source
+    for device in analyses.memory.devices if analyses.memory else ():
+        where = f" on {short_device(device.device)}" if device.device else ""
+        peak = f"about {readable(device.peak, Unit.BYTES)}, at {graph.names[device.peak_node]}"
+        yield titles["peak_memory"] + where, peak
+    if traffic.devices:
+        yield "Devices", shortened(", ".join(str(device.name) for device in traffic.devices), 200)
+    if traffic.transfers:
+        size = figure_text("transfer_bytes", figures, None)
+        yield titles["transfer_bytes"], f"{size} in {counted(len(traffic.transfers), 'transfer')}"
+    yield from ((f"Recorded {dimension}", cost) for dimension, cost in recorded_totals(file))
+    yield from (("Note", sentence) for sentence in report.notes())

@@ -1,0 +1,84 @@
+"""What fills a device's memory at one step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.analysis.memory import DeviceMemory, Memory
+from costviewer.graph.arrays import ints
+from costviewer.graph.columns import Column
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import Graph
+from costviewer.graph.units import Unit, counted, readable
+from costviewer.present.table import Table, TableColumn, amounts, shares
+
+NO_SIZES = (
+    "This file gives no tensor sizes. A cost graph or a run does; attach one to a plain graph."
+)
+
+
+class _Held(NamedTuple):
+    name: str
+    size: float
+    layout: str
+    producers: list[int]
+
+
+def _held(graph: Graph, memory: Memory, device: DeviceMemory, step: int, depth: int) -> list[_Held]:
+    """Largest first. With a `depth`, tensors are summed by so many levels of their scope."""
+    node = int(device.nodes[step])
+    rows = [
+        _Held(
+            f"{graph.names[producer]}:{port}",
+            size,
+            graph.outputs.at(producer, port).layout,
+            [producer],
+        )
+        for producer, port, size in memory.alive(node)
+    ]
+    if depth:
+        scopes: dict[str, list[_Held]] = {}
+        for row in rows:
+            scopes.setdefault("/".join(row.name.split("/")[:depth]), []).append(row)
+        rows = [
+            _Held(
+                scope,
+                sum(row.size for row in inside),
+                counted(len(inside), "tensor"),
+                [row.producers[0] for row in inside],
+            )
+            for scope, inside in scopes.items()
+        ]
+    rows += [
+        _Held(
+            f"Temporary memory, while {graph.names[node]} runs", device.temporary[step], "", [node]
+        ),
+        _Held("Variables and persistent memory", device.persistent, "", []),
+    ]
+    return sorted((row for row in rows if row.size), key=lambda row: -row.size)
+
+
+def live_tensors(graph: Graph, memory: Memory, moment: int | None, depth: int) -> Table:
+    """While the node `moment` runs, or else at the peak of the fullest device."""
+    fullest = max(memory.devices, key=lambda device: device.peak)
+    node = fullest.peak_node if moment is None else moment
+    device = next((each for each in memory.devices if node in each.nodes), fullest)
+    step = int((device.nodes == node).argmax())
+    when = "At the peak" if node == device.peak_node else f"At step {step + 1:,}"
+    where = f" of {short_device(device.device)}" if device.device else ""
+    total, held = float(device.total[step]), _held(graph, memory, device, step, depth)
+    sizes = Column.of(int(each.size) for each in held)
+    columns = [
+        amounts(
+            "Size", sizes, Unit.BYTES, "An alias counts once, at its buffer's first owner.", True
+        ),
+        shares(sizes, total),
+        TableColumn("Tensor", lambda row: held[row].name),
+        TableColumn("Type and shape", lambda row: held[row].layout, 200),
+    ]
+    return Table(
+        columns,
+        np.arange(len(held)),
+        f"{when}{where}: {readable(total, Unit.BYTES)}, while {graph.names[node]} runs.",
+        lambda rows: np.unique(ints(node for row in rows.tolist() for node in held[row].producers)),
+    )

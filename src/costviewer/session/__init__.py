@@ -1,0 +1,1 @@
+"""What a tab shows, in small parts and without Qt."""

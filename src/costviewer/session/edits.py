@@ -1,0 +1,74 @@
+"""Edits of what is selected, each as one undo step with a title."""
+
+from costviewer.document.edit import Edit, Nodes
+from costviewer.document.open_file import Editors
+from costviewer.errors import Error
+from costviewer.graph.arrays import ints
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.units import counted
+from costviewer.kinds.editor import Source
+from costviewer.ops.signatures import INPUT_COUNTS
+from costviewer.session.tab import Tab
+
+_MOST_DUPLICATED = 200
+
+
+def _leaf(tab: Tab, node: int) -> str:
+    return tab.graph.names[node].rpartition("/")[2]
+
+
+def naming(tab: Tab) -> str:
+    nodes = tab.selection.editable
+    return _leaf(tab, int(nodes[0])) if len(nodes) == 1 else counted(len(nodes), "node")
+
+
+def duplicate(tab: Tab) -> None:
+    names, copies = [tab.graph.names[node] for node in tab.selection.editable.tolist()], list[str]()
+    if len(names) > _MOST_DUPLICATED:
+        raise Error(f"at most {_MOST_DUPLICATED} nodes can be duplicated at once")
+
+    def change(editors: Editors) -> None:
+        edit = Edit(editors, tab.shown.function)
+        copies.extend(edit.node(name).duplicate().get("name") for name in names)
+
+    tab.edit(f"Duplicate {naming(tab)}", change)
+    tab.selection.select_named(copies)
+
+
+def remove_nodes(tab: Tab, join: bool = False) -> None:
+    nodes, title = tab.selection.editable.tolist(), f"Remove{' and join' * join} {naming(tab)}"
+    tab.edit(title, lambda editors: Nodes(editors(tab.shown.function), nodes).remove(join=join))
+
+
+def remove_edge(tab: Tab, edge: int) -> None:
+    structure, edges = tab.shown.own.structure, tab.shown.own.edges
+    if edge >= len(edges) or edges.kind[edge] == EdgeKind.TRANSFER:
+        raise Error("this edge is inferred and not in the file; remove one of its ends instead")
+    title = f"Disconnect {_leaf(tab, edges.source[edge])} → {_leaf(tab, edges.target[edge])}"
+    tab.edit(title, lambda editors: editors(tab.shown.function).drop_edges(structure, [edge]))
+
+
+def remove_devices(tab: Tab) -> bool:
+    """A device, or the links between two. Returns whether nodes still run on it."""
+    names = list(map(str, tab.selection.devices))
+
+    def change(editors: Editors) -> None:
+        edit = Edit(editors)
+        edit.node(names[0]).remove() if len(names) == 1 else edit.unlink(*names, both=True)
+
+    tab.edit(f"Remove {' – '.join(names)}", change, tab.shown.device_file)
+    tab.selection.select(ints())
+    return len(names) == 1 and names[0] in map(short_device, tab.graph.devices.names)
+
+
+def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cycle: bool) -> None:
+    title = f"Connect {_leaf(tab, source.node)} → {_leaf(tab, consumer)}"
+    tab.edit(title, lambda e: e(tab.shown.function).connect(consumer, source, slot, allow_cycle))
+
+
+def full_inputs(graph: Graph, node: int) -> list[int]:
+    """The producers of a node whose op has no room for another."""
+    inputs = graph.structure.inputs(node)
+    producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
+    return producers if INPUT_COUNTS.get(graph.ops[node]) == len(producers) else []

@@ -1,0 +1,181 @@
+"""Which page and view a tab is on, which groups are open, and the scene that this gives."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.model import Graph
+from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.layout.scene import Scene
+from costviewer.layout.views import View, ViewOptions, default_view, scene_of
+from costviewer.session.events import Aspect, Background, Event
+from costviewer.session.heat_choice import HeatChoice, default_colouring
+from costviewer.session.selection import Selection
+from costviewer.session.shown_graph import ShownGraph
+
+# Up to here a layout is quicker than a blink, and a thread would only add flicker.
+_LAID_OUT_AT_ONCE = 300
+
+
+@dataclass(frozen=True)
+class Page:
+    key: str
+    title: str
+    shows_graph: bool = False
+    edits_devices: bool = False
+
+
+GRAPH_PAGE = Page("graph", "Graph", shows_graph=True)
+DEVICES_PAGE = Page("devices", "Devices", edits_devices=True)
+
+
+class Transition(NamedTuple):
+    """How the camera gets from the last scene to the new one."""
+
+    refit: bool = False
+    # A group that was opened or closed, and stays where it is on screen.
+    anchor: Key | None = None
+
+
+_REFIT = Transition(refit=True)
+
+
+FirstScene = tuple[Grouping, ViewOptions, Scene]
+
+
+def first_scene(graph: Graph) -> FirstScene:
+    """It can be made on any thread."""
+    costs, options = graph.column(default_colouring(graph)), ViewOptions(default_view(graph))
+    grouping = Grouping(graph, costs)
+    return grouping, options, scene_of(grouping, costs, options)
+
+
+class Navigation:
+    def __init__(
+        self,
+        shown: ShownGraph,
+        heat: HeatChoice,
+        selection: Selection,
+        first: FirstScene,
+        background: Background,
+        changed: Event[Aspect],
+    ) -> None:
+        self._shown, self._heat, self._selection = shown, heat, selection
+        self._background, self._changed = background, changed
+        self.page = DEVICES_PAGE if shown.file.kind.topology else GRAPH_PAGE
+        self.grouping, self.options, self.scene = first
+        self._drawn, self._ranked_by = self.options, heat.cost_metric
+        self.transition = self._coming = _REFIT
+        # For each node, its place in the graph that the last scene was of, if that was another.
+        self.in_last_scene: Ints | None = None
+        selection.revealed.connect(self._uncover)
+        changed.connect(self._follow_heat)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the scene is of the graph as it now is. After an edit it takes a moment."""
+        return self.scene.structure is self._shown.graph.structure
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.options.view is View.GROUPS
+
+    @property
+    def is_laying_out(self) -> bool:
+        return self._drawn is not self.options
+
+    def show_page(self, page: Page) -> None:
+        self.page = page
+        self._changed.emit(Aspect.PAGE)
+
+    def show_view(self, view: View, share: float | None = None, depth: int | None = None) -> None:
+        old = self.options
+        centres = tuple(self._selection.nodes.tolist()) if view is View.NEIGHBOURHOOD else ()
+        if view is old.view is View.NEIGHBOURHOOD and (depth or not centres):
+            centres = old.centres
+        share, depth = share or old.share, depth or old.depth
+        self.lay_out(replace(old, view=view, centres=centres, share=share, depth=depth))
+        self.show_page(GRAPH_PAGE)
+
+    def toggle(self, group: Group) -> None:
+        opened = self.options.opened ^ {group.key}
+        self.lay_out(replace(self.options, opened=opened), Transition(anchor=group.key))
+
+    def close_around_selection(self) -> None:
+        """The innermost open group."""
+        nodes, group = self._selection.nodes, self._selection.group
+        lineage = self.grouping.lineage(int(nodes[0])) if self.is_grouped and len(nodes) else ()
+        around = [each for each in lineage if each.key in self.options.opened]
+        if around := [each for each in around if not group or len(each.key) <= len(group.key)]:
+            self.toggle(around[-1])
+            self._selection.select(around[-1].nodes, around[-1])
+
+    def close_groups(self) -> None:
+        self.lay_out(replace(self.options, opened=frozenset()))
+
+    def regroup(self, by_device: bool) -> None:
+        self.grouping = Grouping(self._shown.graph, self._heat.costs, by_device)
+        self._selection.group = None
+        self.lay_out(replace(self.options, view=View.GROUPS, opened=frozenset()))
+        self.show_page(GRAPH_PAGE)
+
+    def carry_over(self, in_old: Ints, in_new: Ints) -> None:
+        """Groups and camera stay with their nodes through a change of structure."""
+        graph, earlier = self._shown.graph, self.in_last_scene
+        self.in_last_scene = in_old if earlier is None else np.append(earlier, -1)[in_old]
+        self.grouping = self.grouping.carried_over(graph, self._heat.costs, in_old)
+        centres = in_new[ints(self.options.centres)]
+        options = replace(self.options, centres=tuple(centres[centres >= 0].tolist()))
+        if options.view is View.NEIGHBOURHOOD and not options.centres:
+            options = replace(options, view=default_view(graph))
+        self.lay_out(options, Transition(refit=options.view is not self.options.view))
+
+    def lay_out(self, options: ViewOptions, transition: Transition = _REFIT) -> None:
+        # A layout that replaces an unfinished one owes the camera what that one did.
+        if self.is_laying_out and self._coming.refit:
+            transition = self._coming
+        self.options, self._coming, self._ranked_by = options, transition, self._heat.cost_metric
+        work = partial(scene_of, self.grouping, self._heat.costs, options)
+
+        def show(scene: Scene) -> None:
+            self.scene, self.transition, self._drawn = scene, transition, options
+            self._changed.emit(Aspect.SCENE)
+            self.in_last_scene = None
+
+        def give_up() -> None:
+            if self.is_current:
+                self.options = self._drawn
+                self._changed.emit(Aspect.PAGE)
+            else:
+                self.lay_out(replace(options, view=View.GROUPS))
+
+        is_prepared = self.is_grouped and self.grouping.root.known_children is not None
+        if is_prepared or len(self._shown.graph) <= _LAID_OUT_AT_ONCE:
+            self._background.cancel(self)
+            show(work())
+        else:
+            self._background.start(self, work, show, title=self._shown.file.name, on_cancel=give_up)
+
+    def _follow_heat(self, aspects: Aspect) -> None:
+        is_hot_path = aspects is Aspect.LOOK and self.options.view is View.HOT
+        if is_hot_path and self._heat.cost_metric is not self._ranked_by:
+            self.show_view(View.HOT)
+
+    def _uncover(self) -> None:
+        group, node, options = self._selection.group, self._selection.node, self.options
+        if self.is_grouped and (group or node is not None):
+            key = [
+                (),
+                *(each.key for each in ([group] if group else self.grouping.lineage(node or 0))),
+            ][-1]
+            if closed := {key[:depth] for depth in range(1, len(key))} - options.opened:
+                anchored = Transition(anchor=min(closed, key=len))
+                self.lay_out(replace(options, opened=options.opened | closed), anchored)
+        elif node is not None and self.is_current and self._is_left_out(node):
+            self.lay_out(replace(options, centres=(*options.centres, node)), Transition())
+
+    def _is_left_out(self, node: int) -> bool:
+        return bool(self.scene.box_of[node] < 0 and self.scene.structure.operations[node])

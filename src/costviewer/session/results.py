@@ -1,0 +1,108 @@
+"""The analyses and problems of the graph that is shown, worked out in the background."""
+
+import time
+from functools import partial
+from typing import NamedTuple
+
+from costviewer.analysis.analyses import Analyses, Figures
+from costviewer.analysis.metrics import METRICS, is_available
+from costviewer.document.live_message import InterruptedReadError
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.model import Graph
+from costviewer.graph.problems import Problem
+from costviewer.layout.device_scene import DeviceScene, device_scene
+from costviewer.progress import Progress
+from costviewer.session.events import Aspect, Background, Event
+from costviewer.session.shown_graph import ShownGraph
+
+
+class Analysed(NamedTuple):
+    analyses: Analyses
+    device_scene: DeviceScene
+    # What it is held against: the baseline, or else the saved file.
+    reference: Graph
+    reference_figures: Figures
+
+
+def _analysed(
+    analyses: Analyses, reference: Graph, last: Analysed | None, progress: Progress
+) -> Analysed:
+    """With nothing left for the interface thread to work out."""
+    for metric in METRICS.values():
+        progress("Analysing", 0)
+        if is_available(metric, analyses.graph):
+            analyses.column(metric)
+    figures = analyses.figures
+    progress("Analysing", 0.5)
+    if last and last.reference is reference:
+        figures = last.reference_figures
+    elif reference is not analyses.graph:
+        figures = Analyses(reference).figures
+    return Analysed(analyses, device_scene(analyses.traffic), reference, figures)
+
+
+class BackgroundResults:
+    def __init__(self, shown: ShownGraph, background: Background, changed: Event[Aspect]) -> None:
+        self._shown, self._background, self._changed = shown, background, changed
+        self._last: Analysed | None = None
+        self._differs = False
+        self.problems: list[tuple[OpenFile, Problem]] | None = None
+
+    @property
+    def analyses(self) -> Analyses | None:
+        """After a value's edit the old ones serve until new ones come: the nodes are the same."""
+        known = self._last.analyses if self._last else None
+        return known if known and known.graph.structure is self._shown.own.structure else None
+
+    @property
+    def device_scene(self) -> DeviceScene:
+        """There is one whenever there are analyses."""
+        assert self._last
+        return self._last.device_scene
+
+    @property
+    def reference_figures(self) -> Figures | None:
+        """Of the baseline, or else of the saved file if that differs."""
+        return self._last.reference_figures if self._last and self._differs else None
+
+    def cancel(self) -> None:
+        for job in ("analyses", "problems"):
+            self._background.cancel((self, job))
+
+    def refresh(self) -> None:
+        """Once the window has been painted: a worker would compete with that for the GIL."""
+        self.cancel()
+        self._background.start((self, "analyses"), lambda _: time.sleep(0.02), self._analyse)
+
+    def _analyse(self, _: None) -> None:
+        file, graph, baseline = self._shown.file, self._shown.own, self._shown.baseline
+        saved = file.saved_graph() if self._shown.function is None else graph
+        differs = baseline is not None or (file.modified and saved is not graph)
+        reference = baseline.graph if baseline else saved
+
+        def show(result: Analysed) -> None:
+            self._last, self._differs = result, differs
+            self._check()
+            self._changed.emit(Aspect.RESULTS)
+
+        work = partial(_analysed, Analyses(graph, file.topology), reference, self._last)
+        self._background.start((self, "analyses"), work, show)
+
+    def _check(self) -> None:
+        file = self._shown.file
+        checks = [(each, each.problem_check()) for each in (file, file.devices) if each]
+
+        def find(_: Progress) -> list[tuple[OpenFile, Problem]]:
+            return [(each, problem) for each, check in checks for problem in check.run()]
+
+        def show(problems: list[tuple[OpenFile, Problem]]) -> None:
+            self.problems = problems
+            self._changed.emit(Aspect.RESULTS)
+
+        def failed(error: Exception) -> None:
+            # An edit that was refused interrupts the check too, and starts no new one.
+            if not isinstance(error, InterruptedReadError):
+                raise error
+            self._check()
+
+        self._background.start((self, "problems"), find, show, failed)

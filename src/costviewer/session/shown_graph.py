@@ -1,0 +1,47 @@
+"""Which graph of a file is shown, and what it is compared with."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.matching import counterparts
+from costviewer.document.open_file import OpenFile
+from costviewer.graph.arrays import Ints
+from costviewer.graph.model import Graph
+
+
+class Baseline(NamedTuple):
+    name: str
+    graph: Graph
+    path: Path | None = None
+
+
+class ShownGraph:
+    def __init__(self, file: OpenFile) -> None:
+        self.file, self.graph = file, file.graph()
+        # The library function that was entered, if any.
+        self.function: str | None = None
+        self.baseline: Baseline | None = None
+        self.comparison: Comparison | None = None
+
+    @property
+    def own(self) -> Graph:
+        """Without the removed nodes that a comparison adds after its own."""
+        return self.file.graph(self.function)
+
+    @property
+    def device_file(self) -> OpenFile | None:
+        return self.file if self.file.kind.topology else self.file.devices
+
+    def derive(self, renamed: Mapping[str, str]) -> Ints | None:
+        """If the structure has changed, returns each node's place in the graph before."""
+        old, own = self.graph, self.own
+        if self.comparison and self.comparison.new.structure is own.structure:
+            self.comparison = self.comparison.with_values(own)
+        elif self.baseline:
+            self.comparison = Comparison.of(self.baseline.graph, own)
+        self.graph = self.comparison.union if self.comparison else own
+        if self.graph.structure is old.structure:
+            return None
+        return counterparts([renamed.get(name, name) for name in self.graph.names], old.names)

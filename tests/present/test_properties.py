@@ -1,0 +1,123 @@
+"""The property panel's rows."""
+
+import pytest
+from google.protobuf.descriptor import FieldDescriptor
+
+from costviewer.builder.changes import follow
+from costviewer.builder.fields import is_map, item_field, key_field, named_numbers
+from costviewer.document.open_file import OpenFile
+from costviewer.errors import Error
+from costviewer.files.form import Form, Syntax
+from costviewer.files.reading import Loaded
+from costviewer.kinds.table import KINDS
+from costviewer.present.properties.messages import MessageRows
+from costviewer.present.properties.nodes import factor_of
+from costviewer.schema import meanings
+from costviewer.schema.graph_pb2 import GraphDef
+
+
+def file_of(kind, message=None):
+    kind = KINDS[kind]
+    return OpenFile(
+        Loaded(kind, message or kind.message_type(), Form(Syntax.BINARY), b""), None, ""
+    )
+
+
+def run(file, action, given=None):
+    with file.edit("") as editors:
+        action(editors, given)
+
+
+def verb(row, title):
+    return next(each.run for each in row.verbs if each.title == title)
+
+
+def text_and_value(field):
+    if names := named_numbers(field):
+        return list(names.items())[-1]
+    return {
+        FieldDescriptor.TYPE_STRING: ("word", "word"),
+        FieldDescriptor.TYPE_BYTES: (r"\377", b"\xff"),
+        FieldDescriptor.TYPE_BOOL: ("true", True),
+    }.get(field.type, ("7", 7))
+
+
+def edit_each_field(file, path, edited):
+    """Through the rows alone: makes an entry in each list and map, and types into each value."""
+    rows = MessageRows(file)
+    for field in follow(file.message, path).DESCRIPTOR.fields:
+        if field.full_name in edited:
+            continue
+        edited.add(field.full_name)
+        row = rows.field(path, field)
+        assert row.tip
+        if is_map(field):
+            run(file, verb(row, "Add Entry…"), text_and_value(key_field(field))[0])
+        elif field.is_repeated and row.verbs[0].title == "Add…":
+            run(file, row.verbs[0].run, field.name)
+        elif field.is_repeated:
+            run(file, verb(row, "Add Entry"))
+        assert not field.is_repeated or rows.field(path, field).children, field.full_name
+        row = rows.field(path, field).children()[-1] if field.is_repeated else row
+        if item_field(field).message_type:
+            edit_each_field(file, row.path, edited)
+        else:
+            text, value = text_and_value(item_field(field))
+            text, value = (f"n{len(edited)}",) * 2 if field.name == "name" else (text, value)
+            text, value = (
+                (str(len(edited)), len(edited)) if field.name == "node_id" else (text, value)
+            )
+            run(file, row.entry.commit, text)
+            assert follow(file.message, row.path) == value
+
+
+def test_no_field_lacks_an_editor():
+    edited = set()
+    for kind in KINDS:
+        file = file_of(kind)
+        edit_each_field(file, (), edited)
+        file.go_to(0)
+        assert file.message.ByteSize() == 0
+    assert edited == set(meanings())
+
+
+def constant(**tensor):
+    graph = GraphDef()
+    graph.node.add(name="c", op="Const", attr={"value": {"tensor": tensor}})
+    file = file_of("graph", graph)
+    attributes = next(row for row in MessageRows(file).fields(("node", 0)) if row.label == "attr")
+    return file, attributes.children()[0]
+
+
+def test_a_small_constant_is_edited_where_its_values_are():
+    file, row = constant(
+        dtype=3, tensor_shape={"dim": [{"size": 2}]}, tensor_content=b"\1\0\0\0\2\0\0\0"
+    )
+    assert row.text == "1, 2"
+    with pytest.raises(Error, match="has 2 values"):
+        run(file, row.entry.commit, "1, 2, 3")
+    run(file, row.entry.commit, "[3, -1]")
+    assert file.message.node[0].attr["value"].tensor.tensor_content == b"\3\0\0\0\xff\xff\xff\xff"
+
+
+def test_a_value_that_its_type_cannot_hold_is_refused():
+    file, row = constant(dtype=4, int_val=[1])
+    with pytest.raises(Error, match="between 0 and 255"):
+        run(file, row.entry.commit, "300")
+
+
+def test_a_large_tensor_is_summarised_and_a_long_list_is_paged():
+    _, row = constant(dtype=1, tensor_shape={"dim": [{"size": 2**18}]}, tensor_content=bytes(2**20))
+    assert (row.text, row.entry) == ("float32 [262144] · 1 MiB", None)
+    file = file_of("graph", GraphDef(node=[{"name": f"n{i}"} for i in range(5000)]))
+    pages = MessageRows(file).fields(())[0].children()
+    assert (len(pages), pages[-1].label, pages[-1].children()[-1].text) == (
+        50,
+        "4,900 – 4,999",
+        "n4999",
+    )
+
+
+@pytest.mark.parametrize("text", ["0.5", "1/2", "50%", "×0.5", " x .5"])
+def test_a_factor_is_read_as_people_type_it(text):
+    assert factor_of(text) == 0.5
