@@ -217,11 +217,9 @@ def memory(graph: Graph) -> Memory | None:
 
 
 def _method(graph: Graph, spoiled: bool) -> str:
-    order = (
-        "in the trace's order, side by side where they did there"
-        if _trace_of(graph)
-        else "one at a time, by their depth in the graph, as there is no trace"
-    )
+    order = "one at a time, by their depth in the graph, as there is no trace"
+    if _trace_of(graph):
+        order = "in the trace's order, side by side where they did there"
     sizes = (
         " Sizes are shape × type, and aliases are ignored: eager code spoiled the recorded ones."
     )

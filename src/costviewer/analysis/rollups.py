@@ -67,18 +67,10 @@ def rollup(
     counts = np.bincount(keys[operations], minlength=size).tolist()
     values = combined(column, keys, size, over_group) if column else [None] * size
     sign = -1 if over_group is OverGroup.SUM else 1
-    order = sorted(
-        (code for code in range(size) if counts[code]),
-        key=lambda code: (
-            values[code] is None,
-            sign * (values[code] or 0) if column else -counts[code],
-        ),
-    )
+    weights = [sign * (value or 0) for value in values] if column else [-n for n in counts]
+    present = (code for code in range(size) if counts[code])
+    order = sorted(present, key=lambda code: (values[code] is None, weights[code]))
     row = np.full(size + 1, -1)
     row[ints(order)] = np.arange(len(order))
-    return Rollup(
-        [labels.names[code] for code in order],
-        [values[code] for code in order],
-        [counts[code] for code in order],
-        row[keys],
-    )
+    names, values = [labels.names[code] for code in order], [values[code] for code in order]
+    return Rollup(names, values, [counts[code] for code in order], row[keys])

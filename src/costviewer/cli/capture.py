@@ -29,13 +29,7 @@ def _shapes(
 
 def _files_of(model: Path) -> list[Path]:
     folder = model.parent if model.name.startswith("saved_model.pb") else model
-    patterns = (
-        "saved_model.pb*",
-        "fingerprint.pb",
-        "keras_metadata.pb",
-        "variables/*",
-        "assets*/*",
-    )
+    patterns = "saved_model.pb*", "fingerprint.pb", "keras_metadata.pb", "variables/*", "assets*/*"
     found = (path for pattern in patterns for path in folder.glob(pattern))
     return [model, model / "saved_model.pb", *found]
 

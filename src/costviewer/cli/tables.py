@@ -85,21 +85,13 @@ def print_diff(diff: Diff) -> None:
     figures = [(*FIGURES[key], pair["old"], pair["new"]) for key, pair in data["figures"].items()]
     if metric is not TIME:
         figures.insert(0, (metric.title, metric.unit, data["old_total"], data["new_total"]))
-    _print(
-        (
-            (title, _amount(old, own), _amount(new, own), relative_change(old or 0, new or 0))
-            for title, own, old, new in figures
-            if old or new
-        ),
-        ["", ">Old", ">New", ">Change"],
+    rows = (
+        (title, _amount(old, own), _amount(new, own), relative_change(old or 0, new or 0))
+        for title, own, old, new in figures
+        if old or new
     )
-    _print(
-        [
-            *(
-                (f"{len(data[key]):,} {key}", shortened(", ".join(data[key]), 200))
-                for key in ("added", "removed")
-            ),
-            *(("Note", sentence) for sentence in data["notes"]),
-        ]
-    )
+    _print(rows, ["", ">Old", ">New", ">Change"])
+    listed = {f"{len(data[key]):,} {key}": data[key] for key in ("added", "removed")}
+    lines = [(count, shortened(", ".join(names), 200)) for count, names in listed.items()]
+    _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())

@@ -63,8 +63,6 @@ def format_for(path: Path, among: Mapping[str, Format] = FORMATS) -> Format:
 def view_of(tab: Tab) -> ExportView | None:
     """None for a page that can't be exported."""
     page = tab.navigation.page
-    return (
-        ExportView(pictures.graph, tab.navigation.options.view)
-        if page.shows_graph
-        else VIEWS.get(page.key)
-    )
+    if page.shows_graph:
+        return ExportView(pictures.graph, tab.navigation.options.view)
+    return VIEWS.get(page.key)

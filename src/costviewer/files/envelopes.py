@@ -47,11 +47,8 @@ def event_parts(data: bytes) -> tuple[list[Part], str | None]:
         places = f"in {len(damaged):,} places, the first" if len(damaged) > 1 else "in a record"
         damage = f"damaged: checksums fail {places} at byte {damaged[0]:,}"
     if parts:
-        return (
-            parts,
-            damage
-            and f"The event file is {damage}. What is whole was opened, and only that is numbered.",
-        )
+        rest = "What is whole was opened, and only that is numbered."
+        return parts, damage and f"The event file is {damage}. {rest}"
     if damage:
         raise Error(f"the event file is {damage}, and no graph or run in it is whole")
     raise Error(

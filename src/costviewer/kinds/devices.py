@@ -136,12 +136,9 @@ class DeviceEditor(Editor):
 class _Adapter(Adapter):
     def read(self, root: DeviceList) -> Graph:
         names = [device.name for device in root.device]
-        return Graph(
-            Structure(names, Edges.of(), [NodeList(("device",), 0, len(names))]),
-            Labels.of(device.device_type for device in root.device),
-            Labels.of(names),
-            Outputs([()] * len(names)),
-        )
+        structure = Structure(names, Edges.of(), [NodeList(("device",), 0, len(names))])
+        types = Labels.of(device.device_type for device in root.device)
+        return Graph(structure, types, Labels.of(names), Outputs([()] * len(names)))
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return DeviceEditor(self, transaction, graph)

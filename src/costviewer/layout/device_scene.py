@@ -72,17 +72,12 @@ def device_scene(traffic: Traffic) -> DeviceScene:
     ring = np.full(len(traffic.devices), -1)
     for number, task in enumerate(placed.tasks):
         ring[task.members] = number if len(task.members) <= LARGEST_RING else -1
+    rows_of_links = (n for pair, link in links.items() for n in (*pair, ranks[link.strength]))
+    linked, named = ints(rows_of_links).reshape(-1, 3), [types[each] for each in strengths]
+    lines = _lines(placed.centres[source], placed.centres[target], table[:, 4])
+    always = (ring[source] == ring[target]) & (ring[source] >= 0) | (len(ring) <= LARGEST_RING)
     return DeviceScene(
-        placed,
-        strengths,
-        [types[strength] for strength in strengths],
-        ints(n for pair, link in links.items() for n in (*pair, ranks[link.strength])).reshape(
-            -1, 3
-        ),
-        table[:, :3],
-        _lines(placed.centres[source], placed.centres[target], table[:, 4]),
-        table[:, 3] > 0,
-        (ring[source] == ring[target]) & (ring[source] >= 0) | (len(ring) <= LARGEST_RING),
+        placed, strengths, named, linked, table[:, :3], lines, table[:, 3] > 0, always
     )
 
 

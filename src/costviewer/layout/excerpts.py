@@ -44,11 +44,9 @@ def bridges(structure: Structure, nodes: Ints) -> Ints:
             above |= 1 << rank
         if consumers_left[stage]:
             reaching[stage] = above
-    found, size, edges = (
-        np.array(pairs, np.int64).reshape(-1, 2),
-        len(structure.names),
-        structure.edges,
-    )
+    found = np.array(pairs, np.int64).reshape(-1, 2)
+    size = len(structure.names)
+    edges = structure.edges
     direct = np.isin(found[:, 0] * size + found[:, 1], edges.source * size + edges.target)
     return found[~direct]
 

@@ -38,12 +38,6 @@ def flat_scene(
     standing_for = np.full(len(edges), -1)
     standing_for[shown] = np.arange(len(shown))
     left_out = np.diff(placed.starts) == 0
-    return Scene(
-        structure,
-        np.array([placed.x, placed.y, placed.x + widths, placed.y + heights]),
-        box_of,
-        nodes,
-        Routes(source, target, kind, placed.points, placed.starts, standing_for, left_out),
-        placed.width,
-        placed.height,
-    )
+    boxes = np.array([placed.x, placed.y, placed.x + widths, placed.y + heights])
+    routes = Routes(source, target, kind, placed.points, placed.starts, standing_for, left_out)
+    return Scene(structure, boxes, box_of, nodes, routes, placed.width, placed.height)

@@ -60,10 +60,8 @@ def groups_scene(grouping: Grouping, opened: Collection[Key]) -> Scene:
     between = (ends[0] != ends[1]) | (edges.source[real] == edges.target[real]) & (
         node_of[ends[0]] >= 0
     )
-    real, (source, target, which) = (
-        real[between],
-        distinct_pairs(ends[0][between], ends[1][between]),
-    )
+    real = real[between]
+    (source, target, which) = distinct_pairs(ends[0][between], ends[1][between])
     each = np.where(edges.kind[real] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1)
     # A constant that hundreds of nodes share says little about which group comes first.
     each = each / np.maximum(np.bincount(edges.source)[edges.source[real]] / _USUAL_FAN_OUT, 1)
@@ -81,10 +79,8 @@ def groups_scene(grouping: Grouping, opened: Collection[Key]) -> Scene:
         for edge, (a, b) in enumerate(zip(source.tolist(), target.tolist(), strict=True))
     ]
     polylines = [lines.get(edge, np.zeros((0, 2))) for edge in range(len(source))]
-    points, starts = (
-        np.concatenate([np.zeros((0, 2)), *polylines]),
-        starts_of(ints(map(len, polylines))),
-    )
+    points = np.concatenate([np.zeros((0, 2)), *polylines])
+    starts = starts_of(ints(map(len, polylines)))
     corners = np.array([rectangles[group.key] for group in boxes]).reshape(-1, 4).T
     return Scene(
         structure,

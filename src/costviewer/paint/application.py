@@ -10,13 +10,7 @@ from costviewer.errors import Error
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-_BEFORE_QT = (
-    "session.workspace",
-    "present.summary",
-    "present.legends",
-    "present.details",
-    "present.properties.subject",
-)
+_BEFORE_QT = "present.summary", "present.legends", "present.details", "present.properties.subject"
 _LIBRARIES = (
     "On Debian or Ubuntu, run: sudo apt install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "

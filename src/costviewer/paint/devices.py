@@ -146,10 +146,8 @@ def _strokes(painter: QPainter, picture: DevicePicture, strokes: Ints, scale: fl
 
 def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool) -> None:
     theme, device, rect = picture.theme, picture.traffic.devices[place], _rect(picture, place)
-    load, fill = (
-        picture.traffic.loads[place],
-        QColor(*picture.fills[place].tolist()),
-    )
+    load = picture.traffic.loads[place]
+    fill = QColor(*picture.fills[place].tolist())
     missing = device.position is None and bool(picture.traffic.topology.devices)
     painter.setPen(pen(theme.accent, 3.2) if marked else pen(theme.line, 1, (3, 2) * missing))
     painter.setBrush(fill)
@@ -157,14 +155,8 @@ def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool)
     ink, line = ink_on(fill), QRectF(rect.left() + 7, rect.top() + 6, rect.width() - 14, 18)
     painter.setPen(ink)
     time = "" if load is None else readable(load, TIME.unit)
-    draw_text(
-        painter,
-        line.adjusted(0, 0, -52 * bool(time), 0),
-        str(device.name._replace(task="")),
-        14,
-        LEFT,
-        True,
-    )
+    name = str(device.name._replace(task=""))
+    draw_text(painter, line.adjusted(0, 0, -52 * bool(time), 0), name, 14, LEFT, True)
     draw_text(painter, line, time, 12, RIGHT)
     used, limit = picture.peaks.get(place), device.memory_limit
     sizes = [readable(size, Unit.BYTES) for size in (used, limit) if size]

@@ -61,13 +61,8 @@ def draw_text(
 def pen(
     colour: QColor | str, width: float = 1, dashes: tuple[float, ...] = (), cosmetic: bool = False
 ) -> QPen:
-    made = QPen(
-        QColor(colour),
-        float(width),
-        Qt.PenStyle.SolidLine,
-        Qt.PenCapStyle.FlatCap,
-        Qt.PenJoinStyle.RoundJoin,
-    )
+    ends = Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin
+    made = QPen(QColor(colour), float(width), Qt.PenStyle.SolidLine, *ends)
     made.setCosmetic(cosmetic)
     if dashes:
         made.setDashPattern([length / max(width, 1) for length in dashes])

@@ -60,14 +60,9 @@ def encoded(sheet: Sheet, ending: str) -> bytes:
     else:
         document = QPdfWriter(output)
         document.setResolution(dpi)
-        document.setPageSize(
-            QPageSize(
-                QSizeF(sheet.width, sheet.height) / dpi,
-                QPageSize.Unit.Inch,
-                "",
-                QPageSize.SizeMatchPolicy.ExactMatch,
-            )
-        )
+        inches = QSizeF(sheet.width, sheet.height) / dpi
+        exactly = QPageSize.SizeMatchPolicy.ExactMatch
+        document.setPageSize(QPageSize(inches, QPageSize.Unit.Inch, "", exactly))
         document.setPageMargins(QMarginsF())
         _paint(sheet, document, 1)
     return bytes(output.data().data())

@@ -49,23 +49,11 @@ def render(picture: Picture, region: QRectF, scale: float) -> QImage:
     pixels = np.frombuffer(image.bits(), np.uint32).reshape(height, width)
     if scale >= _EDGES_SHOW:
         edges = touching(scene.routes.bounds, *corners)
-        _lines(
-            pixels,
-            picture,
-            edges,
-            region,
-            scale,
-            _blend(theme.line, theme.paper, min(0.3 + 2 * scale, 0.8)),
-        )
+        grey = _blend(theme.line, theme.paper, min(0.3 + 2 * scale, 0.8))
+        _lines(pixels, picture, edges, region, scale, grey)
         if picture.emphasis.critical:
-            _lines(
-                pixels,
-                picture,
-                edges[picture.critical_edges[edges]],
-                region,
-                scale,
-                rgb(theme.critical),
-            )
+            critical = edges[picture.critical_edges[edges]]
+            _lines(pixels, picture, critical, region, scale, rgb(theme.critical))
     _boxes(pixels, picture, boxes, region, scale)
     return image
 

@@ -7,11 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import (
-    QColor,
-    QImage,
-    QPainter,
-)
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from costviewer.analysis.traffic import Pair
 from costviewer.graph.metrics import OUTPUT

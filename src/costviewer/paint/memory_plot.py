@@ -52,10 +52,8 @@ def limit_of(analyses: Analyses, device: DeviceMemory) -> int:
 
 def peaks(device: DeviceMemory, count: int) -> Ints:
     """The fullest step of each of so many stretches, so that thinning never loses a peak."""
-    total, bounds = (
-        device.total,
-        np.linspace(0, len(device.nodes), min(count, len(device.nodes)) + 1).astype(int),
-    )
+    total = device.total
+    bounds = np.linspace(0, len(device.nodes), min(count, len(device.nodes)) + 1).astype(int)
     return ints(start + total[start:end].argmax() for start, end in pairwise(bounds.tolist()))
 
 
@@ -68,36 +66,21 @@ def draw_memory(plot: Any, analyses: Analyses, device: DeviceMemory, theme: Them
         ("live tensors", persistent + device.tensors[steps], CATEGORIES[0]),
         ("variables and persistent", persistent, CATEGORIES[2]),
     ):
-        plot.addItem(
-            pg.PlotCurveItem(
-                edges, heights, stepMode="center", fillLevel=0, brush=colour, pen=pg.mkPen(colour)
-            )
-        )
+        fill = {"fillLevel": 0, "brush": colour, "pen": pg.mkPen(colour)}
+        plot.addItem(pg.PlotCurveItem(edges, heights, stepMode="center", **fill))
         key += f" &nbsp; <span style='color:{colour}'>■</span> {name}"
-    plot.addItem(
-        pg.ScatterPlotItem(
-            [device.total.argmax() + 0.5], [peak], symbol="t", size=13, brush=theme.ink, pen=None
-        )
-    )
+    at_peak = [device.total.argmax() + 0.5], [peak]
+    plot.addItem(pg.ScatterPlotItem(*at_peak, symbol="t", size=13, brush=theme.ink, pen=None))
     name = html.escape(printable(short_device(device.device))) or "Memory"
     top, title = float(peak), f"<b>{name}</b>: estimated peak {readable(peak, Unit.BYTES)}"
     if limit > 0:
         title += f", {percent(peak / limit)} of its limit of {readable(limit, Unit.BYTES)}"
         fits = limit <= _FARTHEST_LIMIT * peak
-        top, dashes = (
-            max(top, limit if fits else 0),
-            pg.mkPen(theme.danger, width=1.5, style=Qt.PenStyle.DashLine),
-        )
+        top = max(top, limit if fits else 0)
+        dashes = pg.mkPen(theme.danger, width=1.5, style=Qt.PenStyle.DashLine)
         label = f"{'' if fits else '↑ far above: '}limit {readable(limit, Unit.BYTES)}"
         style = {"color": theme.danger, "position": 0.99, "anchors": [(1, 1), (1, 1)]}
-        plot.addItem(
-            pg.InfiniteLine(
-                limit if fits else top * 1.12,
-                angle=0,
-                pen=dashes if fits else pg.mkPen(None),
-                label=label,
-                labelOpts=style,
-            )
-        )
+        height, line = (limit, dashes) if fits else (top * 1.12, pg.mkPen(None))
+        plot.addItem(pg.InfiniteLine(height, angle=0, pen=line, label=label, labelOpts=style))
     plot.setTitle(f"{title} &nbsp; {key}", color=theme.ink)
     plot.setRange(xRange=(0, len(device.nodes)), yRange=(0, max(top, 1) * 1.2), padding=0)

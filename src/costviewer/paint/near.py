@@ -124,11 +124,9 @@ def _edge(painter: QPainter, picture: Picture, edge: int, thinnest: float) -> No
 
 def _box(painter: QPainter, picture: Picture, box: int, labelled: bool, scale: float) -> None:
     scene, theme = picture.scene, picture.theme
-    rect, fill, node = (
-        box_rect(scene, box),
-        QColor(*picture.fills[box].tolist()),
-        int(scene.node_of[box]),
-    )
+    rect = box_rect(scene, box)
+    fill = QColor(*picture.fills[box].tolist())
+    node = int(scene.node_of[box])
     dimmed = bool(picture.dimmed[box])
     outline = pen(faded(theme.line, 0.35 if dimmed else 1), 1, (3, 2) if picture.blank[box] else ())
     for marked, colour in ((picture.found, theme.accent), (picture.critical, theme.critical)):
@@ -153,10 +151,8 @@ def _box(painter: QPainter, picture: Picture, box: int, labelled: bool, scale: f
 
 
 def _group_label(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
-    group, line = (
-        picture.scene.groups[box],
-        QRectF(rect.left() + 6, rect.top() + 2, rect.width() - 12, 14),
-    )
+    group = picture.scene.groups[box]
+    line = QRectF(rect.left() + 6, rect.top() + 2, rect.width() - 12, 14)
     if group.scope:
         draw_text(painter, line, f"{group.scope}/", 11, elide=_ELIDE_START)
     top = 16 if group.scope else 8
@@ -167,23 +163,15 @@ def _group_label(painter: QPainter, picture: Picture, box: int, rect: QRectF) ->
 def _operation_label(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
     node = int(picture.scene.node_of[box])
     scope, _, leaf = picture.graph.names[node].rpartition("/")
-    op, value = (
-        picture.scene.structure.roles.get(node) or picture.graph.ops[node],
-        picture.value_text(box),
-    )
+    op = picture.scene.structure.roles.get(node) or picture.graph.ops[node]
+    value = picture.value_text(box)
     op = "" if leaf.startswith(op) else op
     line = QRectF(rect.left() + 5, rect.top() + 3, rect.width() - 10, 14)
     if scope or op:
         taken = min(text_width(op, 10), line.width() / (2 if scope else 1))
         draw_text(painter, line.adjusted(line.width() - taken, 0, 0, 0), op, 10, RIGHT)
-        draw_text(
-            painter,
-            line.adjusted(0, 0, -taken - 6 * bool(op), 0),
-            scope and f"{scope}/",
-            10,
-            LEFT,
-            elide=_ELIDE_START,
-        )
+        rest = line.adjusted(0, 0, -taken - 6 * bool(op), 0)
+        draw_text(painter, rest, scope and f"{scope}/", 10, LEFT, elide=_ELIDE_START)
     line.translate(0, 17 if scope or op else 10)
     draw_text(painter, line, value, 11, RIGHT)
     draw_text(

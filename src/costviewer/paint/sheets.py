@@ -3,10 +3,7 @@
 import math
 
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import (
-    QColor,
-    QPainter,
-)
+from PySide6.QtGui import QColor, QPainter
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
@@ -37,10 +34,8 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
     longest = _OVERVIEW if as_pixels else _LARGEST_PAGE
     scale = math.sqrt(MOST_PIXELS / max(scene.width * scene.height, 1))
     scale = min(1, scale, longest / max(scene.width, scene.height, 1))
-    width, bottom = (
-        max(scene.width * scale + 2 * _MARGIN, _NARROWEST),
-        scene.height * scale + 2 * _MARGIN,
-    )
+    width = max(scene.width * scale + 2 * _MARGIN, _NARROWEST)
+    bottom = scene.height * scale + 2 * _MARGIN
     corner = QPointF((width - scene.width * scale) / 2, _MARGIN)
     # On a large sheet the words grow too, or they would be lost.
     zoom = max(1, width / 1600)
@@ -58,13 +53,8 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         room = QRectF(0, 0, width / zoom, bottom / zoom)
         if scale / zoom < LABELLED:
-            paint_callouts(
-                painter,
-                picture,
-                hottest_boxes(picture),
-                room,
-                lambda at: (corner + at * scale) / zoom,
-            )
+            hottest = hottest_boxes(picture)
+            paint_callouts(painter, picture, hottest, room, lambda at: (corner + at * scale) / zoom)
         strip = QRectF(0, room.bottom(), room.width(), HEIGHT)
         paint_legend(painter, strip, graph_legend(picture, name), picture.theme)
 
@@ -80,10 +70,8 @@ def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
     ] * bool(analyses.traffic.transfers)
     side = min(max(len(analyses.traffic.devices) * 46 + 60, 280), 900)
     left = max(picture.rings.width, _NARROWEST - side * bool(matrices))
-    width, height = (
-        left + side * bool(matrices),
-        max(picture.rings.height, (side + 30) * len(matrices)),
-    )
+    width = left + side * bool(matrices)
+    height = max(picture.rings.height, (side + 30) * len(matrices))
 
     def paint(painter: QPainter) -> None:
         for place, (title, of_traffic) in enumerate(matrices):
@@ -122,11 +110,8 @@ def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
         plots.resize(_NARROWEST, height)
         # Painting it once lays the plots out.
         plots.grab()
-        plots.scene().render(
-            painter,
-            QRectF(0, 0, _NARROWEST, height),
-            plots.mapToScene(plots.viewport().rect()).boundingRect(),
-        )
+        whole = plots.mapToScene(plots.viewport().rect()).boundingRect()
+        plots.scene().render(painter, QRectF(0, 0, _NARROWEST, height), whole)
         plots.close()
         painter.setPen(QColor(theme.faint))
         draw_text(

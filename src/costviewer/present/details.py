@@ -28,21 +28,16 @@ class Hit(NamedTuple):
 def details(picture: Picture, hit: Hit) -> list[str]:
     """A title, then a few lines."""
     if hit.frame:
-        return [
-            hit.frame.group.label,
-            counted(len(hit.frame.group.nodes), "operation"),
-            "Double-click to close.",
-        ]
+        group = hit.frame.group
+        return [group.label, counted(len(group.nodes), "operation"), "Double-click to close."]
     if hit.edge is not None:
         return _edge_details(picture, hit.edge)
     if hit.box is None:
         return []
     scene, graph = picture.scene, picture.graph
-    nodes, node, lines = (
-        scene.nodes_in(hit.box),
-        int(scene.node_of[hit.box]),
-        [scene.label(hit.box)],
-    )
+    nodes = scene.nodes_in(hit.box)
+    node = int(scene.node_of[hit.box])
+    lines = [scene.label(hit.box)]
     if node >= 0:
         lines.append(" · ".join(filter(None, (graph.ops[node], short_device(graph.devices[node])))))
     shown = picture.colouring.metric
@@ -58,11 +53,7 @@ def details(picture: Picture, hit: Hit) -> list[str]:
     lines += [f"Output {port}: {tensor}" for port, tensor in enumerate(outputs)]
     if any(left_out := [int(counts[hit.box]) for counts in scene.left_out]):
         lines.append(f"Not drawn: {left_out[0]:,} in, {left_out[1]:,} out.")
-    return (
-        lines
-        if node >= 0
-        else [*lines, f"{counted(len(nodes), 'operation')}. Double-click to open."]
-    )
+    return lines + [f"{counted(len(nodes), 'operation')}. Double-click to open."] * (node < 0)
 
 
 def _edge_details(picture: Picture, route: int) -> list[str]:

@@ -73,11 +73,8 @@ class DevicePicture:
         a, b = pair = self.scene.pair(stroke)
         link, between = self.traffic.links.get(pair), self.traffic.bytes_between
         sent = between[a, b] + (between[b, a] if self.scene.both_ways[stroke] else 0)
-        what = (
-            f"{shortened(link.type, 16)} {link.strength}"
-            if link
-            else "no link" * (pair in self.unlinked)
-        )
+        missing = "no link" * (pair in self.unlinked)
+        what = f"{shortened(link.type, 16)} {link.strength}" if link else missing
         return printable(
             " · ".join(filter(None, (what, readable(sent, Unit.BYTES) * bool(sent or not what))))
         )

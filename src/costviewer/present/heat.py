@@ -73,22 +73,14 @@ class Heat:
     def position(self, values: Floats) -> Floats:
         values = np.nan_to_num(values)
         extent = self.scale.forward(np.abs(values)) / self.scale.forward(np.array(self.top))
-        return np.clip(
-            (1 + np.sign(values) * extent) / 2 if self.metric.signed else extent * (values > 0),
-            0,
-            1,
-        )
+        place = (1 + np.sign(values) * extent) / 2 if self.metric.signed else extent * (values > 0)
+        return np.clip(place, 0, 1)
 
     def strength(self, values: Floats) -> Floats:
         """How much each value stands out, from 0 to 1."""
         position = self.position(values)
-        hot = (
-            np.abs(2 * position - 1)
-            if self.metric.signed
-            else position
-            if self.metric.additive
-            else 1 - position
-        )
+        unsigned = position if self.metric.additive else 1 - position
+        hot = np.abs(2 * position - 1) if self.metric.signed else unsigned
         return np.where(np.isnan(values), 0, hot)
 
     def fills(self, values: Floats) -> Colours:
@@ -106,11 +98,7 @@ class Heat:
             np.abs(extents) * self.scale.forward(np.array(self.top))
         )
         texts = [self.text(round(value)) for value in values]
-        return [
-            (place, text)
-            for i, (place, text) in enumerate(zip(places, texts, strict=True))
-            if text not in texts[:i]
-        ]
+        return [(places[i], text) for i, text in enumerate(texts) if text not in texts[:i]]
 
 
 def box_values(scene: Scene, colouring: Colouring) -> Floats:
@@ -131,12 +119,8 @@ def _commonest(scene: Scene, labels: Labels) -> Ints:
         np.minimum(np.bincount(scene.structure.edges.target, minlength=len(labels.codes)), 2) ** 2
         + 0.01
     )
-    return np.array(
-        [
-            np.bincount(labels.codes[group.nodes], votes[group.nodes]).argmax()
-            for group in scene.groups
-        ]
-    )
+    members = (group.nodes for group in scene.groups)
+    return np.array([np.bincount(labels.codes[each], votes[each]).argmax() for each in members])
 
 
 def categories(
@@ -146,11 +130,8 @@ def categories(
     labels = graph.ops if key == "op" else merged_devices(graph)
     codes = _commonest(scene, labels)
     counts = np.bincount(codes, minlength=len(labels.names))
-    named = [
-        code
-        for code in np.argsort(-counts, kind="stable").tolist()
-        if counts[code] and labels.names[code]
-    ]
+    commonest = np.argsort(-counts, kind="stable").tolist()
+    named = [code for code in commonest if counts[code] and labels.names[code]]
     chosen = sorted(named[: len(CATEGORIES)], key=labels.names.__getitem__)
     table = np.array(
         [rgb(OTHER_CATEGORY if name else theme.paper) for name in labels.names]

@@ -84,12 +84,10 @@ class Report:
         return notes
 
     def data(self) -> Data:
-        file, graph, analyses, path = (
-            self.file,
-            self.graph,
-            self.analyses,
-            self.analyses.critical_path,
-        )
+        file = self.file
+        graph = self.graph
+        analyses = self.analyses
+        path = self.analyses.critical_path
         data: Data = {
             "kind": file.kind.name,
             "nodes": len(graph),
@@ -185,17 +183,9 @@ def problems_of(file: OpenFile) -> list[Problem]:
 
 
 def check(problems: Iterable[Problem]) -> Data:
-    return {
-        "problems": [
-            {
-                "severity": p.severity,
-                "node": p.node_name,
-                "message": p.message,
-                "function": p.function,
-            }
-            for p in problems
-        ]
-    }
+    rows = ((p.severity, p.node_name, p.message, p.function) for p in problems)
+    keys = "severity", "node", "message", "function"
+    return {"problems": [dict(zip(keys, row, strict=True)) for row in rows]}
 
 
 class Diff:
@@ -213,12 +203,10 @@ class Diff:
         )
 
     def data(self) -> Data:
-        metric, comparison, changes, names = (
-            self.metric,
-            self._comparison,
-            self._changes,
-            self._comparison.names,
-        )
+        metric = self.metric
+        comparison = self._comparison
+        changes = self._changes
+        names = self._comparison.names
         sides = {"old": self._old, "new": self._new}
         columns = {side: each.column(metric) for side, each in sides.items()}
         figures = {side: each.figures for side, each in sides.items()}

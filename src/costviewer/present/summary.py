@@ -29,11 +29,8 @@ def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = Fal
 def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     """The keys of those worth showing. With one device, the busiest is just the total."""
     now, several = analyses.figures, sum(map(bool, analyses.traffic.loads)) > 1
-    return [
-        key
-        for key in FIGURES
-        if (now[key] or (saved and saved[key])) and (several or key != "busiest_device")
-    ]
+    keys = (key for key in FIGURES if several or key != "busiest_device")
+    return [key for key in keys if now[key] or (saved and saved[key])]
 
 
 def figure_lines(analyses: Analyses, saved: Figures | None) -> Lines:
@@ -92,11 +89,9 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
     against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
+    figures = figure_lines(analyses, reference) if analyses else iter(())
     return [
-        (
-            against if reference else "The step",
-            figure_lines(analyses, reference) if analyses else iter(()),
-        ),
+        (against if reference else "The step", figures),
         (shown.function or tab.file.name, file_lines(tab.file, shown.function)),
         ("Fields summed over all nodes", field_sums(shown.own)),
         ("Totals recorded in the file", recorded_totals(tab.file)),
@@ -117,12 +112,10 @@ def headline(tab: Tab) -> str:
 
 def overview(report: Report) -> Lines:
     """With no page or panel beside it, it says more of each figure."""
-    file, graph, analyses, traffic = (
-        report.file,
-        report.graph,
-        report.analyses,
-        report.analyses.traffic,
-    )
+    file = report.file
+    graph = report.graph
+    analyses = report.analyses
+    traffic = report.analyses.traffic
     yield "File", f"{file.name} ({file.kind.title.lower()}, {file.storage.form})"
     if file.kind.topology is None:
         data, control = map(graph.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))

@@ -8,16 +8,7 @@ from numpy.typing import NDArray
 
 Colours = NDArray[np.uint8]
 # Paul Tol's "light" scheme, which stays distinct with colour blindness and takes dark text.
-CATEGORIES = (
-    "#77aadd",
-    "#ee8866",
-    "#44bb99",
-    "#eedd88",
-    "#ffaabb",
-    "#99ddff",
-    "#bbcc33",
-    "#aaaa00",
-)
+CATEGORIES = "#77aadd", "#ee8866", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#aaaa00"
 OTHER_CATEGORY = "#cfcfcf"
 
 

@@ -167,10 +167,8 @@ class Navigation:
     def _uncover(self) -> None:
         group, node, options = self._selection.group, self._selection.node, self.options
         if self.is_grouped and (group or node is not None):
-            key = [
-                (),
-                *(each.key for each in ([group] if group else self.grouping.lineage(node or 0))),
-            ][-1]
+            lineage = [group] if group else list(self.grouping.lineage(node or 0))
+            key = lineage[-1].key if lineage else ()
             if closed := {key[:depth] for depth in range(1, len(key))} - options.opened:
                 anchored = Transition(anchor=min(closed, key=len))
                 self.lay_out(replace(options, opened=options.opened | closed), anchored)

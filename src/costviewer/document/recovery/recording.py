@@ -37,15 +37,8 @@ class FileState:
     @classmethod
     def of(cls, file: OpenFile) -> "FileState":
         storage, step = file.storage, file.history.last_done
-        return cls(
-            file.kind.name,
-            storage.name,
-            storage,
-            storage.saved,
-            storage.part_number,
-            step,
-            file.modified,
-        )
+        saved, part = storage.saved, storage.part_number
+        return cls(file.kind.name, storage.name, storage, saved, part, step, file.modified)
 
     @property
     def needs_copy(self) -> bool:
@@ -115,11 +108,8 @@ class Recorder:
     def _describe(self, state: FileState, with_large_copies: bool) -> dict[str, Any]:
         saved, storage = state.saved, state.storage
         facts: dict[str, Any] = {"kind": state.kind, "name": state.name, "part": state.part}
-        facts |= {
-            "path": saved.path and str(saved.path),
-            "modified": state.modified,
-            "remark": storage.remark,
-        }
+        facts |= {"path": saved.path and str(saved.path), "modified": state.modified}
+        facts["remark"] = storage.remark
         if state.modified:
             unsaved = route(saved.step, state.step)
             facts |= {"sha256": saved.sha256(), "steps": list(map(self._keep_move, unsaved))}

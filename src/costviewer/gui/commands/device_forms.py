@@ -19,18 +19,13 @@ def add_device(parent: QWidget, tab: Tab) -> None:
         Edit(editors).add_node(name.text().strip(), memory_limit=limit.text())
 
     topology = tab.file.topology
-    gpus = (
-        [device.name.number for device in topology.devices if device.name.type == "GPU"]
-        if topology
-        else []
-    )
+    names = [device.name for device in topology.devices] if topology else []
+    gpus = [name.number for name in names if name.type == "GPU"]
     form = dialogs.Form(
         parent, "Add Device", lambda: tab.edit(f"Add {name.text()}", change, tab.shown.device_file)
     )
-    name, limit = (
-        form.line("Name", f"/device:GPU:{max(gpus, default=-1) + 1}"),
-        form.line("Memory limit", "16 GiB"),
-    )
+    name = form.line("Name", f"/device:GPU:{max(gpus, default=-1) + 1}")
+    limit = form.line("Memory limit", "16 GiB")
     if form.run():
         tab.navigation.show_page(DEVICES_PAGE)
 
@@ -41,14 +36,8 @@ def set_link(parent: QWidget, tab: Tab) -> None:
     names = [str(device.name) for device in topology.devices]
     gpus = [str(device.name) for device in topology.devices if device.name.type == "GPU"]
     first, second = [*picked, *(name for name in gpus if name not in picked), "", ""][:2]
-    known = next(
-        (
-            link
-            for link in topology.links
-            if (str(link.source), str(link.target)) == (first, second)
-        ),
-        None,
-    )
+    links = {(str(link.source), str(link.target)): link for link in reversed(topology.links)}
+    known = links.get((first, second))
 
     def change(editors: Editors) -> None:
         fields: dict[str, Any] = {"type": link_type.text(), "strength": strength.text()}
@@ -56,18 +45,14 @@ def set_link(parent: QWidget, tab: Tab) -> None:
             source.currentData(), target.currentData(), both=both.isChecked(), **fields
         )
 
-    form = dialogs.Form(
-        parent,
-        "Set Link",
-        lambda: tab.edit(
-            f"Link {source.currentData()} → {target.currentData()}", change, tab.shown.device_file
-        ),
-    )
+    def link() -> None:
+        title = f"Link {source.currentData()} → {target.currentData()}"
+        tab.edit(title, change, tab.shown.device_file)
+
+    form = dialogs.Form(parent, "Set Link", link)
     source, target = form.choice("From", names, first), form.choice("To", gpus, second)
     link_type = form.line("Type", known.type if known else "StreamExecutor")
-    strength, both = (
-        form.line("Strength", str(known.strength if known else 1)),
-        form.check("Both directions", True),
-    )
+    strength = form.line("Strength", str(known.strength if known else 1))
+    both = form.check("Both directions", True)
     if form.run():
         tab.navigation.show_page(DEVICES_PAGE)

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, qVersion
@@ -39,10 +40,10 @@ def _table(heading: str, rows: dict[str, str]) -> str:
 
 
 def _show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
+    # The titles of these two name the step that they would take.
+    fixed, native = {"undo": "Undo", "redo": "Redo"}, QKeySequence.SequenceFormat.NativeText
     commands = {
-        action.shortcut().toString(QKeySequence.SequenceFormat.NativeText): name.capitalize()
-        if name in ("undo", "redo")
-        else action.iconText()
+        action.shortcut().toString(native): fixed.get(name, action.iconText())
         for name, action in actions.items()
         if action.shortcuts()
     }
@@ -66,13 +67,8 @@ def _show_about(parent: QWidget) -> None:
 
 
 def help_menu(parent: QWidget, actions: Mapping[str, QAction]) -> list[Entry]:
+    sheet = partial(_show_shortcuts, parent, actions)
     return [
-        Command(
-            "shortcuts",
-            "&Keyboard and Mouse",
-            lambda _: _show_shortcuts(parent, actions),
-            "F1",
-            None,
-        ),
+        Command("shortcuts", "&Keyboard and Mouse", lambda _: sheet(), "F1", None),
         Command("about", "&About costviewer", lambda _: _show_about(parent), (), None),
     ]

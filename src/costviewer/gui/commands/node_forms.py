@@ -40,16 +40,10 @@ def add_node(parent: QWidget, tab: Tab) -> None:
     name = form.line("Name", f"{scope}/new_node" if scope else "new_node")
     # NoOp is the one op that TensorFlow loads with no attributes, and it takes only control inputs.
     is_node_def = op_field == "op"
-    op = (
-        form.line("Op", "NoOp" if is_node_def else "Identity", sorted(graph.ops.names))
-        if op_field
-        else None
-    )
-    source = form.line(
-        "Input, if any",
-        "^" * is_node_def + graph.names[int(nodes[0])] if len(nodes) == 1 else "",
-        graph.names,
-    )
+    usual = "NoOp" if is_node_def else "Identity"
+    op = form.line("Op", usual, sorted(graph.ops.names)) if op_field else None
+    selected = "^" * is_node_def + graph.names[int(nodes[0])] if len(nodes) == 1 else ""
+    source = form.line("Input, if any", selected, graph.names)
     if form.run():
         tab.selection.select_named([name.text().strip()])
 
@@ -86,20 +80,14 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
 
 
 def add_input(parent: QWidget, tab: Tab) -> None:
-    _perform(
-        parent,
-        tab,
-        NodeRows(tab.file, tab.shown.function).connecting(int(tab.selection.editable[0])),
-    )
+    rows = NodeRows(tab.file, tab.shown.function)
+    _perform(parent, tab, rows.connecting(int(tab.selection.editable[0])))
 
 
 def disconnect(parent: QWidget, tab: Tab) -> None:
     structure = tab.shown.own.structure
-    edges = [
-        e
-        for e in structure.inputs(int(tab.selection.editable[0])).tolist()
-        if structure.edges.kind[e] != EdgeKind.TRANSFER
-    ]
+    inputs = structure.inputs(int(tab.selection.editable[0]))
+    edges = inputs[structure.edges.kind[inputs] != EdgeKind.TRANSFER].tolist()
     if not edges:
         raise Error("it has no inputs")
     labels = [
@@ -120,13 +108,8 @@ def can_scale(tab: Tab) -> bool:
 
 def scale(parent: QWidget, tab: Tab) -> None:
     assert tab.heat.cost_metric
-    _perform(
-        parent,
-        tab,
-        NodeRows(tab.file, tab.shown.function).scaling(
-            tab.selection.editable, tab.heat.cost_metric
-        ),
-    )
+    rows = NodeRows(tab.file, tab.shown.function)
+    _perform(parent, tab, rows.scaling(tab.selection.editable, tab.heat.cost_metric))
 
 
 def set_device(parent: QWidget, tab: Tab) -> None:
@@ -138,10 +121,6 @@ def set_device(parent: QWidget, tab: Tab) -> None:
         )
 
     form = dialogs.Form(parent, "Set Device", lambda: tab.edit(f"Move {edits.naming(tab)}", change))
-    device = form.choice(
-        "Device",
-        MessageRows(tab.file).device_choices(),
-        tab.graph.devices[nodes[0]],
-        editable=True,
-    )
+    choices = MessageRows(tab.file).device_choices()
+    device = form.choice("Device", choices, tab.graph.devices[nodes[0]], editable=True)
     form.run()

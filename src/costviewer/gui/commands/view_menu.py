@@ -1,6 +1,7 @@
 """The View menu."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,12 +31,8 @@ def _view(view: View, title: str, keys: str, applies: Condition) -> Command:
 
 
 def _scale(key: str) -> Command:
-    return Command(
-        key,
-        SCALES[key].title,
-        lambda t: t.heat.choose(scale=key),
-        is_on=lambda t: t.heat.scale == key,
-    )
+    command = Command(key, SCALES[key].title, lambda tab: tab.heat.choose(scale=key))
+    return replace(command, is_on=lambda tab: tab.heat.scale == key)
 
 
 def _has_centre(tab: Tab) -> object:
@@ -82,15 +79,8 @@ def view_menu(
             tab.navigation.show_page(row.page)
             shown().focus()
 
-        return Command(
-            row.page.key,
-            row.page.title,
-            show,
-            row.shortcut,
-            has_graph,
-            "",
-            lambda t: t.navigation.page == row.page,
-        )
+        command = Command(row.page.key, row.page.title, show, row.shortcut, has_graph)
+        return replace(command, is_on=lambda tab: tab.navigation.page is row.page)
 
     def camera(name: str, title: str, act: Callable[[Any], object], *keys: str | Keys) -> Command:
         return Command(name, title, lambda _: act(shown().viewport), keys, _zooms, name)
@@ -100,15 +90,8 @@ def view_menu(
             canvas.zoom_to_selection()
 
     def theme(choice: str) -> Command:
-        return Command(
-            choice,
-            f"&{choice.capitalize()}",
-            lambda _: themes.choose(choice),
-            (),
-            None,
-            "",
-            lambda _: themes.choice == choice,
-        )
+        command = Command(choice, f"&{choice.title()}", lambda _: themes.choose(choice), (), None)
+        return replace(command, is_on=lambda _: themes.choice == choice)
 
     def fill_colours(menu: QMenu) -> None:
         if not (tab := workspace.current):

@@ -23,11 +23,8 @@ _LARGE_COPY_DELAY_MS = 10_000
 
 
 def recovery_folder() -> Path:
-    return Path(
-        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation),
-        "costviewer",
-        "recovery",
-    )
+    data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
+    return Path(data, "costviewer", "recovery")
 
 
 class _Claim:
@@ -99,11 +96,9 @@ class Autosave(QObject):
         self._own.take()
         recorder, superseded = self._own.recorder, list(self._superseded)
         ticket = recorder.next_ticket()
+        write = partial(recorder.write, tabs, ticket, with_large_copies)
         self._tasks.start(
-            self,
-            lambda _: recorder.write(tabs, ticket, with_large_copies),
-            lambda _: self._release(superseded),
-            self._failed,
+            self, lambda _: write(), lambda _: self._release(superseded), self._failed
         )
 
     def _release(self, superseded: list[_Claim]) -> None:
@@ -144,10 +139,8 @@ class Autosave(QObject):
                     self._offer(claim, found)
                 is_newest &= found is None or bool(found.edited)
             except Error as error:
-                question, answers = (
-                    "Unsaved edits can't be recovered.",
-                    [Answer.KEEP_FILE, Answer.DELETE_FILE],
-                )
+                question = "Unsaved edits can't be recovered."
+                answers = [Answer.KEEP_FILE, Answer.DELETE_FILE]
                 if (
                     dialogs.ask(self._parent, question, str(error), [*answers, Answer.CANCEL])
                     is Answer.DELETE_FILE
@@ -158,10 +151,8 @@ class Autosave(QObject):
 
     def _offer(self, claim: _Claim, found: RecoveryFile) -> None:
         names = shortened(", ".join(found.edited or found.names), 300)
-        question, yes = (
-            f"costviewer ended with unsaved edits to {names}. Recover them?",
-            Answer.RECOVER,
-        )
+        question = f"costviewer ended with unsaved edits to {names}. Recover them?"
+        yes = Answer.RECOVER
         if not found.edited:
             question, yes = f"costviewer ended unexpectedly. Reopen {names}?", Answer.REOPEN
         detail = "Its other tabs come back too." * bool(

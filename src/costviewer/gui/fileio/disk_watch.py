@@ -52,10 +52,8 @@ class DiskWatch(QObject):
             status = stored.path.stat()
         except OSError:
             return
-        seen, stamp = (
-            self._seen.setdefault(stored, _Sightings()),
-            (status.st_mtime_ns, status.st_size),
-        )
+        seen = self._seen.setdefault(stored, _Sightings())
+        stamp = (status.st_mtime_ns, status.st_size)
         before, seen.last = seen.last, stamp
         # Seen twice alike, so that the writer has finished.
         if stamp != before or stamp == seen.examined:

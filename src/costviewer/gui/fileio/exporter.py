@@ -48,12 +48,8 @@ class Exporter:
         self._write("Export", f"{tab.file.storage.name.split('.')[0]}.png", endings, content)
 
     def export_table(self, table: TableView) -> None:
-        self._write(
-            "Export Table",
-            "table.csv",
-            {".csv": "CSV"},
-            lambda _: table.as_text(table.rows, ",").encode(),
-        )
+        text = partial(table.as_text, table.rows, ",")
+        self._write("Export Table", "table.csv", {".csv": "CSV"}, lambda _: text().encode())
 
     def copy_image(self, tab: Tab) -> None:
         from costviewer.paint.encoding import image_of

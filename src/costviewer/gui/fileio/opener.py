@@ -79,22 +79,15 @@ class Opener:
                 dialogs.tell(self._parent, "The file can't be opened.", error)
                 return
             titles = [KINDS[kind].title for kind in error.kinds]
-            choice = dialogs.choose(
-                self._parent,
-                "Choose a Kind",
-                f"{request.title} fits several kinds. Which is it?",
-                titles,
-            )
+            prompt = f"{request.title} fits several kinds. Which is it?"
+            choice = dialogs.choose(self._parent, "Choose a Kind", prompt, titles)
             if choice is not None:
                 self._load(replace(request, kind=error.kinds[choice]), then, done)
 
-        self._tasks.start(
-            object(),
-            lambda progress: then(request.read(progress), progress),
-            done,
-            failed,
-            request.title,
-        )
+        def load(progress: Progress) -> Result:
+            return then(request.read(progress), progress)
+
+        self._tasks.start(object(), load, done, failed, request.title)
 
     def open(self, request: Request) -> None:
         turn = time.monotonic_ns()
@@ -139,11 +132,8 @@ class Opener:
                 file.attach_costs(_bundled(example.costs))
             if example.devices:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
-            return (
-                file,
-                first_scene(file.graph()),
-                _bundled(example.compared_with) if example.compared_with else None,
-            )
+            older = _bundled(example.compared_with) if example.compared_with else None
+            return file, first_scene(file.graph()), older
 
         def show(result: tuple[OpenFile, FirstScene, OpenFile | None]) -> None:
             tab = self._workspace.add(*result[:2])
@@ -217,13 +207,8 @@ class Opener:
     def choose_part(self, tab: Tab) -> None:
         storage = tab.file.storage
         titles = [f"{number}: {part.title}" for number, part in enumerate(storage.parts, 1)]
-        choice = dialogs.choose(
-            self._parent,
-            "Choose Part",
-            f"{storage.name} holds several messages.",
-            titles,
-            storage.part,
-        )
+        prompt = f"{storage.name} holds several messages."
+        choice = dialogs.choose(self._parent, "Choose Part", prompt, titles, storage.part)
         if choice is not None and choice != storage.part:
             self.open(
                 Request(storage.path or io.BytesIO(storage.raw), storage.name, part=choice + 1)
@@ -232,11 +217,9 @@ class Opener:
     def reload(self, tab: Tab, changed_on_disk: bool = False) -> None:
         old, storage = tab.file, tab.file.storage
         if changed_on_disk or old.modified:
-            question = (
-                f"{old.name} has changed on disk. Reload it?"
-                if changed_on_disk
-                else f"Reload {old.name}?"
-            )
+            question = f"Reload {old.name}?"
+            if changed_on_disk:
+                question = f"{old.name} has changed on disk. Reload it?"
             detail = (
                 "Your unsaved edits would be lost." if old.modified else "The view stays as it is."
             )

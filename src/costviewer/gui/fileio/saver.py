@@ -51,11 +51,8 @@ class Saver:
                 "devices.txt" if file.kind.topology else f"{file.kind.name}.pb"
             )
         syntax = storage.form.syntax
-        title = (
-            f"Save {file.name} As"
-            if syntax.is_writable
-            else f"Save a Copy: a {syntax.value} is never overwritten"
-        )
+        why = f"Save a Copy: a {syntax.value} is never overwritten"
+        title = f"Save {file.name} As" if syntax.is_writable else why
         path = file_dialogs.file_to_save(self._parent, title, suggested, _ENCODINGS)
         return path is not None and self._write(file, path)
 
@@ -67,12 +64,9 @@ class Saver:
             refusal = self._tasks.wait_for(title, lambda: saving.refusal(file, plan))
             warnings = [*plan.hazards, *plan.warnings, *refusal]
             if warnings:
-                answer = dialogs.ask(
-                    self._parent,
-                    f"Save {plan.path.name}?",
-                    "\n".join(warnings),
-                    [Answer.SAVE_AS, Answer.SAVE_ANYWAY, Answer.CANCEL],
-                )
+                answers = [Answer.SAVE_AS, Answer.SAVE_ANYWAY, Answer.CANCEL]
+                question = f"Save {plan.path.name}?"
+                answer = dialogs.ask(self._parent, question, "\n".join(warnings), answers)
                 if answer is not Answer.SAVE_ANYWAY:
                     return answer is Answer.SAVE_AS and self.save_as(file)
             self._tasks.wait_for(title, lambda: saving.write(file, plan))

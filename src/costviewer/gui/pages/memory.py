@@ -29,11 +29,9 @@ class MemoryPage(PageWidget):
 
     def __init__(self, tab: Tab) -> None:
         super().__init__(tab)
-        self.plots, self.device, self.method = (
-            pg.GraphicsLayoutWidget(),
-            QComboBox(),
-            literal_text.label(wraps=True, faint=True),
-        )
+        self.plots = pg.GraphicsLayoutWidget()
+        self.device = QComboBox()
+        self.method = literal_text.label(wraps=True, faint=True)
         self.plot: Any = None
         self._cursor: Any = None
         self._shown: tuple[Analyses, Theme] | None = None

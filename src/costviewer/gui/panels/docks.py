@@ -22,19 +22,9 @@ from costviewer.session.tab import Tab
 SomePanel = TypeVar("SomePanel", bound=Panel)
 _BOTTOM, _RIGHT = Qt.DockWidgetArea.BottomDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 # Each stack of tabs. Saved layouts know a panel by its class's name.
+_TABLES = Hotspots, CriticalPathPanel, Transfers, LiveTensors, ComparisonPanel, Problems
 _STACKS: list[tuple[Qt.DockWidgetArea, list[type[Panel]]]] = [
-    (
-        _BOTTOM,
-        [
-            Hotspots,
-            CriticalPathPanel,
-            Transfers,
-            LiveTensors,
-            ComparisonPanel,
-            Problems,
-            UnsavedChanges,
-        ],
-    ),
+    (_BOTTOM, [*_TABLES, UnsavedChanges]),
     (_RIGHT, [Properties]),
     (_RIGHT, [Summary, Outline, HistoryPanel]),
 ]

@@ -44,26 +44,18 @@ class Hotspots(TablePanel):
             signal.connect(self.refill)
 
     def inputs(self, tab: Tab) -> tuple[object, ...]:
-        metric, options = (
-            tab.heat.metric,
-            (self.by.currentData(), self.levels.value(), self.filter.text()),
-        )
-        return (
-            tab.graph,
-            metric,
-            metric is not tab.heat.cost_metric and tab.results.analyses,
-            options,
-        )
+        metric = tab.heat.metric
+        options = (self.by.currentData(), self.levels.value(), self.filter.text())
+        derived_from = metric is not tab.heat.cost_metric and tab.results.analyses
+        return tab.graph, metric, derived_from, options
 
     def listing(self, tab: Tab) -> Table | str:
         if tab.file.kind.topology:
             return tab.file.kind.no_costs
-        by, word, graph, metric = (
-            self.by.currentData(),
-            self.filter.text().strip(),
-            tab.graph,
-            tab.heat.metric,
-        )
+        by = self.by.currentData()
+        word = self.filter.text().strip()
+        graph = tab.graph
+        metric = tab.heat.metric
         self.levels.setVisible(by == "scope")
         if by != "node":
             return rolled_up(graph, metric, tab.heat.column(metric), by, self.levels.value(), word)

@@ -84,16 +84,10 @@ class Outline(Panel):
     def _add_children(self, parent: QTreeWidgetItem, group: Group) -> None:
         assert self._grouping
         for child in self._grouping.children(group):
-            name = (
-                self._grouping.structure.names[int(child.nodes[0])]
-                if child.is_operation
-                else child.label
-            )
-            inside = (
-                name.removeprefix(f"{group.label}/").removeprefix(f"{group.scope}/")
-                if group.key
-                else name
-            )
+            first = self._grouping.structure.names[int(child.nodes[0])]
+            name = first if child.is_operation else child.label
+            inside = name.removeprefix(f"{group.label}/").removeprefix(f"{group.scope}/")
+            inside = inside if group.key else name
             item = QTreeWidgetItem(parent, [printable(inside)])
             item.setData(1, _FUNCTION, ".".join(map(str, child.key)))
             item.setToolTip(0, literal_text.tooltip(name, counted(len(child.nodes), "operation")))

@@ -65,12 +65,8 @@ class StartPage(QWidget):
         for row, widget in enumerate((logo, title, hint, button), 1):
             grid.addWidget(widget, row, 1, 1, 2, Qt.AlignmentFlag.AlignCenter)
         for column, choices in enumerate((self.recent, self.examples), 1):
-            grid.addWidget(
-                literal_text.label(choices.accessibleName(), faint=True),
-                5,
-                column,
-                Qt.AlignmentFlag.AlignBottom,
-            )
+            heading = literal_text.label(choices.accessibleName(), faint=True)
+            grid.addWidget(heading, 5, column, Qt.AlignmentFlag.AlignBottom)
             grid.addWidget(choices, 6, column)
         grid.setSpacing(10)
         for edge in (0, 7):

@@ -30,10 +30,8 @@ class Status(QStatusBar):
         self.figures, self.activity = literal_text.label(), literal_text.label()
         self.message = _Message(textFormat=Qt.TextFormat.PlainText)
         self.bar, self.cancel = QProgressBar(textVisible=False), QPushButton("Cancel", flat=True)
-        self._tick, self._fade = (
-            QTimer(self, interval=100),
-            QTimer(self, singleShot=True, interval=_MESSAGE_MS),
-        )
+        self._tick = QTimer(self, interval=100)
+        self._fade = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self.figures.setContentsMargins(6, 0, 12, 0)
         self.figures.setMinimumWidth(1)
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

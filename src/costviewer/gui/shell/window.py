@@ -55,20 +55,16 @@ class Window(QMainWindow):
         super().__init__()
         self._is_reporting, self._page = False, GRAPH_PAGE
         self.themes, self.tasks = ThemeChoice(self), Tasks(self)
-        self.workspace, self.status, self.docks = (
-            Workspace(self.tasks),
-            Status(self.tasks),
-            Docks(self),
-        )
+        self.workspace = Workspace(self.tasks)
+        self.status = Status(self.tasks)
+        self.docks = Docks(self)
         services = Services(self, self.workspace, self.tasks, self.status.say)
         self.saver = Saver(services, self.docks[Properties].finish_typing, lent)
         self.opener, self.exporter = Opener(services, self.saver.may_close), Exporter(services)
         self.autosave = Autosave(services)
         self.disk_watch = DiskWatch(services, partial(self.opener.reload, changed_on_disk=True))
-        self.tab_bar, search = (
-            TabBar(self.workspace, StartPage(self.opener)),
-            SearchBox(self.workspace),
-        )
+        self.tab_bar = TabBar(self.workspace, StartPage(self.opener))
+        search = SearchBox(self.workspace)
         self.menus = Menus(self, self.workspace)
         for title, entries in {
             "&File": file_menu(self.opener, self.saver, self.exporter, self.close),
@@ -165,13 +161,8 @@ class Window(QMainWindow):
             self._is_reporting = True
             self.autosave.keep()
             detail = f"{kind.__name__}: {error}\nYour files and edits are intact, and can be saved."
-            dialogs.ask(
-                self,
-                "Something went wrong in costviewer.",
-                detail,
-                [Answer.OK],
-                "".join(traceback.format_exception(error)),
-            )
+            whole = "".join(traceback.format_exception(error))
+            dialogs.ask(self, "Something went wrong in costviewer.", detail, [Answer.OK], whole)
             self._is_reporting = False
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -59,11 +59,9 @@ class _Model(QAbstractTableModel):
         column, row = self.columns[index.column()], int(self.rows[index.row()])
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
             text = column.text(row)
-            return (
-                printable(text[:1000])
-                if role == _Role.DisplayRole
-                else literal_text.tooltip(text * (len(text) > 20))
-            )
+            if role == _Role.ToolTipRole:
+                return literal_text.tooltip(text * (len(text) > 20))
+            return printable(text[:1000])
         if role == _Role.TextAlignmentRole:
             return _alignment(column)
         if role == _Role.ForegroundRole and column.alarming and column.alarming(row):
@@ -78,13 +76,8 @@ class _Model(QAbstractTableModel):
                 keys: NDArray[Any] = column.numbers[self.given] * (-1 if descending else 1)
                 self.rows = self.given[np.argsort(keys, kind="stable")]
             else:
-                self.rows = ints(
-                    sorted(
-                        self.given.tolist(),
-                        key=lambda row: str(column.value(row)),
-                        reverse=descending,
-                    )
-                )
+                texts = {row: str(column.value(row)) for row in self.given.tolist()}
+                self.rows = ints(sorted(texts, key=texts.__getitem__, reverse=descending))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self.beginResetModel()
@@ -137,11 +130,9 @@ class TableView(QTableView):
 
     def show_rows(self, columns: Sequence[TableColumn], rows: Ints) -> None:
         """In this order, until the user sorts them."""
-        model, header, scrolled = (
-            self._model,
-            self.horizontalHeader(),
-            self.verticalScrollBar().value(),
-        )
+        model = self._model
+        header = self.horizontalHeader()
+        scrolled = self.verticalScrollBar().value()
         same_columns = [column.title for column in columns] == [
             column.title for column in model.columns
         ]
@@ -159,12 +150,8 @@ class TableView(QTableView):
                 QHeaderView.ResizeMode.Stretch if stretches else QHeaderView.ResizeMode.Interactive,
             )
             if not stretches:
-                self.setColumnWidth(
-                    section,
-                    max(
-                        column.width or 78, self.fontMetrics().horizontalAdvance(column.title) + 28
-                    ),
-                )
+                titled = self.fontMetrics().horizontalAdvance(column.title) + 28
+                self.setColumnWidth(section, max(column.width or 78, titled))
 
     def mark(self, rows: Ints) -> None:
         """Show a selection that was made elsewhere."""

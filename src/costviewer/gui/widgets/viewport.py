@@ -13,6 +13,13 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 _CLOSEST, _CLOSEST_FIT = 4.0, 1.15
 _MARGIN = 16
+# Across and down.
+ARROWS = {
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+}
 
 
 class Viewport(QWidget):

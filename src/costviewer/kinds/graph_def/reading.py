@@ -82,11 +82,7 @@ def read(lists: Sequence[tuple[Path, Sequence[Any]]], partitioned: bool) -> Grap
     pairs = sorted((everywhere[send], everywhere[to]) for send, to in transfers(nodes).items())
     ops = [node.op for node in nodes]
     roles = {node: ROLES[op] for node, op in enumerate(ops) if op in ROLES}
-    return Graph(
-        Structure(
-            names, edges.with_transfers(pairs), node_lists, dangling, None, partitions, roles
-        ),
-        Labels.of(ops),
-        Labels.of(node.device for node in nodes),
-        Outputs([outputs_of(node) for node in nodes]),
-    )
+    edges = edges.with_transfers(pairs)
+    structure = Structure(names, edges, node_lists, dangling, None, partitions, roles)
+    devices, outputs = Labels.of(node.device for node in nodes), list(map(outputs_of, nodes))
+    return Graph(structure, Labels.of(ops), devices, Outputs(outputs))

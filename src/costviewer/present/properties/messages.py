@@ -236,19 +236,12 @@ class MessageRows:
                 raise Error("this is too large to edit as text; edit one of its parts")
             return text_format.MessageToString(message)
 
-        return [
-            Verb(
-                "Edit as Text…",
-                lambda e, text: self._assign(e, path, text),
-                "text",
-                initial=as_text,
-            ),
-            Verb("Merge from File…", self._on(path, _merge_file), "file"),
-        ]
+        def assign_text(editors: Editors, text: str) -> None:
+            wanted = text_files.parse_as(text, follow(self._file.message, path).DESCRIPTOR)
+            assign(builder_at(self.editor(editors, path), path), wanted)
 
-    def _assign(self, editors: Editors, path: Path, text: str) -> None:
-        wanted = text_files.parse_as(text, follow(self._file.message, path).DESCRIPTOR)
-        assign(builder_at(self.editor(editors, path), path), wanted)
+        merge = Verb("Merge from File…", self._on(path, _merge_file), "file")
+        return [Verb("Edit as Text…", assign_text, "text", initial=as_text), merge]
 
 
 def _move(name: str, index: int, to: int, builder: Builder, _: Any) -> None:

@@ -62,10 +62,8 @@ class NodeRows:
         return [] if path is None else self._messages.message_verbs(path)
 
     def one(self, node: int, heat: HeatChoice | None = None) -> list[Row]:
-        path, shown = (
-            self._structure.path_of(node),
-            [heat.metric.key] if heat and heat.metric else [],
-        )
+        path = self._structure.path_of(node)
+        shown = [heat.metric.key] if heat and heat.metric else []
         if path is not None:
             rows = self._messages.fields(path, self._adapter.input_fields, shown)
         else:
@@ -81,16 +79,8 @@ class NodeRows:
             return single + nested + more
         extra = self._derived_rows(node, heat, {row.key for row in rows})
         # What is joined or traced is what the user came for, so it goes near the top.
-        return [
-            *single[:3],
-            *extra[0],
-            *single[3:],
-            *extra[1],
-            self._inputs(node),
-            *nested,
-            self._consumers(node),
-            *more,
-        ]
+        plain = [*single[:3], *extra[0], *single[3:], *extra[1]]
+        return [*plain, self._inputs(node), *nested, self._consumers(node), *more]
 
     @staticmethod
     def _derived(label: str, text: str, origin: str) -> Row:
@@ -144,11 +134,10 @@ class NodeRows:
         entries.sort(key=lambda entry: entry[:2])
         data = sum(kind == EdgeKind.DATA for kind, _, _ in entries)
         row = Row("inputs", f"{len(entries):,}", "What it reads, then what it waits for (^).")
-        row.children = (
-            (lambda: paged(len(entries), lambda i: self._input(node, data, *entries[i])))
-            if entries
-            else None
-        )
+        if entries:
+            row.children = lambda: paged(
+                len(entries), lambda i: self._input(node, data, *entries[i])
+            )
         row.expanded = len(entries) <= 12
         if self._message(node) is not None:
             row.verbs = [self.connecting(node)]
@@ -174,10 +163,8 @@ class NodeRows:
         else:
             producer, port = int(graph.edges.source[edge]), int(graph.edges.port[edge])
             name, row.jump = graph.names[producer], producer
-            row.text = (
-                f"{name}:{port}"
-                if kind == EdgeKind.DATA
-                else "^" * (kind == EdgeKind.CONTROL) + name
+            row.text = {EdgeKind.DATA: f"{name}:{port}", EdgeKind.CONTROL: f"^{name}"}.get(
+                kind, name
             )
             row.tip = str(graph.outputs.at(producer, port)) if kind == EdgeKind.DATA else ""
         if kind == EdgeKind.TRANSFER or self._message(node) is None:
@@ -200,12 +187,11 @@ class NodeRows:
         for title, to in (("Move Up", slot - 1), ("Move Down", slot + 1)):
             if kind == EdgeKind.DATA and 0 <= to < data_inputs:
                 row.verbs.append(Verb(title, partial(move, to)))
-        row.verbs.append(
-            Verb(
-                "Disconnect",
-                lambda e, _: e(self._function).drop_input(self._structure, node, kind, slot),
-            )
-        )
+
+        def drop(editors: Editors, _: Any) -> None:
+            editors(self._function).drop_input(self._structure, node, kind, slot)
+
+        row.verbs.append(Verb("Disconnect", drop))
         return row
 
     def _consumers(self, node: int) -> Row:
@@ -235,10 +221,8 @@ class NodeRows:
                 if self.can_scale(nodes, each):
                     row.verbs = [self.scaling(nodes, each)]
                     row.entry = Entry("×1", row.verbs[0].run)
-                    row.tip, row.faint = (
-                        "Their sum. Type a factor, such as 0.5, to scale each.",
-                        False,
-                    )
+                    row.tip = "Their sum. Type a factor, such as 0.5, to scale each."
+                    row.faint = False
                 rows.append(row)
         kinds = [self._message(int(node)) for node in (nodes.min(), nodes.max())]
         if any(message is None for message in kinds):
@@ -269,14 +253,7 @@ class NodeRows:
         choices = self._messages.device_choices() if field.name == "device" else choices
         entry = Entry(to_text(field, value) if alike else "", commit, choices)
         text = summary(field, value) if alike else "mixed" if len(values) > 1 else "…"
-        return Row(
-            field.name,
-            text,
-            meanings()[field.full_name],
-            entry,
-            faint=not alike,
-            path=(field.name,),
-        )
+        return Row(field.name, text, meanings()[field.full_name], entry, faint=not alike)
 
     def can_scale(self, nodes: Ints, metric: Metric) -> bool:
         message = self._message(int(nodes.max()))

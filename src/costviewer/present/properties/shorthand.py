@@ -104,11 +104,7 @@ def set_tensor_values(builder: Builder, text: str) -> None:
     dtype = np.dtype(name).newbyteorder("<")
     if dtype.kind != "b":
         limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-        low, high = (
-            (float(limits.min), float(limits.max))
-            if dtype.kind == "f"
-            else (limits.min, limits.max)
-        )
+        low, high = map(float if dtype.kind == "f" else int, (limits.min, limits.max))
         if any(math.isfinite(value) and not low <= value <= high for value in values):
             raise Error(f"a {name} must be between {low} and {high}")
     array = np.array(values, dtype)

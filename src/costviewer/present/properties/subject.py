@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from costviewer.document.edit import Edit
-from costviewer.document.open_file import OpenFile
+from costviewer.document.open_file import Editors, OpenFile
+from costviewer.graph.devices import device_name
 from costviewer.graph.units import counted, readable
 from costviewer.kinds.devices import link_path
 from costviewer.present.properties.messages import MessageRows
@@ -52,25 +54,16 @@ def subject_of(tab: Tab) -> Subject:
     if len(nodes):
         rows, first = NodeRows(file, tab.shown.function), int(nodes[0])
         if len(nodes) == 1:
-            return Subject(
-                tab.graph.names[first],
-                file,
-                lambda: rows.one(first, tab.heat),
-                rows.verbs(first),
-                _change_note(tab, first),
-            )
+            own, note = partial(rows.one, first, tab.heat), _change_note(tab, first)
+            return Subject(tab.graph.names[first], file, own, rows.verbs(first), note)
         title = f"{selection.group.label}: " if selection.group else ""
         return Subject(title + counted(len(nodes), "node"), file, lambda: rows.several(nodes))
     file = (tab.navigation.page.edits_devices and file.devices) or file
-    messages, path = (
-        MessageRows(file),
-        getattr(file.adapter(tab.shown.function), "path", ()) if file is tab.file else (),
-    )
+    messages = MessageRows(file)
+    path = getattr(file.adapter(tab.shown.function), "path", ()) if file is tab.file else ()
     function = tab.shown.function if path else None
-    fields, qualifier = (
-        partial(messages.fields, path),
-        "" if function else ": the file's own fields",
-    )
+    fields = partial(messages.fields, path)
+    qualifier = "" if function else ": the file's own fields"
     return Subject(function or file.name, file, fields, messages.message_verbs(path), "", qualifier)
 
 
@@ -88,39 +81,26 @@ def _devices(tab: Tab) -> Subject:
 
     def direction(source: str, target: str) -> Row:
         row = Row(f"{source} → {target}", "no link", heading=True, expanded=True)
-        links = [
-            link
-            for link in topology.links
-            if (str(link.source), str(link.target)) == (source, target)
-        ]
+        ends = device_name(source), device_name(target)
+        links = [link for link in topology.links if (link.source, link.target) == ends]
         if links:
             row.text, row.children = "", lambda: MessageRows(file).fields(link_path(links[0]))
             row.verbs = [
                 Verb("Remove Link", lambda editors, _: Edit(editors).unlink(source, target))
             ]
         else:
-            row.verbs = [
-                Verb(
-                    "Add Link",
-                    lambda e, _: Edit(e).link(source, target, type="StreamExecutor", strength=1),
-                )
-            ]
+            usual: dict[str, Any] = {"type": "StreamExecutor", "strength": 1}
+            row.verbs = [Verb("Add Link", lambda e, _: Edit(e).link(source, target, **usual))]
         return row
 
     one, other = map(str, picked)
+
+    def set_both(field: str, editors: Editors, text: str) -> None:
+        Edit(editors).link(one, other, both=True, **{field: text})
+
     verbs = [
-        Verb(
-            "Set Strength Both Ways…",
-            lambda e, text: Edit(e).link(one, other, both=True, strength=text),
-            "line",
-            "Strength",
-        ),
-        Verb(
-            "Set Type Both Ways…",
-            lambda e, text: Edit(e).link(one, other, both=True, type=text),
-            "line",
-            "Type",
-        ),
+        Verb("Set Strength Both Ways…", partial(set_both, "strength"), "line", "Strength"),
+        Verb("Set Type Both Ways…", partial(set_both, "type"), "line", "Type"),
         Verb("Remove Both Links", lambda e, _: Edit(e).unlink(one, other, both=True)),
     ]
     return Subject(title, file, lambda: [direction(one, other), direction(other, one)], verbs)

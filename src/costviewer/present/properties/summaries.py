@@ -4,10 +4,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from costviewer.builder.fields import (
-    Field,
-    unit_of,
-)
+from costviewer.builder.fields import Field, unit_of
 from costviewer.builder.values import to_text
 from costviewer.graph.devices import short_device
 from costviewer.graph.tensors import Tensor, shape_of, shape_text, type_text

@@ -35,10 +35,8 @@ def _values(
 def by_node(
     graph: Graph, metric: Metric | None, column: Column | None, listed: Mask, brief: bool = False
 ) -> Table:
-    nodes, columns = (
-        np.flatnonzero(listed),
-        _values(metric, column, column.total if column else 0, brief),
-    )
+    nodes = np.flatnonzero(listed)
+    columns = _values(metric, column, column.total if column else 0, brief)
     cost = metric and cost_behind(metric)
     if not brief and cost and cost is not metric and (costs := graph.column(cost.key)):
         # Among equal slack, the costly ones are those worth speeding up.

@@ -28,33 +28,20 @@ def _held(graph: Graph, memory: Memory, device: DeviceMemory, step: int, depth: 
     """Largest first. With a `depth`, tensors are summed by so many levels of their scope."""
     node = int(device.nodes[step])
     rows = [
-        _Held(
-            f"{graph.names[producer]}:{port}",
-            size,
-            graph.outputs.at(producer, port).layout,
-            [producer],
-        )
-        for producer, port, size in memory.alive(node)
+        _Held(f"{graph.names[owner]}:{port}", size, graph.outputs.at(owner, port).layout, [owner])
+        for owner, port, size in memory.alive(node)
     ]
     if depth:
         scopes: dict[str, list[_Held]] = {}
         for row in rows:
             scopes.setdefault("/".join(row.name.split("/")[:depth]), []).append(row)
-        rows = [
-            _Held(
-                scope,
-                sum(row.size for row in inside),
-                counted(len(inside), "tensor"),
-                [row.producers[0] for row in inside],
-            )
-            for scope, inside in scopes.items()
-        ]
-    rows += [
-        _Held(
-            f"Temporary memory, while {graph.names[node]} runs", device.temporary[step], "", [node]
-        ),
-        _Held("Variables and persistent memory", device.persistent, "", []),
-    ]
+        rows = []
+        for scope, inside in scopes.items():
+            size, producers = sum(row.size for row in inside), [row.producers[0] for row in inside]
+            rows.append(_Held(scope, size, counted(len(inside), "tensor"), producers))
+    running = f"Temporary memory, while {graph.names[node]} runs"
+    rows.append(_Held(running, device.temporary[step], "", [node]))
+    rows.append(_Held("Variables and persistent memory", device.persistent, "", []))
     return sorted((row for row in rows if row.size), key=lambda row: -row.size)
 
 

@@ -22,10 +22,8 @@ def transfers_table(analyses: Analyses, brief: bool = False) -> Table:
             return link.type + f", strength {link.strength}" * brief
         return ("NO LINK" if brief else "⚠ no link") * transfers[row].unlinked
 
-    sizes, order = (
-        Column.of(t.size for t in transfers),
-        "Rows start with the most bytes over the weakest link.",
-    )
+    sizes = Column.of(t.size for t in transfers)
+    order = "Rows start with the most bytes over the weakest link."
     strengths = Column.of(t.link.strength if t.link else None for t in transfers)
     strength = amounts(
         "Strength", strengths, Unit.COUNT, "A rank: higher is better. It is not a speed."

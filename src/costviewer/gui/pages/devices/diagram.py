@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip
 
 from costviewer.gui.widgets.literal_text import tooltip
-from costviewer.gui.widgets.viewport import Viewport
+from costviewer.gui.widgets.viewport import ARROWS, Viewport
 from costviewer.paint.devices import paint_devices
 from costviewer.present.details import device_details
 from costviewer.present.device_picture import DevicePicture
@@ -57,12 +57,7 @@ class Diagram(Viewport):
         self.menu_wanted.emit(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        step = {
-            Qt.Key.Key_Right: 1,
-            Qt.Key.Key_Down: 1,
-            Qt.Key.Key_Left: -1,
-            Qt.Key.Key_Up: -1,
-        }.get(Qt.Key(event.key()))
+        step = sum(ARROWS.get(Qt.Key(event.key()), ()))
         if step and self.picture:
             self.picked.emit(
                 ((self.chosen[0] + step if self.chosen else 0) % len(self.picture.traffic.devices),)

@@ -50,10 +50,7 @@ class MatrixWidget(QWidget):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent) and self.matrix:
             pair = self.matrix.pair_at(QRectF(self.rect()), QPointF(event.pos()))
-            QToolTip.showText(
-                event.globalPos(),
-                tooltip(*pair_details(self.matrix.picture, pair), titled=True) if pair else "",
-                self,
-            )
+            lines = pair_details(self.matrix.picture, pair) if pair else []
+            QToolTip.showText(event.globalPos(), tooltip(*lines, titled=True), self)
             return True
         return super().event(event)

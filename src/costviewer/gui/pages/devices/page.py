@@ -66,15 +66,10 @@ class DevicesPage(PageWidget):
                 self.shown.setCurrentIndex(0 if traffic.links else 1)
             self._show_matrix()
         picked, nodes = traffic.places_of(tab.selection.devices), tab.selection.editable
-        self.diagram.chosen, self.diagram.lit = (
-            picked,
-            set(np.unique(traffic.placement[nodes]).tolist()),
-        )
-        involved = (
-            [traffic.transfers[row] for row in transfers_of(analyses, tab.selection).tolist()]
-            if not picked
-            else []
-        )
+        self.diagram.chosen = picked
+        self.diagram.lit = set(np.unique(traffic.placement[nodes]).tolist())
+        rows = [] if picked else transfers_of(analyses, tab.selection).tolist()
+        involved = [traffic.transfers[row] for row in rows]
         self.matrix.marked = (
             [(picked[0], picked[-1])] if picked else {(t.source, t.target) for t in involved}
         )

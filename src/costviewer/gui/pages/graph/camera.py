@@ -45,10 +45,8 @@ def _landmark(viewport: Viewport, old: Scene, tab: Tab) -> tuple[QRectF, QRectF]
 def follow(viewport: Viewport, old: Scene | None, tab: Tab) -> None:
     transition, before, after = tab.navigation.transition, None, None
     if old is not None and transition.anchor is not None:
-        before, after = (
-            _group_rect(old, transition.anchor),
-            _group_rect(tab.navigation.scene, transition.anchor),
-        )
+        before = _group_rect(old, transition.anchor)
+        after = _group_rect(tab.navigation.scene, transition.anchor)
     if old is not None and not transition.refit and not (before and after):
         before, after = _landmark(viewport, old, tab) or (None, None)
     if before and after:

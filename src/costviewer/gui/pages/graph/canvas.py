@@ -17,6 +17,7 @@ from costviewer.gui.pages.graph.surface import Surface
 from costviewer.gui.pages.graph.walking import Walker
 from costviewer.gui.widgets import theme
 from costviewer.gui.widgets.literal_text import tooltip
+from costviewer.gui.widgets.viewport import ARROWS
 from costviewer.layout.grouping.tree import Group
 from costviewer.layout.scene import touching
 from costviewer.paint.drawing import draw_text, faded, pen
@@ -28,12 +29,6 @@ from costviewer.session.tab import Tab
 
 _HANDLE = 5.0
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
-_STEPS = {
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-}
 
 
 class Canvas(Surface):
@@ -85,28 +80,20 @@ class Canvas(Surface):
         camera.reveal(self, self._tab.navigation.scene, self._highlight.boxes, closely=True)
 
     def _hit(self, at: QPointF) -> Hit:
-        return (
-            hit_at(self._tab.navigation.scene, self.to_scene(at), self.scale)
-            if self._tab.navigation.is_current
-            else Hit()
-        )
+        scene, is_current = self._tab.navigation.scene, self._tab.navigation.is_current
+        return hit_at(scene, self.to_scene(at), self.scale) if is_current else Hit()
 
     def _picked(self, hit: Hit) -> tuple[Ints, Group | None, int | None]:
         """The nodes, the group and the edge that a click there selects."""
         scene = self._tab.navigation.scene
         if hit.box is not None:
-            return (
-                scene.nodes_in(hit.box),
-                scene.groups[hit.box] if scene.node_of[hit.box] < 0 else None,
-                None,
-            )
+            group = scene.groups[hit.box] if scene.node_of[hit.box] < 0 else None
+            return scene.nodes_in(hit.box), group, None
         if hit.frame:
             return hit.frame.group.nodes, hit.frame.group, None
-        members = (
-            []
-            if hit.edge is None
-            else np.flatnonzero(scene.routes.standing_for == hit.edge).tolist()
-        )
+        if hit.edge is None:
+            return ints(), None, None
+        members = np.flatnonzero(scene.routes.standing_for == hit.edge).tolist()
         return ints(), None, members[0] if len(members) == 1 else None
 
     def _handle(self) -> QPointF | None:
@@ -130,12 +117,8 @@ class Canvas(Surface):
         colours = picture.theme
         if not len(picture.scene):
             painter.setPen(QColor(colours.faint))
-            draw_text(
-                painter,
-                self.region,
-                "There are no operations to draw. Edit ▸ Add Node makes one.",
-                13,
-            )
+            advice = "There are no operations to draw. Edit ▸ Add Node makes one."
+            draw_text(painter, self.region, advice, 13)
         if picture.scene is not self._tab.navigation.scene or not self._tab.navigation.is_current:
             return
         self._highlight.paint(painter, picture, self.region, self.scale)
@@ -198,11 +181,9 @@ class Canvas(Surface):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         (kind, start, end), self._gesture = self._gesture or (None, QPointF(), QPointF()), None
-        scene, source, target = (
-            self._tab.navigation.scene,
-            self._hover.box,
-            self._hit(event.position()).box,
-        )
+        scene = self._tab.navigation.scene
+        source = self._hover.box
+        target = self._hit(event.position()).box
         if kind == "band" and self._tab.navigation.is_current:
             band = QRectF(start, end).normalized()
             boxes = touching(scene.boxes, band.left(), band.top(), band.right(), band.bottom())
@@ -245,10 +226,10 @@ class Canvas(Surface):
         tab, key = self._tab, Qt.Key(event.key())
         if not (tab.navigation.is_current and self.picture):
             super().keyPressEvent(event)
-        elif key in _STEPS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.pan(QPointF(*_STEPS[key]) * -80)
-        elif key in _STEPS:
-            box = self._walker.step(self.picture, self._highlight.boxes, *_STEPS[key])
+        elif key in ARROWS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.pan(QPointF(*ARROWS[key]) * -80)
+        elif key in ARROWS:
+            box = self._walker.step(self.picture, self._highlight.boxes, *ARROWS[key])
             if box is not None:
                 tab.selection.select(*self._picked(Hit(box=box)), reveal=True)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

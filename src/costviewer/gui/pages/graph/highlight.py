@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from costviewer.graph.arrays import Ints
-from costviewer.layout.scene import BRIDGE, Scene
+from costviewer.layout.scene import BRIDGE, Scene, touching
 from costviewer.paint.drawing import faded, pen
 from costviewer.paint.near import box_rect, detour, draw_edge, frame_rect
 from costviewer.present.picture import Picture
@@ -21,11 +21,8 @@ class Highlight:
         routes = scene.routes
         chosen = scene.boxes_with(selection.nodes)
         self.boxes = np.flatnonzero(chosen)
-        self._frames = [
-            frame
-            for frame in scene.frames
-            if selection.group and frame.group.key == selection.group.key
-        ]
+        key = selection.group.key if selection.group else None
+        self._frames = [frame for frame in scene.frames if frame.group.key == key]
         # The left-out edges of a whole frame, or of many nodes, would bury them.
         is_closed_group = selection.group is not None and not self._frames
         self._shows_detours = len(selection.nodes) <= _FEW or is_closed_group
@@ -36,10 +33,8 @@ class Highlight:
         inputs |= bridging & chosen[routes.target]
         outputs = scene.routes_with(out_of & ~into) | bridging & chosen[routes.source]
         shown = routes.drawn | self._shows_detours
-        self._inputs, self._outputs = (
-            np.flatnonzero(inputs & shown),
-            np.flatnonzero(outputs & shown),
-        )
+        self._inputs = np.flatnonzero(inputs & shown)
+        self._outputs = np.flatnonzero(outputs & shown)
         if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
             self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
 
@@ -54,10 +49,8 @@ class Highlight:
             (self._outputs[:_MOST_SHAPES], routes.target, theme.consumer),
         ):
             for edge in edges.tolist():
-                width, kind = (
-                    max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale),
-                    int(routes.kind[edge]),
-                )
+                width = max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale)
+                kind = int(routes.kind[edge])
                 if routes.drawn[edge]:
                     draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
                 if routes.incomplete[edge] and self._shows_detours:
@@ -80,13 +73,8 @@ def _outline(
     width: float,
     scale: float,
 ) -> None:
-    left, top, right, bottom = scene.boxes[:, boxes]
-    seen = boxes[
-        (right >= region.left())
-        & (left <= region.right())
-        & (bottom >= region.top())
-        & (top <= region.bottom())
-    ]
+    corners = region.left(), region.top(), region.right(), region.bottom()
+    seen = boxes[touching(scene.boxes[:, boxes], *corners)]
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(pen(colour, width, cosmetic=True))
     if len(seen) > _MOST_SHAPES:

@@ -89,19 +89,13 @@ class Surface(Viewport):
         if needed.isEmpty():
             return
         stretch = _STRETCH if moving else 1 + 1e-9
-        fitting = (
-            t
-            for t in self._tiles
-            if 1 / stretch <= t.scale / self.scale <= stretch and t.region.contains(needed)
-        )
+        near = (t for t in self._tiles if 1 / stretch <= t.scale / self.scale <= stretch)
+        fitting = (tile for tile in near if tile.region.contains(needed))
         if not (tile := next(fitting, None)):
             across, down = self.region.width() / 4, self.region.height() / 4
             region = self.region.adjusted(-across, -down, across, down) & whole
-            tile = _Tile(
-                region,
-                self.scale,
-                far.render(picture, region, self.scale * self.devicePixelRatioF()),
-            )
+            image = far.render(picture, region, self.scale * self.devicePixelRatioF())
+            tile = _Tile(region, self.scale, image)
             self._tiles = [tile, *self._tiles[: _TILES_KEPT - 1]]
         size = QSizeF(tile.image.size()) * (self.scale / tile.scale / self.devicePixelRatioF())
         painter.drawImage(

@@ -19,13 +19,8 @@ from costviewer.present.properties.rows import Row
 
 
 def _line_of(editor: QObject) -> QLineEdit | None:
-    return (
-        editor.lineEdit()
-        if isinstance(editor, QComboBox)
-        else editor
-        if isinstance(editor, QLineEdit)
-        else None
-    )
+    line = editor.lineEdit() if isinstance(editor, QComboBox) else editor
+    return line if isinstance(line, QLineEdit) else None
 
 
 class EntryDelegate(QStyledItemDelegate):

@@ -53,11 +53,9 @@ class Properties(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.refusal, self.tree = (
-            literal_text.label(wraps=True),
-            literal_text.label(wraps=True),
-            _Tree(self._activate),
-        )
+        self.heading = literal_text.label(wraps=True)
+        self.refusal = literal_text.label(wraps=True)
+        self.tree = _Tree(self._activate)
         self.subject: Subject | None = None
         self._rows: list[tuple[Row, Trail]] = []
         self._folding: dict[Trail, bool] = {}
@@ -157,10 +155,8 @@ class Properties(Panel):
     def _add(self, parent: QTreeWidgetItem, rows: list[Row], above: Trail) -> None:
         colours = theme.current()
         for row in rows:
-            trail, button = (
-                (*above, row.key),
-                "→" if row.jump is not None else "⋯" if row.verbs else "",
-            )
+            trail = (*above, row.key)
+            button = "→" if row.jump is not None else "⋯" if row.verbs else ""
             item = QTreeWidgetItem(parent, [printable(row.label), printable(row.text), button])
             item.setData(_LABEL, _ROW, len(self._rows))
             self._rows.append((row, trail))
@@ -256,11 +252,8 @@ class Properties(Panel):
     def _apply(self, title: str, action: Action, given: object) -> None:
         assert self.tab and self.subject
         name = self.subject.name.rpartition("/")[2]
-        self.tab.edit(
-            f"{shortened(name, 40)}: {title[0].lower()}{title[1:]}",
-            lambda editors: action(editors, given),
-            self.subject.file,
-        )
+        title = f"{shortened(name, 40)}: {title[0].lower()}{title[1:]}"
+        self.tab.edit(title, lambda editors: action(editors, given), self.subject.file)
 
     def _refuse(self, error: Error) -> None:
         self.refusal.setStyleSheet(f"color: {theme.current().danger}")
@@ -270,11 +263,7 @@ class Properties(Panel):
     def _commit(self, row: Row, text: str) -> bool:
         assert row.entry
         try:
-            self._apply(
-                f"Set {row.label}" if not row.key.isdecimal() else f"Set entry {row.label}",
-                row.entry.commit,
-                text,
-            )
+            self._apply(f"Set {'entry ' * row.key.isdecimal()}{row.label}", row.entry.commit, text)
         except Error as error:
             self._refuse(error)
             return False
@@ -312,10 +301,6 @@ class Properties(Panel):
             menu = self._menu(row.verbs)
             if row.jump is not None:
                 menu.addAction("Go There", partial(self._jump, row.jump))
-            menu.addAction(
-                "Copy Value",
-                lambda: QGuiApplication.clipboard().setText(
-                    row.entry.text if row.entry else row.text
-                ),
-            )
+            value = row.entry.text if row.entry else row.text
+            menu.addAction("Copy Value", lambda: QGuiApplication.clipboard().setText(value))
             menu.popup(self.tree.viewport().mapToGlobal(point))
