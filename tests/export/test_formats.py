@@ -63,10 +63,18 @@ def test_python_exports_what_the_command_does_and_replaces_no_graph(tmp_path):
 
 
 def test_python_draws_with_no_display(tmp_path):
-    program = "import sys, costviewer; costviewer.open(sys.argv[1]).export(sys.argv[2])"
+    program = """
+import sys, costviewer
+(doc := costviewer.open(sys.argv[1])).export(sys.argv[2])
+try:
+    costviewer.show(doc)
+except costviewer.Error as error:
+    print(error)
+"""
     headless = dict.fromkeys(("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"), "")
     done = run_python(
         "-c", program, sample("mlp_train.cost.pb"), tmp_path / "a.svg", environment=headless
     )
     assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith("there is no display")
     assert "Compute cost" in svg_texts(tmp_path / "a.svg")

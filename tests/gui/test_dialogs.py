@@ -114,3 +114,20 @@ def test_the_sheet_of_shortcuts_lists_every_one(app):
     sheet.close()
     keys = [action.shortcut().toString() for action in app.window.menus.actions.values()]
     assert all(key in text for key in keys) and "Select the Hottest Operation" in text
+
+
+def test_choosing_a_format_swaps_the_whole_ending(parent, qtbot):
+    endings, names = {".pb": "Binary", ".pbtxt.gz": "Zipped", ".json": "JSON"}, []
+
+    def choose(dialog):
+        formats, line = dialog.findChild(QComboBox, "fileTypeCombo"), dialog.findChild(QLineEdit)
+        for typed in ("", "", "b.v2.pb"):
+            if typed:
+                line.selectAll()
+                qtbot.keyClicks(line, typed)
+            qtbot.keyClick(formats, Qt.Key.Key_Up if typed else Qt.Key.Key_Down)
+            names.append(line.text())
+
+    on_next_dialog(choose)
+    file_dialogs.file_to_save(parent, "Save", Path("a.cost.pb"), endings)
+    assert names == ["a.cost.pbtxt.gz", "a.cost.json", "b.v2.pbtxt.gz"]

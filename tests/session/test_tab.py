@@ -137,3 +137,15 @@ def test_duplicates_are_selected_and_a_removed_device_is_not(tab, open_tab):
     devices.selection.select_devices(device_name("GPU:1"))
     edits.remove_devices(devices)
     assert (devices.selection.devices, len(devices.graph)) == ((), 4)
+
+
+def test_a_comparison_shows_no_change_in_a_cost_that_neither_graph_has(open_tab):
+    tab = open_tab("mlp_train.graph.pb")
+    tab.compare_with(Baseline("old", tab.graph))
+    tab.heat.choose(SLACK.key)
+    assert tab.heat.changes is None
+
+
+def test_a_legend_of_no_change_has_its_zero_in_the_middle(tab):
+    tab.compare_with(Baseline("old", tab.graph))
+    assert picture_of(tab, LIGHT).heat.ticks() == [(0, "−1 µs"), (0.5, "0 µs"), (1, "+1 µs")]

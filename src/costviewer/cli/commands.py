@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from costviewer.cli.inputs import (
+    ListingOption,
     attaching_options,
     choosing_options,
     note,
@@ -17,22 +17,9 @@ from costviewer.cli.inputs import (
 )
 from costviewer.errors import Error
 
-
-class _ListingOption(click.Option):
-    """Its help ends with the keys of a table, which is loaded only when help is asked for."""
-
-    def __init__(self, *arguments: Any, table: str, **named: Any) -> None:
-        super().__init__(*arguments, **named)
-        self._table = table
-
-    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        record, keys = super().get_help_record(ctx), ", ".join(resolve_name(self._table))
-        return record and (record[0], f"{record[1]} One of: {keys}.")
-
-
 _metric = click.option(
     "--metric",
-    cls=_ListingOption,
+    cls=ListingOption,
     table="costviewer.analysis.metrics:METRICS",
     metavar="M",
     help="Default: compute_cost.",
@@ -155,13 +142,13 @@ def convert(source: str, target: Path, **options: Any) -> None:
     required=True,
     metavar="OUT",
     type=Path,
-    cls=_ListingOption,
+    cls=ListingOption,
     table="costviewer.export.formats:FORMATS",
     help="Its ending chooses the format; .json is the geometry as drawn.",
 )
 @click.option(
     "--view",
-    cls=_ListingOption,
+    cls=ListingOption,
     table="costviewer.export.formats:VIEWS",
     metavar="VIEW",
     help="Default: groups, or flat for up to 60 nodes.",

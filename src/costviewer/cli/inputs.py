@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -17,12 +18,24 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _MOST_PARTS_LISTED = 20
-_KINDS = "cost_graph, optimized_function, run_metadata, graph, devices or transfer_info"
+
+
+class ListingOption(click.Option):
+    """Its help starts with the keys of a table, which is loaded only when help is asked for."""
+
+    def __init__(self, *arguments: Any, table: str, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        self._table = table
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        record, keys = super().get_help_record(ctx), ", ".join(resolve_name(self._table))
+        return record and (record[0], f"One of: {keys}. {record[1]}")
 
 
 def choosing_options(command: Command) -> Command:
     part_help = "Which message of a file with several, from 1. Default: the first with costs."
-    kind = click.option("--kind", metavar="KIND", help=f"When the content can't tell: {_KINDS}.")
+    kinds, kind_help = "costviewer.kinds.table:KINDS", "For when the content can't tell."
+    kind = click.option("--kind", cls=ListingOption, table=kinds, metavar="KIND", help=kind_help)
     return kind(click.option("--part", type=int, metavar="N", help=part_help)(command))
 
 

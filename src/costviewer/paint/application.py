@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
 _BEFORE_QT = "present.summary", "present.legends", "present.details", "present.properties.subject"
+_ONLY_DRAWS = "onlyDraws"
 _LIBRARIES = (
     "On Debian or Ubuntu, run: sudo apt install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "
@@ -22,18 +23,20 @@ _WITHOUT_WINDOW = "`report` and `export` need none"
 def application(platforms: str | None = None) -> "QApplication":
     """For a window, or with `platforms` only to draw: on Linux, on the first that works."""
     # PySide reads the source of every module that is imported after it, so these go first.
-    import_module("costviewer.layout.views")
-    import_module("costviewer.present.reports")
+    for module in _BEFORE_QT:
+        import_module(f"costviewer.{module}")
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise Error(f"Qt can't load ({error}). {_LIBRARIES}") from None
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not platforms and not any(map(os.environ.get, screens)):
-        raise Error(f"there is no display: run it on a desktop or with `ssh -X`. {_WITHOUT_WINDOW}")
-    if isinstance(running := QApplication.instance(), QApplication):
+    running, screens = QApplication.instance(), ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if isinstance(running, QApplication) and (platforms or not running.property(_ONLY_DRAWS)):
         return running
+    if running or (
+        sys.platform == "linux" and not (platforms or any(map(os.environ.get, screens)))
+    ):
+        raise Error(f"there is no display: run it on a desktop or with `ssh -X`. {_WITHOUT_WINDOW}")
     complaints: list[str] = []
 
     def instead_of_aborting(kind: QtMsgType, context: object, message: str) -> None:
@@ -51,6 +54,8 @@ def application(platforms: str | None = None) -> "QApplication":
     chosen = ["-platform", platforms] if platforms and sys.platform == "linux" else []
     app = QApplication(["costviewer", *chosen])
     qInstallMessageHandler(None)
+    fell_back = app.platformName() == "offscreen" and not os.environ.get("QT_QPA_PLATFORM")
+    app.setProperty(_ONLY_DRAWS, fell_back)
     app.setOrganizationName("costviewer")
     app.setApplicationName("costviewer")
     app.setDesktopFileName("costviewer")

@@ -49,18 +49,17 @@ def paint_devices(
         painter.setOpacity(opacity)
         _strokes(painter, picture, strokes[_in_view(scene.lines[strokes], region)], scale)
     devices = np.flatnonzero(_in_view(np.tile(scene.rings.centres, 2), region)).tolist()
-    for device in devices:
-        is_marked = device in picked or device in lit
-        if is_marked or scale >= _DETAILED:
-            _device(painter, picture, device, is_marked)
-        else:
-            painter.fillRect(_rect(picture, device), QColor(*picture.fills[device].tolist()))
-    if scale < _DETAILED:
-        painter.setPen(pen(theme.line, 1, cosmetic=True))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRects([_rect(picture, device) for device in devices])
-    else:
+    if scale >= _DETAILED:
+        for device in devices:
+            _device(painter, picture, device, device in picked or device in lit)
         _labels(painter, picture, shown, shown[is_chosen & bool(picked)])
+        return
+    for device in devices:
+        painter.fillRect(_rect(picture, device), QColor(*picture.fills[device].tolist()))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for outlined, colour, width in ((devices, theme.line, 1), ({*picked, *lit}, theme.accent, 3)):
+        painter.setPen(pen(colour, width, cosmetic=True))
+        painter.drawRects([_rect(picture, device) for device in outlined if device >= 0])
 
 
 def _rect(picture: DevicePicture, device: int) -> QRectF:

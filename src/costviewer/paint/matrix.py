@@ -133,7 +133,7 @@ class Matrix:
             painter.translate(grid.topLeft())
             painter.rotate(turn)
             for step, name in enumerate(self._names[first : first + self.crop.size]):
-                if (first + step) % every == 0:
+                if (first + step) % (every if every * cell >= 4 else named) == 0:
                     painter.setPen(pen(faded(theme.line, 0.5), 0.6))
                     painter.drawLine(
                         QPointF(0, step * cell), QPointF(side * grid.width(), step * cell)

@@ -16,7 +16,7 @@ from costviewer.graph.text import printable
 from costviewer.graph.units import Unit, percent, readable
 from costviewer.present.themes import CATEGORIES, Theme
 
-_MOST_POINTS = 1200
+_MOST_POINTS, _TITLE_HEIGHT = 1200, 48
 # A limit further above the peak than this would flatten the plot, so it is only named.
 _FARTHEST_LIMIT = 6
 
@@ -68,7 +68,7 @@ def draw_memory(plot: Any, analyses: Analyses, device: DeviceMemory, theme: Them
     ):
         fill = {"fillLevel": 0, "brush": colour, "pen": pg.mkPen(colour)}
         plot.addItem(pg.PlotCurveItem(edges, heights, stepMode="center", **fill))
-        key += f" &nbsp; <span style='color:{colour}'>■</span> {name}"
+        key += f"<span style='color:{colour}'>■</span> {name} &nbsp; "
     at_peak = [device.total.argmax() + 0.5], [peak]
     plot.addItem(pg.ScatterPlotItem(*at_peak, symbol="t", size=13, brush=theme.ink, pen=None))
     name = html.escape(printable(short_device(device.device))) or "Memory"
@@ -82,5 +82,8 @@ def draw_memory(plot: Any, analyses: Analyses, device: DeviceMemory, theme: Them
         style = {"color": theme.danger, "position": 0.99, "anchors": [(1, 1), (1, 1)]}
         height, line = (limit, dashes) if fits else (top * 1.12, pg.mkPen(None))
         plot.addItem(pg.InfiniteLine(height, angle=0, pen=line, label=label, labelOpts=style))
-    plot.setTitle(f"{title} &nbsp; {key}", color=theme.ink)
+    # On one line, they would push the plot out of a narrow window.
+    plot.setTitle(f"{title}<br>{key}", color=theme.ink)
+    plot.titleLabel.setMaximumHeight(_TITLE_HEIGHT)
+    plot.layout.setRowFixedHeight(0, _TITLE_HEIGHT)
     plot.setRange(xRange=(0, len(device.nodes)), yRange=(0, max(top, 1) * 1.2), padding=0)

@@ -97,8 +97,10 @@ class Heat:
         values = np.sign(extents) * self.scale.back(
             np.abs(extents) * self.scale.forward(np.array(self.top))
         )
-        texts = [self.text(round(value)) for value in values]
-        return [(places[i], text) for i, text in enumerate(texts) if text not in texts[:i]]
+        # Of those that read alike, the one that was rounded least stays.
+        order = np.argsort(-np.abs(values - values.round()), kind="stable")
+        kept = {self.text(round(values[tick])): places[tick] for tick in order}
+        return sorted((place, text) for text, place in kept.items())
 
 
 def box_values(scene: Scene, colouring: Colouring) -> Floats:

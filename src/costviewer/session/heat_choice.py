@@ -73,7 +73,8 @@ class HeatChoice:
         metric, compared = self.cost_metric, self._shown.comparison
         if not (compared and metric):
             return None
-        return compared.changes(compared.old.column(metric.key), compared.new.column(metric.key))
+        old, new = compared.old.column(metric.key), compared.new.column(metric.key)
+        return compared.changes(old, new) if old or new else None
 
     @property
     def colouring(self) -> Colouring:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 _LAST_FOLDER = "files/folder"
 
@@ -39,7 +39,18 @@ def file_to_save(
     )
     dialog.selectNameFilter(first)
     dialog.setDefaultSuffix(filters[first])
-    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(filters[name]))
+    typed = [suggested.name]
+
+    def follow(chosen: str) -> None:
+        """Qt swaps only the last part of an ending such as .pb.gz."""
+        dialog.setDefaultSuffix(filters[chosen])
+        if line:
+            stems = (typed[0].removesuffix(ending) for ending in (*endings, Path(typed[0]).suffix))
+            line.setText(typed[0] and min(stems, key=len) + filters[chosen])
+
+    if line := dialog.findChild(QLineEdit, "fileNameEdit"):
+        line.textEdited.connect(lambda text: typed.insert(0, text))
+    dialog.filterSelected.connect(follow)
     path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     if path:
