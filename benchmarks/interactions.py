@@ -19,7 +19,7 @@ def _measure(file: Path) -> dict[str, float]:
     groups = sorted(tab.navigation.scene.groups, key=lambda group: -len(group.nodes))
     results["Open a group"] = answer(lambda run: tab.navigation.toggle(groups[run]))
     tab.navigation.close_groups()
-    tab.select_hottest()
+    live.run("hottest")
     node = tab.selection.nodes.tolist()
     for view in (View.GROUPS, View.FLAT):
         tab.navigation.show_view(view)

@@ -4,7 +4,7 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints
 from costviewer.graph.model import EdgeKind, Structure
-from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Style
 from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scene
 from costviewer.layout.wrapping import wrapped

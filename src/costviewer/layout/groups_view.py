@@ -8,7 +8,7 @@ import numpy as np
 from costviewer.graph.arrays import Floats, Ints, distinct_pairs, ints, starts_of
 from costviewer.graph.model import EdgeKind
 from costviewer.layout.grouping.tree import Group, Grouping, Key
-from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.layout.scene import (
     ASPECT,
