@@ -76,7 +76,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    app = application(offscreen=True)
+    app = application("offscreen")
     with tempfile.TemporaryDirectory() as scratch:
         # Neither the user's settings nor their recovery files are touched.
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
