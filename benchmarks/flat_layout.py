@@ -13,7 +13,7 @@ import numpy as np
 from costviewer.document.opening import open_path
 from costviewer.graph.arrays import Floats, Ints, Mask, ranges
 from costviewer.graph.model import EdgeKind
-from costviewer.layout.layered import layered
+from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.placement import Diagram, Placement
 from costviewer.layout.scene import OPERATION_SIZE
 

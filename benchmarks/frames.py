@@ -35,7 +35,8 @@ def _measure(file: Path, with_peer: bool) -> dict[str, list[float]]:
     from costviewer.gui.pages.graph.surface import Surface
     from costviewer.layout.flat_view import flat_scene
     from costviewer.paint.application import application
-    from costviewer.paint.near import box_rect, edge_path
+    from costviewer.paint.boxes import box_rect
+    from costviewer.paint.near import edge_path
     from costviewer.present.picture import Picture
     from costviewer.present.themes import LIGHT
     from costviewer.session.heat_choice import Colouring

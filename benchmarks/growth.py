@@ -17,6 +17,7 @@ def _measure(path: Path) -> dict[str, float]:
     import costviewer
     from costviewer.analysis.comparison import Comparison
     from costviewer.analysis.critical_path import critical_path
+    from costviewer.analysis.layers.model import layers
     from costviewer.analysis.memory import memory
     from costviewer.analysis.rollups import labels_by, rollup
     from costviewer.analysis.traffic import traffic
@@ -37,7 +38,8 @@ def _measure(path: Path) -> dict[str, float]:
     document = timed("Open", lambda: opening(path))
     graph = document._file.graph()
     costs = graph.column("compute_cost")
-    timed("Groups view", lambda: groups_scene(Grouping(graph, costs), ()))
+    timed("Layers", lambda: layers(graph))
+    timed("Grouping and the Groups view", lambda: groups_scene(Grouping(graph), ()))
     timed("Flat view", lambda: flat_scene(graph.structure))
     timed("Critical path and slack", lambda: critical_path(graph))
     timed("Memory over the step", lambda: memory(graph))

@@ -52,8 +52,11 @@ class Photographer:
 def main() -> None:
     camera = Photographer()
     tab = camera.open("resnet50")
-    tab.selection.select(tab.navigation.scene.groups[5].nodes, tab.navigation.scene.groups[5])
+    block = tab.navigation.scene.groups[7]
+    tab.selection.select(block.nodes, block)
     camera.take("groups")
+    camera.run("flame")
+    camera.take("flame")
     camera.open("resnet50", "dark")
     camera.run("flat", "critical_path")
     camera.take("flat")

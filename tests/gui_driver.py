@@ -12,7 +12,7 @@ from support import sample
 
 from costviewer.gui.fileio.opener import Request
 from costviewer.gui.widgets import dialogs, file_dialogs
-from costviewer.paint.near import box_rect
+from costviewer.paint.boxes import box_rect
 
 LEFT = Qt.MouseButton.LeftButton
 NO_KEY = Qt.KeyboardModifier.NoModifier

@@ -19,6 +19,7 @@ from costviewer.api import Document
 from costviewer.document.opening import open_stream
 from costviewer.files.wire import framed
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
+from costviewer.schema.tensor_pb2 import DT_FLOAT, DT_RESOURCE
 
 ROOT = Path(__file__).parent.parent
 _FOLDERS = (ROOT / "tests/data", ROOT / "resources/examples")
@@ -49,6 +50,24 @@ def cost_graph(*lines):
                 node.control_input.append(ids[source[1:]])
             else:
                 node.input_info.add(preceding_node=ids[source])
+    return message
+
+
+def keras_mlp(widths, first=0, model="sequential"):
+    """A cost graph under Keras's automatic names. A layer costs a microsecond for each weight."""
+    lines, last, shapes, fan_in = ["_arg_x_0_0 0"], "_arg_x_0_0", {}, 10
+    for number, width in enumerate(widths, first):
+        scope = f"{model}/dense{f'_{number}' * bool(number)}"
+        read, product = f"{scope}/MatMul/ReadVariableOp", f"{scope}/MatMul"
+        lines += [f"kernel_{number} 0", f"{read} 0 kernel_{number}"]
+        lines.append(f"{product} {fan_in * width} {last} {read}")
+        shapes |= {read: (fan_in, width), product: (1, width)}
+        last, fan_in = product, width
+    message = cost_graph(*lines, f"_retval_y_0_0 0 {last}")
+    for node in message.node:
+        node.output_info[0].dtype = DT_RESOURCE if node.name.startswith("kernel") else DT_FLOAT
+        for size in shapes.get(node.name, ()):
+            node.output_info[0].shape.dim.add(size=size)
     return message
 
 

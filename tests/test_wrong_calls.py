@@ -27,7 +27,7 @@ CALLS = [
     (GRAPH, lambda doc: costviewer.open, {"path": GRAPH, "kind": None, "part": 1, "costs": COSTS}),
     (GRAPH, lambda doc: costviewer.open, {"path": GRAPH, "devices": DEVICES}),
     (COSTS, lambda doc: doc.report, {"metric": None, "by": "scope", "top": 1, "depth": 1}),
-    (COSTS, lambda doc: doc.diff, {"old": None, "metric": None, "top": 1}),
+    (COSTS, lambda doc: doc.diff, {"old": None, "metric": None, "by": "layer", "top": 1}),
     (COSTS, lambda doc: doc.export, {"path": "a.json", "view": "hot", "metric": None, "share": 1}),
     (COSTS, lambda doc: doc.save, {"path": "copy.pb", "force": False}),
     (COSTS, lambda doc: lambda title: doc.edit(title).__enter__(), {"title": "Edit"}),

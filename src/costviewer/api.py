@@ -95,13 +95,20 @@ class Document:
         return check(problems_of(self._file))
 
     def diff(
-        self, old: "Document | None" = None, metric: str | None = None, *, top: int | None = 20
+        self,
+        old: "Document | None" = None,
+        metric: str | None = None,
+        *,
+        by: str = "node",
+        top: int | None = 20,
     ) -> dict[str, Any]:
         """What `costviewer diff --format json` prints, against `old` or else the saved file."""
         if not isinstance(old, Document | None):
             raise arguments.wrong("old", "a document from costviewer.open", old)
         before = self._file.saved_graph() if old is None else old._file.graph()
-        return Diff(before, self._file.graph(), _metric(metric), _top(top)).data()
+        return Diff(
+            before, self._file.graph(), _metric(metric), _top(top), arguments.text("by", by)
+        ).data()
 
     def export(
         self,

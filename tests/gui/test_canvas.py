@@ -8,9 +8,10 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 from support import cost_graph
 
+from costviewer.document.edit import Edit
 from costviewer.gui.pages.graph.picking import hit_at
 from costviewer.gui.widgets.literal_text import tooltip
-from costviewer.paint.near import LABELLED, frame_rect
+from costviewer.paint.boxes import LABELLED, box_rect, entering_icon, frame_rect, opening_icon
 from costviewer.present.details import Hit, details
 
 DIAMOND = ("top 1", "left 10 top", "right 100 top", "bottom 5 left right")
@@ -72,7 +73,7 @@ def test_hover_tells_a_tensor_and_keeps_markup_as_text(app):
 def test_the_first_screen_is_readable_and_a_group_opens_where_it_is(app):
     app.open("resnet50_train.cost.pb")
     assert app.canvas.scale > 0.8
-    box = int(app.tab.navigation.scene.boxes[1].argmin())
+    box = app.box_of("conv1_pad/Pad")
     group, top = app.tab.navigation.scene.groups[box], app.point_of(box, down=0)
     app.qtbot.mouseDClick(app.canvas, LEFT, NO_KEY, app.point_of(box))
     app.settle()
@@ -81,6 +82,62 @@ def test_the_first_screen_is_readable_and_a_group_opens_where_it_is(app):
     assert app.canvas.to_screen(QPointF(frame.x + frame.width / 2, frame.y)).toPoint() == top
     app.press("Backspace")
     assert app.point_of(box, down=0) == top
+
+
+def click_icon(app, icon, rect):
+    at = app.canvas.to_screen(icon(rect).center()).toPoint()
+    app.qtbot.mouseClick(app.canvas, LEFT, NO_KEY, at)
+    app.settle()
+
+
+def test_icons_open_and_enter_a_group_and_the_breadcrumb_leads_back(app):
+    app.open("resnet50_train.cost.pb")
+    navigation, crumb = app.tab.navigation, app.page("graph").breadcrumb
+    first_screen, box = len(navigation.scene), app.box_of("conv2_block2_1_conv/BiasAdd")
+    click_icon(app, opening_icon, box_rect(navigation.scene, box))
+    assert not crumb.isVisible()
+    click_icon(app, entering_icon, frame_rect(navigation.scene.frames[0]))
+    assert len(navigation.scene) == 10 and app.canvas.scale > 0.8
+    assert "Inputs from: conv2_block1_out float32" in crumb.ends.text()
+    app.click("conv2_block2_1_conv/BiasAdd")
+    app.press("Ctrl+Down")
+    shown = [each.text() for each in crumb.crumbs if each.isVisible()]
+    assert shown == ["resnet50_train.cost.pb", "conv2_block2_*", "conv2_block2_1_conv"]
+    crumb.back.click()
+    assert len(navigation.scene) == 10 and app.tab.selection.group.title == "conv2_block2_1_conv"
+    crumb.crumbs[0].click()
+    click_icon(app, opening_icon, frame_rect(navigation.scene.frames[0]))
+    assert len(navigation.scene) == first_screen and not crumb.isVisible()
+
+
+def test_what_is_found_outside_an_entered_group_leads_out_of_it(app):
+    app.open("resnet50_train.cost.pb")
+    app.click("conv2_block2_1_conv/BiasAdd")
+    app.press("Ctrl+Down")
+    app.find("conv5_block3_add")
+    assert not app.tab.navigation.entered and app.box_of(app.selected[0]) >= 0
+
+
+def test_an_entered_group_outlasts_an_edit(app):
+    app.open("resnet50_train.cost.pb")
+    app.click("conv2_block2_1_conv/BiasAdd")
+    app.press("Ctrl+Down")
+    app.tab.edit("Remove", lambda editors: Edit(editors).node("Momentum").remove())
+    app.settle()
+    assert [group.title for group in app.tab.navigation.entered] == ["conv2_block2_*"]
+    assert app.tab.navigation.is_current and len(app.tab.navigation.scene) == 10
+
+
+def test_one_click_on_a_callout_opens_the_way_to_the_operation(app):
+    app.open("resnet50_train.cost.pb")
+    band = app.page("graph").band
+    assert not band.geometry().intersects(app.canvas.geometry())
+    app.qtbot.mouseClick(band, LEFT, NO_KEY, band.plates[0].center().toPoint())
+    app.settle()
+    assert app.selected == ["gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"]
+    box = app.box_of(app.selected[0])
+    assert app.tab.navigation.scene.node_of[box] == app.tab.selection.node
+    assert app.canvas.rect().contains(app.point_of(box))
 
 
 def test_a_group_at_the_bottom_opens_upward_over_where_it_was(app):

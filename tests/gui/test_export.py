@@ -77,6 +77,6 @@ def test_no_export_replaces_an_open_file(app):
     (app.folder / "link.csv").symlink_to("graph.json")
     export(app, "graph.json", "OK")
     app.answers += [app.folder / "link.csv", "OK"]
-    app.panels.hotspots.table.export()
+    app.show(app.panels.hotspots).table.export()
     assert ["is open" in question for question in app.asked] == [True, True]
     assert (app.folder / "graph.json").read_bytes() == sample("mlp_train.cost.pb").read_bytes()

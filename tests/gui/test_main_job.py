@@ -19,7 +19,7 @@ HOTTEST = "gradients/conv5_block1_0_conv/Conv2D_grad/Conv2DBackpropInput"
 def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
     path = app.open("resnet50_train.cost.pb")
     assert app.window.windowTitle() == "resnet50_train.cost.pb[*] — costviewer"
-    assert app.panels.hotspots.table.cell(0, "Node") == HOTTEST
+    assert app.show(app.panels.hotspots).table.cell(0, "Node") == HOTTEST
     app.press("Ctrl+H")
     assert app.selected == [HOTTEST]
     scene, box = app.tab.navigation.scene, app.box_of(HOTTEST)

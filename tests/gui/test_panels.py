@@ -6,7 +6,7 @@ import pytest
 from gui_driver import LEFT, NO_KEY
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QGuiApplication
-from support import cost_graph
+from support import cost_graph, keras_mlp
 
 import costviewer
 from costviewer.gui.panels.properties.panel import Properties
@@ -17,7 +17,7 @@ DIAMOND = ("top 1", "left 10 top", "=right 100 top", "bottom 5 left =right")
 
 def test_hotspots_sort_filter_roll_up_and_export(app, qtmodeltester):
     app.open(cost_graph("x/a 5", "x/b 7", "=1+1 9"))
-    panel, table = app.panels.hotspots, app.panels.hotspots.table
+    panel, table = app.show(app.panels.hotspots), app.panels.hotspots.table
     qtmodeltester.check(table.model(), force_py=True)
     assert [table.cell(0, title) for title in ("Compute cost", "Share", "Node")] == [
         "9 µs",
@@ -44,11 +44,11 @@ def test_hotspots_sort_filter_roll_up_and_export(app, qtmodeltester):
 def test_the_outline_mirrors_the_groups(app):
     app.open("resnet50_train.cost.pb")
     tree = app.show(app.panels.outline).tree
-    assert tree.topLevelItemCount() == len(app.tab.navigation.scene)
-    tree.topLevelItem(1).setExpanded(True)
-    assert [frame.group.label for frame in app.tab.navigation.scene.frames] == [
-        tree.topLevelItem(1).text(0)
-    ]
+    stem = tree.topLevelItem(1)
+    assert (stem.text(0), stem.isExpanded()) == ("conv1_*", True)
+    assert [stem.child(n).isExpanded() for n in range(stem.childCount())] == [False] * 4
+    stem.child(1).setExpanded(True)
+    assert [frame.group.label for frame in app.tab.navigation.scene.frames] == ["conv1_conv"]
     app.press("Ctrl+H")
     assert tree.currentItem().text(0).endswith("Conv2DBackpropInput")
     assert tree.currentItem().text(1) == "129 ms"
@@ -232,3 +232,36 @@ def test_the_matrix_of_256_devices_is_in_order_and_zooms_to_single_cells(app):
         "/job:worker/task:2/GPU:1",
         "/job:worker/task:2/GPU:0",
     ]
+
+
+def test_layers_lead_the_panels_share_the_selection_and_filter_by_phase(app):
+    app.open("mlp_train.cost.pb")
+    panel, table = app.panels.layers, app.panels.layers.table
+    assert not panel.visibleRegion().isEmpty()
+    assert [table.cell(0, title) for title in ("Layer", "Backward", "Parameters")] == [
+        "hidden1",
+        "1.29 ms",
+        "200,960",
+    ]
+    app.find("hidden2/Relu")
+    assert [index.row() for index in table.selectionModel().selectedRows()] == [1]
+    panel.phase.setCurrentText("Backward")
+    table.selectRow(0)
+    assert app.selected and all(name.startswith("gradients/hidden1/") for name in app.selected)
+    app.tab.heat.choose("phase")
+    assert [name for name, _ in app.canvas.picture.categories.legend] == [
+        "forward",
+        "backward",
+        "update",
+    ]
+
+
+def test_two_builds_are_compared_layer_by_layer(app):
+    (old := app.folder / "old.pb").write_bytes(keras_mlp([8, 4]).SerializeToString())
+    app.open(keras_mlp([8, 16], first=2, model="sequential_1"))
+    app.answers.append(old)
+    app.run("compare")
+    assert len(app.tab.shown.comparison.added) == 0
+    app.panels.comparison.by.setCurrentText("By layer")
+    cells = [app.panels.comparison.table.cell(0, title) for title in ("Layer", "Was", "Parameters")]
+    assert cells == ["dense_3", "dense_1", "+96"]

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage
 
-from costviewer.paint.near import box_rect
+from costviewer.paint.boxes import box_rect
 from costviewer.present.themes import rgb
 
 

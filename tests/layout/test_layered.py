@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from costviewer.layout.layered import layered
+from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.progress import CancelledError
 

@@ -12,7 +12,7 @@ from layout.test_layered import (
     seeded,
 )
 
-from costviewer.layout.layered import layered
+from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.wrapping import wrapped
 
 

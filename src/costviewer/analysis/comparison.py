@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from costviewer.analysis.layers.pairing import paired_nodes
 from costviewer.analysis.matching import counterparts
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Column, Labels
@@ -39,8 +40,8 @@ class Comparison:
     in_old: Ints
 
     @classmethod
-    def of(cls, old: Graph, new: Graph) -> "Comparison":
-        matched = counterparts(new.names, old.names)
+    def of(cls, old: Graph, new: Graph, across_builds: bool = False) -> "Comparison":
+        matched = paired_nodes(old, new) if across_builds else counterparts(new.names, old.names)
         removed = old.structure.operations.copy()
         removed[matched[matched >= 0]] = False
         return cls(old, new, np.concatenate([matched, np.flatnonzero(removed)]))

@@ -42,7 +42,7 @@ def needed_for(metric: Metric) -> Metric | None:
 
 
 def cost_behind(metric: Metric) -> Metric:
-    """The recorded metric by which to group, to rank and to compare while this one is shown."""
+    """The recorded metric by which to rank and to compare while this one is shown."""
     return needed_for(metric) or TIME
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from costviewer.analysis.layers.model import layers
 from costviewer.graph.arrays import Ints, exact_sums, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.devices import DeviceName, device_name
 from costviewer.graph.metrics import OverGroup
 from costviewer.graph.model import Graph
 
-ROLLUPS = ("node", "scope", "op", "device")
+ROLLUPS = ("node", "layer", "scope", "op", "device")
 
 
 def merged_devices(graph: Graph) -> Labels:
@@ -21,6 +22,10 @@ def merged_devices(graph: Graph) -> Labels:
 
 
 def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:
+    if by == "layer":
+        return layers(graph).labels
+    if by == "phase":
+        return layers(graph).phase_labels
     if by == "scope":
         return Labels.of("/".join(name.split("/")[:depth]) for name in graph.names)
     return graph.ops if by == "op" else merged_devices(graph)

@@ -1,10 +1,11 @@
-"""Finds nodes by name, op, device or id."""
+"""Finds nodes by name, op, device, id, layer or phase."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from costviewer.analysis.rollups import labels_by
 from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import short_device
@@ -16,7 +17,7 @@ def _labelled(labels: Labels, texts: Sequence[str], word: str) -> Mask:
 
 
 class Search:
-    """Every word must match. `op:`, `device:`, `name:` or `id:` before a word says where."""
+    """Every word must match. A field and a colon before a word, as in `op:Relu`, say where."""
 
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
@@ -29,7 +30,7 @@ class Search:
         found = np.ones(len(graph), bool)
         for term in query.casefold().split():
             field, _, word = term.partition(":")
-            if field not in ("name", "op", "device", "id") or not word:
+            if field not in ("name", "op", "device", "id", "layer", "phase") or not word:
                 field, word = "", term
             found &= self._matches_word(graph, field, word)
         return found
@@ -40,6 +41,9 @@ class Search:
             found |= np.array([word in name for name in self._names], bool)
         if field in ("", "op"):
             found |= _labelled(graph.ops, graph.ops.names, word)
+        if field in ("layer", "phase"):
+            labels = labels_by(graph, field)
+            found |= _labelled(labels, labels.names, word) & graph.structure.operations
         if field in ("", "device"):
             # "a" or "0" is in every long spelling, so that is searched only when it is typed.
             is_long = word.startswith("/") or "device:" in word

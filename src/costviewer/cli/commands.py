@@ -65,7 +65,7 @@ def window(files: tuple[str, ...], example: str | None, **options: Any) -> None:
 @click.command(epilog="Example: costviewer report run.pb --by scope --depth 2 --format csv")
 @click.argument("file")
 @_metric
-@click.option("--by", type=click.Choice(["node", "scope", "op", "device"]), default="node")
+@click.option("--by", type=click.Choice(["node", "layer", "scope", "op", "device"]), default="node")
 @click.option(
     "--depth", type=click.IntRange(1), default=1, metavar="N", help="Levels of a scope (1)."
 )
@@ -89,7 +89,8 @@ def report(
 
         print_report(found)
     else:
-        _print_data(found.data(), style, ["name", "value", "share"])
+        more = ["forward", "backward", "update", "parameters"] * (by == "layer")
+        _print_data(found.data(), style, ["name", "value", "share", *more])
 
 
 @click.command(epilog="Example: costviewer check edited.ofg.pb")
@@ -181,20 +182,24 @@ def export(
 @click.argument("old")
 @click.argument("new")
 @_metric
+@click.option("--by", type=click.Choice(["node", "layer", "op"]), default="node")
 @_top
 @_format("table", "json", "csv")
 @choosing_options
-def diff(old: str, new: str, metric: str | None, top: int, style: str, **options: Any) -> None:
-    """Compare two files, matching nodes by name."""
+def diff(
+    old: str, new: str, metric: str | None, by: str, top: int, style: str, **options: Any
+) -> None:
+    """Compare two files, matching nodes by name, or layers across builds."""
     from costviewer.present import reports
 
     before, after = open_input(old, **options), open_input(new, **options)
     with terminal_progress() as progress:
         progress("Comparing", 0)
-        found = reports.Diff(before.graph(), after.graph(), metric, top or None)
+        found = reports.Diff(before.graph(), after.graph(), metric, top or None, by)
     if style == "table":
         from costviewer.cli.tables import print_diff
 
         print_diff(found)
     else:
-        _print_data(found.data(), style, ["name", "old", "new", "change"])
+        more = ["old_name", "old_parameters", "new_parameters"] * (by == "layer")
+        _print_data(found.data(), style, ["name", "old", "new", "change", *more])

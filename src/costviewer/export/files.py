@@ -19,6 +19,7 @@ from costviewer.graph.text import quoted
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import View, ViewOptions, default_view, scene_of
 from costviewer.paint.application import application
+from costviewer.present.flame import Flame
 from costviewer.present.notes import why_no_values
 from costviewer.present.picture import Emphasis, Picture
 from costviewer.present.themes import LIGHT
@@ -54,14 +55,17 @@ class Export:
         with naming(file.name):
             if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
                 raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
-            if view.layout and self.metric and not is_available(metric, graph):
+            if name == "flame" and not metric.additive:
+                raise Error(f"{metric.key} does not add up, so it has no flame chart")
+            if (view.layout or name == "flame") and self.metric and not is_available(metric, graph):
                 notes.append(f"{file.name}: {why_no_values(file, metric)}")
             wrap = chosen.wraps or view.layout is not View.FLAT
             options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
             picture = partial(_picture, analyses, metric, options, progress)
+            flame = partial(_flame, analyses, metric)
             if chosen.is_picture:
                 application(platforms)
-            content = chosen.write(Source(file.name, analyses, picture, view.draw))
+            content = chosen.write(Source(file.name, analyses, picture, flame, view.draw))
         notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
             keep_graph_at(output)
@@ -69,13 +73,24 @@ class Export:
         return notes
 
 
+def _colouring(analyses: Analyses, metric: Metric) -> Colouring:
+    column = analyses.column(metric) if is_available(metric, analyses.graph) else None
+    key = default_colouring(analyses.graph)
+    if column or key in METRICS:
+        return Colouring(metric.key, metric, column)
+    return Colouring(key, None, None)
+
+
 def _picture(
     analyses: Analyses, metric: Metric, options: ViewOptions, progress: Progress
 ) -> Picture:
     graph, cost = analyses.graph, cost_behind(metric)
-    costs, key = graph.column(cost.key), default_colouring(graph)
-    column = analyses.column(metric) if is_available(metric, graph) else None
-    scene = scene_of(Grouping(graph, costs), costs, options, progress)
+    scene = scene_of(Grouping(graph), graph.column(cost.key), options, progress)
     progress("Drawing", 0)
-    colouring = Colouring(metric.key if column or key in METRICS else key, metric, column)
-    return Picture(scene, graph, colouring, LIGHT, Emphasis(traffic=analyses.traffic), cost)
+    emphasis = Emphasis(traffic=analyses.traffic)
+    return Picture(scene, graph, _colouring(analyses, metric), LIGHT, emphasis, cost)
+
+
+def _flame(analyses: Analyses, metric: Metric) -> Flame:
+    graph, colouring = analyses.graph, _colouring(analyses, metric)
+    return Flame(Grouping(graph), graph, colouring, LIGHT, metric, colouring.column)

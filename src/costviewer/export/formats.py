@@ -44,6 +44,7 @@ VIEWS = {
     "groups": ExportView(pictures.graph, View.GROUPS),
     "flat": ExportView(pictures.graph, View.FLAT),
     "hot": ExportView(pictures.graph, View.HOT),
+    "flame": ExportView(pictures.flame),
     "devices": ExportView(pictures.devices),
     "memory": ExportView(pictures.memory),
 }

@@ -22,7 +22,7 @@ def geometry(picture: Picture) -> dict[str, Any]:
     values: Sequence[int | None] = [None] * len(scene)
     if metric and column:
         values = combined(column, scene.box_of, len(scene), metric.over_group)
-    routes, counts = scene.routes, scene.counts.tolist()
+    routes, counts, names = scene.routes, scene.counts.tolist(), scene.structure.names
     return {
         "width": scene.width,
         "height": scene.height,
@@ -36,6 +36,7 @@ def geometry(picture: Picture) -> dict[str, Any]:
                 "height": bottom - top,
                 "nodes": counts[box],
                 "value": values[box],
+                "members": [names[node] for node in scene.nodes_in(box).tolist()],
             }
             for box, (left, top, right, bottom) in enumerate(scene.boxes.T.tolist())
         ],

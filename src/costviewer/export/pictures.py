@@ -15,6 +15,12 @@ def graph(source: Source) -> "Sheet":
     return graph_sheet(source.picture(), source.name)
 
 
+def flame(source: Source) -> "Sheet":
+    from costviewer.paint.sheets import flame_sheet
+
+    return flame_sheet(source.flame(), source.name)
+
+
 def devices(source: Source) -> "Sheet":
     from costviewer.paint.sheets import devices_sheet
 

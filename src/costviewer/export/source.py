@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from costviewer.analysis.analyses import Analyses
+from costviewer.present.flame import Flame
 from costviewer.present.picture import Picture
 
 if TYPE_CHECKING:
@@ -18,5 +19,6 @@ class Source:
     analyses: Analyses
     # The graph's boxes with their values and colours. It may take a layout, so call it once.
     picture: Callable[[], Picture]
+    flame: Callable[[], Flame]
     # Of the view that was chosen.
     draw: Callable[["Source"], "Sheet"]

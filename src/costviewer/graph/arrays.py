@@ -1,6 +1,7 @@
 """Array types, and the few array idioms that graph code needs everywhere."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,15 @@ def grouped(keys: Ints, values: NDArray[Any], size: int) -> list[list[int]]:
     flat = values[np.argsort(keys, kind="stable")].tolist()
     bounds = starts_of(np.bincount(keys, minlength=size)).tolist()
     return [flat[bounds[key] : bounds[key + 1]] for key in range(size)]
+
+
+def parted(keys: Ints, values: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each key that occurs, from the least, with its values."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    in_order, bounds = values[order], pairwise([*starts.tolist(), len(keys)])
+    for key, (first, end) in zip(distinct.tolist(), bounds, strict=True):
+        yield key, in_order[first:end]
 
 
 def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints
 from costviewer.graph.model import EdgeKind, Structure
-from costviewer.layout.layered import layered
+from costviewer.layout.bands import in_bands
+from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.placement import Diagram, Style
 from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scene
 from costviewer.layout.wrapping import wrapped
@@ -33,7 +34,7 @@ def flat_scene(
     widths, heights = (np.full(len(nodes), size) for size in OPERATION_SIZE)
     diagram = Diagram(widths, heights, source, target, np.where(kind == EdgeKind.CONTROL, 1.0, 2.0))
     style = _COMPACT if len(nodes) <= _SMALL else Style()
-    placed = layered(diagram, style, progress)
+    placed = in_bands(diagram, layered(diagram, style, progress), ASPECT)
     placed = wrapped(diagram, placed, ASPECT) if wrap else placed
     standing_for = np.full(len(edges), -1)
     standing_for[shown] = np.arange(len(shown))

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from costviewer.graph.arrays import Floats, Ints, distinct_pairs, ints, starts_of
-from costviewer.graph.model import EdgeKind
-from costviewer.layout.grouping.tree import Group, Grouping, Key
-from costviewer.layout.layered import layered
+from costviewer.graph.arrays import Floats, Ints, ints, starts_of
+from costviewer.layout.group_edges import GroupEdges
+from costviewer.layout.grouping.group import Group, Key
+from costviewer.layout.grouping.tree import Grouping
+from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.layout.scene import (
     ASPECT,
@@ -17,6 +19,7 @@ from costviewer.layout.scene import (
     GROUP_SIZE,
     OPERATION_SIZE,
     Frame,
+    Grouped,
     Routes,
     Scene,
 )
@@ -26,131 +29,125 @@ _STYLE = Style(longest_edge=None, hub_degree=None, widest_layer=4, layer_gap=24,
 # Where one box feeds many, or many feed one, their lanes push them far apart.
 _FEWER_LANES = replace(_STYLE, longest_edge=2)
 _MOST_ACROSS = 7
-_READABLE_HEIGHT = 760
 _NARROWEST_FRAME = 300.0
-_CONTROL_WEIGHT = 0.1
-_USUAL_FAN_OUT = 4
 _WITH_THE_FLOW = 4
+# More arrows than this for each box are a hairball, so those that others imply are left out.
+_MOST_ARROWS = 3
+
+# A child's place in its frame, after those of the frames around it.
+_Place = tuple[int, ...]
+_TOP: _Place = ()
 
 
 @dataclass(frozen=True, eq=False)
 class _Level:
     """The drawing inside one open group. `routed` has the scene's edge for each of its own."""
 
-    children: Sequence[Group]
     sizes: Floats
     placed: Placement
     routed: list[int]
 
 
-def groups_scene(grouping: Grouping, opened: Collection[Key]) -> Scene:
-    structure, edges = grouping.structure, grouping.structure.edges
-    frames, boxes, pending = list[Group](), list[Group](), [grouping.root]
+def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ()) -> Scene:
+    frames, boxes = dict[_Place, Group](), dict[_Place, Group]()
+    children, pending = dict[_Place, list[Group]](), [(_TOP, grouping.along(entered)[-1])]
     while pending:
-        group = pending.pop()
-        is_open = not group.key or (group.key in opened and not group.is_operation)
-        (frames if is_open else boxes).append(group)
-        pending += reversed(grouping.children(group)) if is_open else ()
-    box_of = np.full(len(structure.names), -1)
-    for box, group in enumerate(boxes):
-        box_of[group.nodes] = box
-    node_of = ints(group.nodes[0] if group.is_operation else -1 for group in boxes)
-    real = structure.real_edges
-    ends = box_of[edges.source[real]], box_of[edges.target[real]]
-    between = (ends[0] != ends[1]) | (edges.source[real] == edges.target[real]) & (
-        node_of[ends[0]] >= 0
-    )
-    real = real[between]
-    (source, target, which) = distinct_pairs(ends[0][between], ends[1][between])
-    each = np.where(edges.kind[real] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1)
-    # A constant that hundreds of nodes share says little about which group comes first.
-    each = each / np.maximum(np.bincount(edges.source)[edges.source[real]] / _USUAL_FAN_OUT, 1)
-    weights = np.bincount(which, each).astype(np.float64)
-    # Where edges of several kinds are drawn as one, data comes before transfer before control.
-    kind = np.full(len(source), EdgeKind.CONTROL, np.int64)
-    for stronger in (EdgeKind.TRANSFER, EdgeKind.DATA):
-        kind[which[edges.kind[real] == stronger]] = stronger
-    standing_for = np.full(len(edges), -1)
-    standing_for[real] = which
-    levels = _levels(grouping, frames, [group.key for group in boxes], source, target, weights)
+        place, group = pending.pop()
+        if place and (group.is_operation or group.key not in opened):
+            boxes[place] = group
+        else:
+            frames[place], children[place] = group, grouping.screen(group, has_canvas=not place)
+            pending += reversed([((*place, at), each) for at, each in enumerate(children[place])])
+    groups, places = list(boxes.values()), list(boxes)
+    box_of = _box_of(grouping, groups)
+    edges = GroupEdges.of(grouping, groups, box_of)
+    levels = _levels(children, places, edges)
     rectangles, lines = _placed(levels)
-    complete = [
-        edge in lines and boxes[a].key[:-1] == boxes[b].key[:-1]
-        for edge, (a, b) in enumerate(zip(source.tolist(), target.tolist(), strict=True))
-    ]
-    polylines = [lines.get(edge, np.zeros((0, 2))) for edge in range(len(source))]
-    points = np.concatenate([np.zeros((0, 2)), *polylines])
-    starts = starts_of(ints(map(len, polylines)))
-    corners = np.array([rectangles[group.key] for group in boxes]).reshape(-1, 4).T
+    ends = enumerate(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
+    complete = [edge in lines and places[a][:-1] == places[b][:-1] for edge, (a, b) in ends]
+    polylines = [lines.get(edge, np.zeros((0, 2))) for edge in range(len(complete))]
+    routes = Routes(
+        edges.source,
+        edges.target,
+        edges.kind,
+        np.concatenate([np.zeros((0, 2)), *polylines]),
+        starts_of(ints(map(len, polylines))),
+        edges.standing_for,
+        ~np.array(complete, bool),
+    )
+    corners = np.array([rectangles[place] for place in places]).reshape(-1, 4).T
     return Scene(
-        structure,
+        grouping.structure,
         np.concatenate([corners[:2], corners[:2] + corners[2:]]),
         box_of,
-        node_of,
-        Routes(source, target, kind, points, starts, standing_for, ~np.array(complete, bool)),
+        ints(group.nodes[0] if group.is_operation else -1 for group in groups),
+        routes,
         levels[()].placed.width,
         levels[()].placed.height,
-        boxes,
-        [Frame(group, *rectangles[group.key]) for group in frames[1:]],
+        groups,
+        [Frame(group, len(place), *rectangles[place]) for place, group in frames.items() if place],
+        Grouped(grouping.layers, edges.relevant, _box_of(grouping, children[()])),
     )
+
+
+def _box_of(grouping: Grouping, groups: Sequence[Group]) -> Ints:
+    box_of = np.full(len(grouping.graph), -1)
+    for box, group in enumerate(groups):
+        box_of[group.nodes] = box
+    return box_of
 
 
 def _levels(
-    grouping: Grouping,
-    frames: list[Group],
-    keys: list[Key],
-    source: Ints,
-    target: Ints,
-    weights: Floats,
-) -> dict[Key, _Level]:
+    children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
+) -> dict[_Place, _Level]:
     """An edge is drawn in the innermost frame around both its ends, from child to child."""
-    lifted: dict[Key, dict[tuple[Key, Key], list[int]]] = {frame.key: {} for frame in frames}
-    for edge in np.argsort(-weights, kind="stable").tolist():
-        start, end = keys[source[edge]], keys[target[edge]]
+    lifted = {frame: dict[tuple[int, int], list[int]]() for frame in children}
+    for edge in np.lexsort((-edges.weights, ~edges.is_arrow)).tolist():
+        start, end = places[edges.source[edge]], places[edges.target[edge]]
         depth = next((i for i, step in enumerate(start) if step != end[i]), len(start) - 1)
-        lifted[start[:depth]].setdefault((start[: depth + 1], end[: depth + 1]), []).append(edge)
-    levels: dict[Key, _Level] = {}
-    for frame in reversed(frames):
-        children = grouping.children(frame)
-        place = {child.key: index for index, child in enumerate(children)}
-        members = {(place[a], place[b]): edges for (a, b), edges in lifted[frame.key].items()}
-        heft = {pair: float(weights[edges].sum()) for pair, edges in members.items()}
-        drawn = _essential(heft, [child.is_operation for child in children])
-        sizes = np.array([_size(child, levels) for child in children]).reshape(-1, 2)
-        ends = np.array(drawn, np.int64).reshape(-1, 2).T
-        diagram = Diagram(
-            sizes[:, 0], sizes[:, 1], ends[0], ends[1], np.array([heft[p] for p in drawn])
-        )
-        placed = _first_screen(diagram) if len(frames) == 1 else _arranged(diagram, frame)
-        levels[frame.key] = _Level(children, sizes, placed, [members[pair][0] for pair in drawn])
+        lifted[start[:depth]].setdefault((start[depth], end[depth]), []).append(edge)
+    levels: dict[_Place, _Level] = {}
+    for frame, inside in reversed(children.items()):
+        members = lifted[frame]
+        heft = {pair: float(edges.weights[each].sum()) for pair, each in members.items()}
+        is_detail = any(child.is_detail for child in inside)
+        drawn = [pair for pair in sorted(members) if is_detail or edges.is_arrow[members[pair][0]]]
+        if is_thinned := is_detail or len(drawn) > _MOST_ARROWS * len(inside):
+            drawn = _essential({p: heft[p] for p in drawn}, [c.is_operation for c in inside])
+        pairs = drawn if is_detail else drawn + _unseen_ties(len(inside), drawn, members)
+        sizes = [_size(child, levels.get((*frame, at))) for at, child in enumerate(inside)]
+        widths, heights = np.array(sizes).reshape(-1, 2).T
+        source, target = np.array(pairs, np.int64).reshape(-1, 2).T
+        weights = np.array([heft.get(pair, 0.01) for pair in pairs])
+        diagram = Diagram(widths, heights, source, target, weights)
+        placed = _arranged(diagram, bool(frame), is_thinned)
+        levels[frame] = _Level(np.array(sizes), placed, [members[pair][0] for pair in drawn])
     return levels
 
 
-def _first_screen(diagram: Diagram) -> Placement:
-    """With all its edges if they leave the labels readable, else as the style that fits best."""
-    tried = []
-    for style in (_STYLE, _FEWER_LANES, replace(_FEWER_LANES, widest_layer=2)):
-        placed = wrapped(diagram, layered(diagram, style), ASPECT)
-        tried.append((max(placed.width / ASPECT, placed.height), placed))
-        if tried[-1][0] <= _READABLE_HEIGHT:
-            break
-    return min(tried, key=lambda attempt: attempt[0])[1]
+def _unseen_ties(
+    size: int, drawn: list[tuple[int, int]], others: Collection[tuple[int, int]]
+) -> list[tuple[int, int]]:
+    """A box with no arrow stands above one that it feeds, or else at the end of the flow."""
+    wired = {child for pair in drawn for child in pair}
+    ties = {a: (a, b) for a, b in sorted(others) if a not in wired and b in wired}
+    loose = [child for child in range(size) if child not in wired and child not in ties]
+    return [*ties.values(), *(pairwise([max(wired), *loose]) if wired else ())]
 
 
-def _arranged(diagram: Diagram, frame: Group) -> Placement:
+def _arranged(diagram: Diagram, is_in_frame: bool, may_leave_out: bool) -> Placement:
     placed = layered(diagram, _STYLE)
-    if placed.width > _MOST_ACROSS * diagram.widths.max(initial=0):
+    if may_leave_out and placed.width > _MOST_ACROSS * diagram.widths.max(initial=0):
         placed = layered(diagram, _FEWER_LANES)
     # Columns inside columns are hard to follow, so a frame wraps only when it is very deep.
-    return wrapped(diagram, placed, ASPECT / 4 if frame.key else ASPECT)
+    return wrapped(diagram, placed, ASPECT / 4 if is_in_frame else ASPECT)
 
 
-def _size(group: Group, levels: dict[Key, _Level]) -> tuple[float, float]:
-    if group.key not in levels:
+def _size(group: Group, level: _Level | None) -> tuple[float, float]:
+    if not level:
         return OPERATION_SIZE if group.is_operation else GROUP_SIZE
-    inside = levels[group.key].placed
-    width = max(inside.width + 2 * FRAME_PADDING, _NARROWEST_FRAME)
-    return width, inside.height + FRAME_HEADER + 1.5 * FRAME_PADDING
+    width = max(level.placed.width + 2 * FRAME_PADDING, _NARROWEST_FRAME)
+    return width, level.placed.height + FRAME_HEADER + 1.5 * FRAME_PADDING
 
 
 def _essential(
@@ -171,20 +168,19 @@ def _essential(
 
 
 def _placed(
-    levels: dict[Key, _Level],
-) -> tuple[dict[Key, tuple[float, float, float, float]], dict[int, Floats]]:
+    levels: dict[_Place, _Level],
+) -> tuple[dict[_Place, tuple[float, float, float, float]], dict[int, Floats]]:
     """Each child's x, y, width and height, and each drawn edge's points, in the whole drawing."""
-    rectangles: dict[Key, tuple[float, float, float, float]] = {}
+    rectangles: dict[_Place, tuple[float, float, float, float]] = {}
     lines: dict[int, Floats] = {}
-    for key, level in reversed(levels.items()):
+    for frame, level in reversed(levels.items()):
         placed, left, top = level.placed, 0.0, 0.0
-        if key:
-            x, y, width, _ = rectangles[key]
+        if frame:
+            x, y, width, _ = rectangles[frame]
             left, top = x + (width - placed.width) / 2, y + FRAME_HEADER + FRAME_PADDING / 2
-        for index, child in enumerate(level.children):
+        for index, (width, height) in enumerate(level.sizes.tolist()):
             corner = float(left + placed.x[index]), float(top + placed.y[index])
-            width, height = level.sizes[index].tolist()
-            rectangles[child.key] = (*corner, width, height)
+            rectangles[*frame, index] = (*corner, width, height)
         for index, edge in enumerate(level.routed):
             line = placed.points[placed.starts[index] : placed.starts[index + 1]]
             if len(line):

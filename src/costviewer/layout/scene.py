@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from costviewer.analysis.layers.model import Layers
 from costviewer.graph.arrays import Floats, Ints, Mask
-from costviewer.graph.model import Structure
-from costviewer.layout.grouping.tree import Group
+from costviewer.graph.model import EdgeKind, Structure
+from costviewer.layout.grouping.group import Group
 
 OPERATION_SIZE = (196.0, 40.0)
 GROUP_SIZE = (208.0, 56.0)
@@ -24,10 +25,22 @@ class Frame(NamedTuple):
     """An open group."""
 
     group: Group
+    # How many frames it is in, itself included.
+    depth: int
     x: float
     y: float
     width: float
     height: float
+
+
+class Grouped(NamedTuple):
+    """What only the view of groups knows."""
+
+    layers: Layers
+    # The graph's edges that it is about. Between layers, those are only the activations.
+    edges: Ints
+    # Each node's box while all groups are closed, or -1.
+    closed_box_of: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +92,17 @@ class Scene:
     # The group behind each box, in the view of groups.
     groups: Sequence[Group] = ()
     frames: Sequence[Frame] = ()
+    grouped: Grouped | None = None
 
     def __len__(self) -> int:
         return len(self.node_of)
 
     def nodes_in(self, box: int) -> Ints:
         return self.groups[box].nodes if self.groups else self.node_of[box : box + 1]
+
+    def draws(self, group: Group) -> bool:
+        """As a box or a frame. Others are outside, inside a box, or replaced by their children."""
+        return group in self.groups or any(frame.group is group for frame in self.frames)
 
     def label(self, box: int) -> str:
         node = int(self.node_of[box])
@@ -94,10 +112,26 @@ class Scene:
     def counts(self) -> Ints:
         return np.bincount(self.box_of[self.box_of >= 0], minlength=len(self))
 
+    @property
+    def _edges(self) -> Ints:
+        return self.grouped.edges if self.grouped else self.structure.real_edges
+
+    @cached_property
+    def far_ends(self) -> tuple[Ints, Ints]:
+        """For each box, a node that an input left out comes from, and one an output goes to."""
+        edges, routes = self.structure.edges, self.routes
+        cut = self._edges[np.append(routes.incomplete, True)[routes.standing_for[self._edges]]]
+        # The last to be written stays, and data says more than control.
+        cut = cut[np.argsort(edges.kind[cut] != EdgeKind.CONTROL, kind="stable")]
+        inputs, outputs = np.full((2, len(self) + 1), -1)
+        inputs[self.box_of[edges.target[cut]]] = edges.source[cut]
+        outputs[self.box_of[edges.source[cut]]] = edges.target[cut]
+        return inputs[:-1], outputs[:-1]
+
     @cached_property
     def left_out(self) -> tuple[Ints, Ints]:
         """How many of each box's inputs, and of its outputs, are not drawn all the way."""
-        routes, real = self.routes, self.structure.real_edges
+        routes, real = self.routes, self._edges
         source = self.box_of[self.structure.edges.source[real]]
         target = self.box_of[self.structure.edges.target[real]]
         inputs = np.concatenate(
@@ -118,7 +152,7 @@ class Scene:
 
     def prepared(self) -> "Scene":
         """With what the first frame would otherwise work out on the interface thread."""
-        _ = self.left_out, self.counts, self.routes.bounds
+        _ = self.left_out, self.far_ends, self.counts, self.routes.bounds
         return self
 
     def routes_with(self, edges: Ints | Mask) -> Mask:

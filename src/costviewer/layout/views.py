@@ -10,12 +10,13 @@ from costviewer.graph.columns import Column
 from costviewer.graph.model import Graph
 from costviewer.layout import excerpts
 from costviewer.layout.flat_view import flat_scene
-from costviewer.layout.grouping.tree import Grouping, Key
+from costviewer.layout.grouping.group import Key
+from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.groups_view import groups_scene
 from costviewer.layout.scene import Scene
 from costviewer.progress import Progress, quietly
 
-_MOST_FLAT_BY_DEFAULT = 60
+_ALWAYS_FLAT, _MOST_FLAT_BY_DEFAULT = 24, 60
 
 
 class View(StrEnum):
@@ -31,15 +32,26 @@ class ViewOptions:
 
     view: View
     opened: frozenset[Key] = frozenset()
+    # The groups that were given the whole canvas, one after the other.
+    entered: tuple[Key, ...] = ()
     share: float = 0.8
     centres: tuple[int, ...] = ()
     depth: int = 2
     wrap: bool = True
 
+    @property
+    def on_canvas(self) -> Key:
+        return self.entered[-1] if self.entered else ()
+
 
 def default_view(graph: Graph) -> View:
-    few = graph.structure.operations.sum() <= _MOST_FLAT_BY_DEFAULT
-    return View.FLAT if few else View.GROUPS
+    """Flat while that reads at a glance, which it does not where most boxes are constants."""
+    structure = graph.structure
+    size = int(structure.operations.sum())
+    if size > _MOST_FLAT_BY_DEFAULT:
+        return View.GROUPS
+    fed = len(np.unique(structure.edges.target[structure.real_edges]))
+    return View.GROUPS if size > _ALWAYS_FLAT and 0 < fed < size / 4 else View.FLAT
 
 
 def scene_of(
@@ -48,7 +60,7 @@ def scene_of(
     structure = grouping.structure
     progress("Laying out", 0)
     if options.view is View.GROUPS:
-        return groups_scene(grouping, options.opened)
+        return groups_scene(grouping, options.opened, options.on_canvas)
     nodes = bridges = None
     if options.view is View.NEIGHBOURHOOD:
         nodes = excerpts.neighbourhood(structure, ints(options.centres), options.depth)

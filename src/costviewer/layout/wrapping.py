@@ -11,6 +11,7 @@ from costviewer.layout.placement import Diagram, Placement
 _WORTHWHILE = 1.15
 # How far a cut may stray from an even split, as a share of a column's height.
 _LEEWAY = 0.08
+_FEW_CUTS, _TANGLE, _SLIGHTLY_MORE = 64, 120.0, 1.04
 _GUTTER = 60.0
 _LANE_GAP = 8.0
 _WIDEST_BUNDLE = 400.0
@@ -20,7 +21,8 @@ def wrapped(diagram: Diagram, placement: Placement, aspect: float) -> Placement:
     """The drawing in as many columns as suit a window whose width over height is `aspect`."""
     if not len(placement.cuts) or placement.height * aspect <= placement.width:
         return placement
-    cuts = _best_cuts(_Slices.of(diagram, placement, placement.cuts), aspect)
+    slices = _Slices.of(diagram, placement, placement.cuts)
+    cuts = (_tidiest_cuts if len(placement.cuts) <= _FEW_CUTS else _even_cuts)(slices, aspect)
     return _in_columns(diagram, placement, cuts) if len(cuts) else placement
 
 
@@ -67,7 +69,36 @@ def _bundle_widths(traffic: Ints) -> Floats:
     return widths
 
 
-def _best_cuts(slices: _Slices, aspect: float) -> Floats:
+def _tidiest_cuts(slices: _Slices, aspect: float) -> Floats:
+    """The best of all ways to cut, where a cut through several edges counts as wasted width."""
+    size, borders = len(slices.left), slices.borders
+    widths = np.full((size + 1, size + 1), np.inf)
+    for first in range(size):
+        spans = np.maximum.accumulate(slices.right[first:]) - np.minimum.accumulate(
+            slices.left[first:]
+        )
+        widths[first, first + 1 :] = np.maximum(spans, 0)
+    gaps = _GUTTER + _bundle_widths(slices.traffic) + _TANGLE * np.maximum(slices.traffic - 1, 0)
+    widths[1:-1] += gaps[:, None]
+    heights = borders - borders[:, None]
+    # Of ways that are equally wide, that with the most even columns.
+    widths += (heights / borders[-1]) ** 2
+    # One row for each height that the columns may have.
+    limits = np.unique(heights[0, 1:] + _LANE_GAP)[::-1]
+    least, before = np.zeros((len(limits), size + 1)), np.zeros((len(limits), size + 1), int)
+    for end in range(1, size + 1):
+        fits = heights[:end, end] <= limits[:, None]
+        totals = np.where(fits, least[:, :end] + widths[:end, end], np.inf)
+        least[:, end], before[:, end] = totals.min(axis=1), totals.argmin(axis=1)
+    extents = np.maximum(least[:, -1] / aspect, limits)
+    best = int(np.argmax(extents <= extents.min() * _SLIGHTLY_MORE))
+    firsts = [size]
+    while firsts[-1]:
+        firsts.append(int(before[best, firsts[-1]]))
+    return borders[firsts[-2:0:-1]] if extents[0] > extents.min() * _WORTHWHILE else borders[:0]
+
+
+def _even_cuts(slices: _Slices, aspect: float) -> Floats:
     height = slices.borders[-1]
     options: list[tuple[float, Ints]] = []
     columns = 1

@@ -14,3 +14,45 @@ BRANCHES = frozenset({"Enter", "LoopCond", "NextIteration", "Switch"})
 LEFTOVERS = frozenset({"Assert", "Const", "NoOp", "PlaceholderWithDefault", *PLACEHOLDERS})
 # The word that stands on a box of this op.
 ROLES = {"_Arg": "argument", "_Retval": "result", "Placeholder": "graph input"}
+INPUTS = frozenset(
+    {
+        "_Arg",
+        # As PyTorch writes a graph for TensorBoard.
+        "IO Node",
+        "IteratorGetNext",
+        "IteratorGetNextSync",
+        "QueueDequeueManyV2",
+        "QueueDequeueV2",
+        "QueueDequeueUpToV2",
+        *PLACEHOLDERS,
+    }
+)
+# They hand their first input on as it is, be it a variable's handle.
+PASS_THROUGH = frozenset(
+    {
+        "Identity",
+        "Enter",
+        "RefEnter",
+        "Merge",
+        "Switch",
+        "RefSwitch",
+        "NextIteration",
+        "Exit",
+        *SENDS,
+        *RECEIVES,
+    }
+)
+READS_VARIABLE = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd"})
+# Also under the names that Grappler and oneDNN give them. Their second input is the kernel.
+HAS_KERNEL = re.compile(r"\w*(?:Conv[23]D|Conv2dNative|MatMul)(?!\w*Backprop)\w*")
+PLAIN_KERNEL = re.compile(r"DepthwiseConv2d|Conv[23]D|MatMul")
+# Their inputs tell them only how large something is.
+SHAPE_OPS = re.compile(r"ShapeN?|Size|Rank")
+WRITES_ANY_VARIABLE = re.compile(
+    rf"{WRITES_VARIABLE.pattern}|Assign(?:Add|Sub)?|\w*Apply\w+|Scatter\w+"
+)
+# What they make of a weight is a figure about it, such as a penalty, and no longer the weight.
+SUMS_UP = re.compile(r"Sum|Mean|Max|Min|L2Loss|\w+Summary(?:V2)?")
+RESULTS = frozenset({"_Retval", "IdentityN"})
+# The gradient of an output that nothing reads, and the name that such a node gets.
+ZEROS = frozenset({"ZerosLike", "zeros_like"})

@@ -1,56 +1,75 @@
-"""Names for the hottest boxes, from too far away to read their labels."""
+"""The hottest operations, named in a band above the drawing and marked in it by their numbers."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 
-import numpy as np
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
 
-from costviewer.graph.arrays import Ints
-from costviewer.graph.text import printable
-from costviewer.paint.drawing import draw_tag, pen, text_width
+from costviewer.paint.drawing import LEFT, RIGHT, draw_text, pen, text_width
+from costviewer.present.box_texts import Callout
 from costviewer.present.picture import Picture
+from costviewer.present.themes import Theme
 
-# Below this scale, labels are hard to read even where they are drawn.
-CALLED_OUT = 0.56
-_CANDIDATES, _SHOWN, _LONGEST = 200, 6, 46
+BAND_HEIGHT = 28
+_RADIUS, _GAP, _SIZE = 7.0, 8.0, 11
+_NARROWEST_NAME, _WIDEST_NAME = 150.0, 420.0
 
 
-def hottest_boxes(picture: Picture) -> Ints:
-    strength, metric = picture.strength, picture.colouring.metric
-    hot = np.flatnonzero(strength > 0.3) if metric and metric.additive else np.zeros(0, np.int64)
-    found: Ints = hot[np.argsort(-strength[hot], kind="stable")[:_CANDIDATES]]
+def plates(callouts: Sequence[Callout], band: QRectF) -> list[QRectF]:
+    """For as many as can be read side by side."""
+    found, left = list[QRectF](), band.left() + _GAP
+    for callout in callouts:
+        name = min(text_width(callout.name[-200:], _SIZE), _WIDEST_NAME)
+        rest = text_width(callout.value, _SIZE, True) + 2 * _RADIUS + 26
+        room = band.right() - _GAP - left - rest
+        if room < min(name, _NARROWEST_NAME):
+            break
+        found.append(QRectF(left, band.top() + 4, min(name, room) + rest, band.height() - 7))
+        left = found[-1].right() + _GAP
     return found
 
 
-def paint_callouts(
-    painter: QPainter,
-    picture: Picture,
-    boxes: Ints,
-    room: QRectF,
-    to_room: Callable[[QPointF], QPointF],
+def marks(
+    picture: Picture, callouts: Sequence[Callout], to_room: Callable[[QPointF], QPointF]
+) -> list[QRectF]:
+    """Each hangs from the lower left corner of its box, where the box has no words."""
+    found, earlier = [], Counter[int]()
+    for callout in callouts:
+        box = int(picture.scene.box_of[callout.node])
+        left, top, _, bottom = picture.scene.boxes[:, box].tolist()
+        corner = to_room(QPointF(left, bottom))
+        is_tiny = corner.y() - to_room(QPointF(left, top)).y() < 2 * _RADIUS
+        corner += QPointF(earlier[box] * 15 - 5, 3 if is_tiny else -2)
+        found.append(QRectF(corner.x(), corner.y(), 2 * _RADIUS, 2 * _RADIUS))
+        earlier[box] += 1
+    return found
+
+
+def paint_marks(painter: QPainter, rects: Sequence[QRectF], theme: Theme) -> None:
+    for number, rect in reversed(list(enumerate(rects, 1))):
+        _number(painter, rect, number, theme)
+
+
+def _number(painter: QPainter, rect: QRectF, number: int, theme: Theme) -> None:
+    painter.setPen(pen(theme.paper))
+    painter.setBrush(QColor(theme.ink))
+    painter.drawEllipse(rect)
+    draw_text(painter, rect, str(number), 10, bold=True)
+
+
+def paint_plates(
+    painter: QPainter, callouts: Sequence[Callout], band: QRectF, theme: Theme
 ) -> None:
-    scene, theme = picture.scene, picture.theme
-    rects = [
-        QRectF(to_room(QPointF(left, top)), to_room(QPointF(right, bottom)))
-        for left, top, right, bottom in scene.boxes[:, boxes].T.tolist()
-    ]
-    seen = [pair for pair in zip(boxes.tolist(), rects, strict=True) if room.intersects(pair[1])]
-    taken = [rect for _, rect in seen[: 2 * _SHOWN]]
-    for box, rect in seen[:_SHOWN]:
-        name = scene.label(box)
-        if len(name) > _LONGEST and len(parts := name.split("/")) > 2:
-            name = f"{parts[-3]}/…/{parts[-1]}"
-        name = name if len(name) <= _LONGEST else "…" + name[1 - _LONGEST :]
-        text = printable(f"{name}  {picture.value_text(box)}")
-        half = text_width(text, 11) / 2 + 4
-        for lift, side in ((lift, side) for lift in (-12, 12, -32, 32) for side in (1, -1)):
-            end = rect.center() + QPointF(side * rect.width() / 2, 0)
-            centre = end + QPointF(side * (half + 14), lift)
-            plate = QRectF(centre.x() - half, centre.y() - 9, 2 * half, 18)
-            if room.contains(plate) and not any(plate.intersects(other) for other in taken):
-                taken.append(plate)
-                painter.setPen(pen(theme.ink, 0.8))
-                painter.drawLine(end, centre - QPointF(side * half, 0))
-                draw_tag(painter, centre, text, theme.ink, theme.paper, 11)
-                break
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for number, (callout, plate) in enumerate(zip(callouts, plates(callouts, band), strict=False)):
+        painter.setPen(pen(theme.line, 0.8))
+        painter.setBrush(QColor(theme.frame))
+        painter.drawRoundedRect(plate, plate.height() / 2, plate.height() / 2)
+        disc = QRectF(plate.left() + 4, plate.center().y() - _RADIUS, 2 * _RADIUS, 2 * _RADIUS)
+        _number(painter, disc, number + 1, theme)
+        line = plate.adjusted(2 * _RADIUS + 9, 0, -9, 0)
+        painter.setPen(QColor(theme.ink))
+        draw_text(painter, line, callout.value, _SIZE, RIGHT, bold=True)
+        line.setRight(line.right() - text_width(callout.value, _SIZE, True) - 7)
+        draw_text(painter, line, callout.name, _SIZE, LEFT, elide=Qt.TextElideMode.ElideMiddle)

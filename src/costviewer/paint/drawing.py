@@ -1,6 +1,7 @@
 """Small strokes that every picture uses."""
 
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -39,7 +40,8 @@ def _fitted(
 ) -> tuple[str, int]:
     """A little smaller rather than cut."""
     text = printable(text[-400:])
-    while bold and size > 11 and text_width(text, size, bold) > width:
+    is_title = bold or size > 13
+    while is_title and size > 11 and text_width(text, size, bold) > width:
         size -= 1
     return _metrics(size, bold).elidedText(text, elide, width + 0.5), size
 
@@ -96,6 +98,17 @@ def draw_tag(
     painter.setBrush(QColor(paper))
     painter.drawRoundedRect(rect, 4, 4)
     draw_text(painter, rect, text, size)
+
+
+def draw_bars(
+    painter: QPainter, rect: QRectF, sizes: Sequence[float], slots: int, colour: QColor
+) -> None:
+    """A size of 1 is as high as the rectangle."""
+    pitch = rect.width() / slots
+    for slot, size in enumerate(sizes):
+        height = max(size * rect.height(), 0.8)
+        bar = QRectF(rect.left() + slot * pitch, rect.bottom() - height, pitch - 1.2, height)
+        painter.fillRect(bar, colour)
 
 
 def ink_on(fill: QColor) -> QColor:

@@ -86,7 +86,7 @@ def _colours(picture: Picture) -> tuple[Pixels, NDArray[np.uint8]]:
         theme, rank = picture.theme, (picture.strength * 250).astype(np.uint8)
         # With no outline to set them off, cold boxes need some of its grey.
         grey = np.where(picture.dimmed, 26, np.clip(108 - 2 * rank.astype(np.int16), 0, None))
-        grey = (grey * (picture.blank | (not picture.swatches))).astype(np.uint16)[:, None]
+        grey = (grey * (picture.blank | (not picture.categories))).astype(np.uint16)[:, None]
         fills = ((picture.fills * (256 - grey) + rgb(theme.line) * grey) >> 8).astype(np.uint8)
         on_path = picture.critical & (picture.strength < _HOT)
         fills[on_path], rank[on_path] = rgb(theme.critical), 100

@@ -3,9 +3,9 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter
 
-from costviewer.paint.drawing import LEFT, RIGHT, draw_text, pen, text_width
+from costviewer.paint.drawing import LEFT, RIGHT, draw_bars, draw_text, pen, text_width
 from costviewer.present.heat import Heat
-from costviewer.present.legends import Legend, Line, Swatch
+from costviewer.present.legends import Bars, Legend, Line, Swatch
 from costviewer.present.themes import Theme
 
 HEIGHT = 38
@@ -66,6 +66,10 @@ class _Strip:
                 QPointF(sample.left(), self._y), QPointF(sample.right(), self._y)
             )
 
+    def bars(self, text: str) -> None:
+        if sample := self._entry(text):
+            draw_bars(self._painter, sample, (1, 0.6, 0.3), 3, QColor(self._theme.ink))
+
     def note(self, text: str, start: float) -> None:
         self._painter.setPen(QColor(self._theme.faint))
         line = QRectF(start, self._y + 9, self._rect.right() - start - 10, 14)
@@ -82,6 +86,8 @@ def paint_legend(painter: QPainter, rect: QRectF, legend: Legend, theme: Theme) 
                 strip.swatch(*entry)
             case Line():
                 strip.line(*entry)
+            case Bars():
+                strip.bars(entry.text)
             case str():
                 strip.title(entry)
     strip.note(legend.note, free)

@@ -9,15 +9,18 @@ from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
 from costviewer.layout.device_scene import device_scene
 from costviewer.paint import far
-from costviewer.paint.callouts import hottest_boxes, paint_callouts
+from costviewer.paint.callouts import BAND_HEIGHT, marks, paint_marks, paint_plates, plates
 from costviewer.paint.devices import paint_devices
 from costviewer.paint.drawing import LEFT, draw_text
 from costviewer.paint.encoding import MOST_PIXELS, Sheet
+from costviewer.paint.flame import NARROWEST, ROW_HEIGHT, Placing, paint_flame, rows_of
 from costviewer.paint.legend import HEIGHT, paint_legend
 from costviewer.paint.matrix import Matrix
-from costviewer.paint.near import LABELLED, paint_near
+from costviewer.paint.near import paint_near
+from costviewer.present.box_texts import callouts
 from costviewer.present.device_picture import DevicePicture
-from costviewer.present.legends import device_legend, graph_legend
+from costviewer.present.flame import Flame
+from costviewer.present.legends import device_legend, flame_legend, graph_legend
 from costviewer.present.picture import Picture
 from costviewer.present.themes import Theme
 
@@ -26,6 +29,7 @@ _MARGIN, _NARROWEST = 20, 1040
 _MOST_SHAPES = 10_000
 _LARGEST_PAGE, _OVERVIEW = 14_400, 2400
 _MOST_PLOTS = 8
+_FLAME_WIDTH = 1560
 
 
 def graph_sheet(picture: Picture, name: str) -> Sheet:
@@ -35,10 +39,12 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
     scale = math.sqrt(MOST_PIXELS / max(scene.width * scene.height, 1))
     scale = min(1, scale, longest / max(scene.width, scene.height, 1))
     width = max(scene.width * scale + 2 * _MARGIN, _NARROWEST)
-    bottom = scene.height * scale + 2 * _MARGIN
-    corner = QPointF((width - scene.width * scale) / 2, _MARGIN)
     # On a large sheet the words grow too, or they would be lost.
     zoom = max(1, width / 1600)
+    band, called = QRectF(0, 2, width / zoom, BAND_HEIGHT), callouts(picture)
+    called = called[: len(plates(called, band))]
+    corner = QPointF((width - scene.width * scale) / 2, _MARGIN + bool(called) * BAND_HEIGHT * zoom)
+    bottom = corner.y() + scene.height * scale + _MARGIN
 
     def paint(painter: QPainter) -> None:
         painter.save()
@@ -51,14 +57,26 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
         painter.restore()
         painter.scale(zoom, zoom)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        room = QRectF(0, 0, width / zoom, bottom / zoom)
-        if scale / zoom < LABELLED:
-            hottest = hottest_boxes(picture)
-            paint_callouts(painter, picture, hottest, room, lambda at: (corner + at * scale) / zoom)
-        strip = QRectF(0, room.bottom(), room.width(), HEIGHT)
+        paint_plates(painter, called, band, picture.theme)
+        places = marks(picture, called, lambda at: (corner + at * scale) / zoom)
+        paint_marks(painter, places, picture.theme)
+        strip = QRectF(0, bottom / zoom, width / zoom, HEIGHT)
         paint_legend(painter, strip, graph_legend(picture, name), picture.theme)
 
     return Sheet(width, bottom + (HEIGHT + 4) * zoom, picture.theme.paper, paint)
+
+
+def flame_sheet(flame: Flame, name: str) -> Sheet:
+    placing = Placing(_MARGIN, _FLAME_WIDTH, _MARGIN)
+    cells, width = flame.cells(0, 1, NARROWEST / _FLAME_WIDTH), _FLAME_WIDTH + 2 * _MARGIN
+    room = QRectF(0, 0, width, rows_of(cells) * ROW_HEIGHT + 2 * _MARGIN)
+
+    def paint(painter: QPainter) -> None:
+        paint_flame(painter, cells, placing, room, flame.theme)
+        strip = QRectF(0, room.bottom(), width, HEIGHT)
+        paint_legend(painter, strip, flame_legend(flame, name), flame.theme)
+
+    return Sheet(width, room.height() + HEIGHT + 4, flame.theme.paper, paint)
 
 
 def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:

@@ -1,17 +1,20 @@
 """What to say about a box, an edge, a device or a link that the pointer is on."""
 
 from itertools import permutations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from costviewer.analysis.analyses import DerivedMetric
+from costviewer.analysis.layers.phases import Phase
 from costviewer.analysis.traffic import Pair
+from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.units import Unit, counted, percent, readable
 from costviewer.layout.scene import BRIDGE, Frame
+from costviewer.present.box_texts import stub_text
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.picture import Picture
 
@@ -23,10 +26,15 @@ class Hit(NamedTuple):
     edge: int | None = None
     # By its header.
     frame: Frame | None = None
+    icon: Literal["opens", "enters"] | None = None
 
 
 def details(picture: Picture, hit: Hit) -> list[str]:
     """A title, then a few lines."""
+    if hit.icon == "enters":
+        return ["Enter this group", "It gets the whole canvas."]
+    if hit.icon:
+        return ["Close this group" if hit.frame else "Open this group in its place"]
     if hit.frame:
         group = hit.frame.group
         return [group.label, counted(len(group.nodes), "operation"), "Double-click to close."]
@@ -47,13 +55,27 @@ def details(picture: Picture, hit: Hit) -> list[str]:
         if (column := graph.column(key)) and (value := column.taken(nodes).total):
             share = f" ({percent(value / column.total)})" if column.total else ""
             lines.append(f"{metric.title}: {readable(value, metric.unit)}{share}")
+    if node < 0:
+        lines += _phase_details(picture, nodes)
     if picture.guessed[hit.box]:
         lines.append("≈ The cost model marks its estimate as inaccurate.")
     outputs = graph.outputs.by_node[node][:_MOST_LISTED] if node >= 0 else ()
     lines += [f"Output {port}: {tensor}" for port, tensor in enumerate(outputs)]
-    if any(left_out := [int(counts[hit.box]) for counts in scene.left_out]):
-        lines.append(f"Not drawn: {left_out[0]:,} in, {left_out[1]:,} out.")
+    for side, way in enumerate(("from", "to")):
+        if scene.left_out[side][hit.box]:
+            lines.append(f"Not drawn: {way} {stub_text(picture, hit.box, side)}")
     return lines + [f"{counted(len(nodes), 'operation')}. Double-click to open."] * (node < 0)
+
+
+def _phase_details(picture: Picture, nodes: Ints) -> list[str]:
+    column, heat, grouped = picture.colouring.column, picture.heat, picture.scene.grouped
+    if not (column and heat and heat.metric.additive and grouped):
+        return []
+    parts = [
+        f"{Phase(code).name.lower()} {heat.text(column.taken(each).total)}"
+        for code, each in parted(grouped.layers.phase[nodes], nodes)
+    ]
+    return [f"{heat.metric.title} by phase: {', '.join(parts)}"] * (len(parts) > 1)
 
 
 def _edge_details(picture: Picture, route: int) -> list[str]:

@@ -7,20 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.metrics import METRICS, is_available
-from costviewer.analysis.rollups import combined, merged_devices
+from costviewer.analysis.rollups import combined
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.arrays import Floats, Ints
-from costviewer.graph.columns import Labels
-from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import readable, signed
 from costviewer.layout.scene import Scene
 from costviewer.present.notes import why_no_values
-from costviewer.present.themes import CATEGORIES, OTHER_CATEGORY, Colours, Theme, ramp, rgb
+from costviewer.present.themes import Colours, Theme, ramp, rgb
 from costviewer.session.heat_choice import Colouring
 
-BY_CATEGORY = {"device": "Device", "op": "Op"}
+BY_CATEGORY = {"device": "Device", "op": "Op", "phase": "Phase"}
 
 
 class Scale(NamedTuple):
@@ -39,14 +37,10 @@ SCALES = {
 def _balanced(shares: Floats) -> Scale:
     """A power that keeps the typical box cool, so that the few hot ones stand out.
 
-    Operations are so skewed that linear leaves one hot and logarithmic makes all warm: they get
-    the square root. Groups are made to be alike, and need more contrast than linear gives.
+    Costs are mostly so skewed that linear leaves one hot and logarithmic makes all warm.
     """
     sizes = np.abs(shares[~np.isnan(shares)])
-    typical = np.median(sizes) if len(sizes) else 0
-    if typical < 0.16:
-        return SCALES["balanced"]
-    return SCALES["linear"] if typical < 0.45 else Scale("Balanced", np.square, np.sqrt)
+    return SCALES["linear" if len(sizes) and np.median(sizes) >= 0.16 else "balanced"]
 
 
 @dataclass(frozen=True)
@@ -103,50 +97,18 @@ class Heat:
         return sorted((place, text) for text, place in kept.items())
 
 
-def box_values(scene: Scene, colouring: Colouring) -> Floats:
+def group_values(box_of: Ints, size: int, colouring: Colouring) -> Floats:
     """NaN for no value."""
     column, metric = colouring.column, colouring.metric
     if not (column and metric):
-        return np.full(len(scene), np.nan)
-    if scene.groups:
-        return np.array(combined(column, scene.box_of, len(scene), metric.over_group), float)
-    return column.floats[scene.node_of]
+        return np.full(size, np.nan)
+    return np.array(combined(column, box_of, size, metric.over_group), float)
 
 
-def _commonest(scene: Scene, labels: Labels) -> Ints:
-    if not scene.groups:
-        return labels.codes[scene.node_of]
-    # Constants outnumber everything, and say nothing about what a group does.
-    votes = (
-        np.minimum(np.bincount(scene.structure.edges.target, minlength=len(labels.codes)), 2) ** 2
-        + 0.01
-    )
-    members = (group.nodes for group in scene.groups)
-    return np.array([np.bincount(labels.codes[each], votes[each]).argmax() for each in members])
-
-
-def categories(
-    scene: Scene, graph: Graph, key: str, theme: Theme
-) -> tuple[Colours, list[tuple[str, str]]]:
-    """Each box's fill, and the legend. A group has the colour of most of its nodes."""
-    labels = graph.ops if key == "op" else merged_devices(graph)
-    codes = _commonest(scene, labels)
-    counts = np.bincount(codes, minlength=len(labels.names))
-    commonest = np.argsort(-counts, kind="stable").tolist()
-    named = [code for code in commonest if counts[code] and labels.names[code]]
-    chosen = sorted(named[: len(CATEGORIES)], key=labels.names.__getitem__)
-    table = np.array(
-        [rgb(OTHER_CATEGORY if name else theme.paper) for name in labels.names]
-    ).reshape(-1, 3)
-    legend = []
-    for code, colour in zip(chosen, CATEGORIES, strict=False):
-        table[code] = rgb(colour)
-        legend.append(
-            (short_device(labels.names[code]) if key == "device" else labels.names[code], colour)
-        )
-    return table[codes].astype(np.uint8), legend + [("other", OTHER_CATEGORY)] * (
-        len(named) > len(chosen)
-    )
+def box_values(scene: Scene, colouring: Colouring) -> Floats:
+    if colouring.column and not scene.groups:
+        return colouring.column.floats[scene.node_of]
+    return group_values(scene.box_of, len(scene), colouring)
 
 
 def colour_choices(file: OpenFile, graph: Graph) -> Iterator[tuple[str, str, bool, str]]:
@@ -158,3 +120,4 @@ def colour_choices(file: OpenFile, graph: Graph) -> Iterator[tuple[str, str, boo
         has = any(labels.names)
         tip = f"A colour for each {key}." if has else f"This file names no {key}s."
         yield key, BY_CATEGORY[key], has, tip
+    yield "phase", BY_CATEGORY["phase"], True, "Forward pass, gradients and the optimiser's update."

@@ -7,8 +7,11 @@ import numpy as np
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import counted, percent, readable
+from costviewer.layout.grouping.group import Sort
 from costviewer.layout.scene import BRIDGE
+from costviewer.present.categories import BANDED, Categories
 from costviewer.present.device_picture import DevicePicture
+from costviewer.present.flame import Flame
 from costviewer.present.heat import BY_CATEGORY, Heat
 from costviewer.present.picture import Picture
 
@@ -30,31 +33,46 @@ class Line(NamedTuple):
     dashes: tuple[float, ...] = ()
 
 
+class Bars(NamedTuple):
+    text: str
+
+
 class Legend(NamedTuple):
     # A heat stands for its ramp, and a string for itself, in bold.
-    entries: list[Heat | Swatch | Line | str]
+    entries: list[Heat | Swatch | Line | Bars | str]
     note: str
+
+
+def _add_colours(
+    legend: Legend, key: str, heat: Heat | None, categories: Categories | None, is_grouped: bool
+) -> None:
+    if categories:
+        how = " (by share)" if key in BANDED else " (a group's main one)"
+        legend.entries.append(BY_CATEGORY.get(key, "") + how * is_grouped)
+        legend.entries.extend(Swatch(shortened(text, 24), fill) for text, fill in categories.legend)
+    elif heat:
+        legend.entries.append(heat)
+        if is_grouped and not heat.metric.additive:
+            legend.entries.append(f"(a group's {heat.metric.over_group})")
 
 
 def graph_legend(picture: Picture, name: str = "") -> Legend:
     theme, routes, heat = picture.theme, picture.scene.routes, picture.heat
     legend = Legend([], " · ".join(filter(None, (name, _caption(picture)))))
-    add, is_grouped = legend.entries.append, bool(picture.scene.groups)
-    if picture.colouring.key in BY_CATEGORY or not heat:
-        add(BY_CATEGORY.get(picture.colouring.key, "") + " (a group's commonest)" * is_grouped)
-        legend.entries.extend(Swatch(shortened(text, 24), fill) for text, fill in picture.swatches)
-    else:
-        add(heat)
-        if is_grouped and not heat.metric.additive:
-            add(f"(a group's {heat.metric.over_group})")
+    is_grouped = bool(picture.scene.groups)
+    _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
     kinds = np.bincount(routes.kind[routes.drawn], minlength=BRIDGE + 1)
-    marks: list[tuple[object, Swatch | Line | str]] = [
+    has_detail = not is_grouped or any(group.is_detail for group in picture.scene.groups)
+    is_by_device = any(group.sort is Sort.DEVICE for group in picture.scene.groups)
+    flows = "data" if has_detail or is_by_device else "activations"
+    marks: list[tuple[object, Swatch | Line | Bars | str]] = [
+        (any(picture.strips), Bars("hottest operations")),
         (picture.blank.any(), Swatch("no value", theme.paper, is_dashed=True)),
         (picture.guessed.any(), "≈ inaccurate"),
         (picture.emphasis.critical, Line("critical path", theme.critical, 2.2)),
         (picture.crossing_edges[routes.drawn].any(), Line("between devices", theme.crossing, 1.8)),
         (kinds[BRIDGE], Line("through hidden nodes", theme.line, 1.6, DASHES[BRIDGE])),
-        (picture.edge_bytes.any(), Line("data, wider for more bytes", theme.line, 3)),
+        (picture.edge_bytes.any(), Line(f"{flows}, wider for more bytes", theme.line, 3)),
         (kinds[EdgeKind.CONTROL], Line("control", theme.line, 1, DASHES[EdgeKind.CONTROL])),
     ]
     legend.entries.extend(entry for is_drawn, entry in marks if is_drawn)
@@ -67,10 +85,12 @@ def _caption(picture: Picture) -> str:
     column = metric and picture.graph.column(metric.key)
     operations, shown = scene.structure.operations, scene.box_of >= 0
     hidden = int((operations & ~shown).sum())
+    if scene.groups and hidden:
+        return ""
     if not hidden:
         left_out = int(scene.routes.incomplete.sum())
         why = "implied or inner" if scene.groups else "long or hub"
-        return f"{counted(left_out, f'{why} edge')} left out, and marked at both ends" * bool(
+        return f"{counted(left_out, f'{why} edge')} left out, and named at both ends" * bool(
             left_out
         )
     text = f"{shown.sum():,} of {counted(int(operations.sum()), 'operation')}"
@@ -79,6 +99,14 @@ def _caption(picture: Picture) -> str:
     rest = column.only(~shown).total
     share = f"{percent(1 - rest / column.total)} of {metric.title.lower()}"
     return f"{text}, {share}; {hidden:,} hidden, {readable(rest, metric.unit)}"
+
+
+def flame_legend(flame: Flame, name: str = "") -> Legend:
+    legend = Legend([], " · ".join(filter(None, (name, flame.caption))))
+    _add_colours(legend, flame.colouring.key, flame.heat, flame.categories, is_grouped=True)
+    if flame.heat and not flame.categories and not flame.heat.metric.signed:
+        legend.entries.append(Swatch("above the scale", flame.theme.frame))
+    return legend
 
 
 def device_legend(picture: DevicePicture) -> Legend:

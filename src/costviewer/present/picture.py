@@ -9,20 +9,24 @@ import numpy as np
 
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.critical_path import CriticalPath
+from costviewer.analysis.rollups import labels_by
 from costviewer.analysis.traffic import Traffic
-from costviewer.graph.arrays import Floats, Ints, Mask, ints
+from costviewer.graph.arrays import Floats, Ints, Mask, ints, parted
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Link
 from costviewer.graph.metrics import Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.tensors import Outputs
 from costviewer.graph.text import printable
-from costviewer.graph.units import Unit, percent, readable
+from costviewer.graph.units import Unit, counted, percent
 from costviewer.layout.scene import Scene
-from costviewer.present.heat import BY_CATEGORY, Heat, box_values, categories
+from costviewer.present.categories import BANDED, Categories, main_labels
+from costviewer.present.heat import BY_CATEGORY, Heat, box_values, group_values
 from costviewer.present.themes import Colours, Theme, rgb
 from costviewer.session.heat_choice import Colouring
 from costviewer.session.tab import Tab
 
+STRIP_LENGTH = 6
 _WIDEST_EDGE = 4.0
 _DIMMED = 0.78
 # They outlast a picture, as most changes leave the sizes alone.
@@ -67,23 +71,75 @@ class Picture:
 
     @cached_property
     def heat(self) -> Heat | None:
-        metric = self.colouring.metric
-        return Heat.of(metric, self.values, self.colouring.scale, self.theme) if metric else None
+        """Its scale is that of the closed groups, so that opening one recolours nothing else."""
+        metric, values, grouped = self.colouring.metric, self.values, self.scene.grouped
+        if grouped and self.scene.frames:
+            box_of = grouped.closed_box_of
+            values = group_values(box_of, int(box_of.max()) + 1, self.colouring)
+        return Heat.of(metric, values, self.colouring.scale, self.theme) if metric else None
 
     @cached_property
-    def _coloured(self) -> tuple[Colours, list[tuple[str, str]]]:
-        if self.colouring.key in BY_CATEGORY or not self.heat:
-            return categories(self.scene, self.graph, self.colouring.key, self.theme)
-        return self.heat.fills(self.values), []
+    def _labels(self) -> tuple[Labels, Ints]:
+        """Of each node, and the code of each box."""
+        scene, key = self.scene, self.colouring.key
+        if not scene.grouped:
+            labels = labels_by(self.graph, key)
+            return labels, labels.codes[scene.node_of]
+        found = scene.grouped.layers
+        labels = found.phase_labels if key == "phase" else labels_by(self.graph, key)
+        return labels, main_labels(labels, [group.nodes for group in scene.groups], found)
 
-    @property
-    def swatches(self) -> list[tuple[str, str]]:
-        return self._coloured[1]
+    @cached_property
+    def categories(self) -> Categories | None:
+        key, grouped = self.colouring.key, self.scene.grouped
+        if self.heat and key not in BY_CATEGORY:
+            return None
+        labels, shown = self._labels
+        if grouped and key in BANDED:
+            shown = labels.codes[grouped.closed_box_of >= 0]
+        elif grouped:
+            closed = parted(grouped.closed_box_of, np.arange(len(labels.codes)))
+            nodes = [each for box, each in closed if box >= 0]
+            shown = main_labels(labels, nodes, grouped.layers)
+        return Categories.of(labels, shown, key, self.theme)
+
+    @cached_property
+    def _plain_fills(self) -> Colours:
+        if self.categories:
+            return self.categories.colours[self._labels[1]]
+        assert self.heat
+        return self.heat.fills(self.values)
+
+    def bands(self, box: int) -> list[tuple[Colours, float]]:
+        """Empty for a box of one colour."""
+        is_banded = self.colouring.key in BANDED and self.scene.node_of[box] < 0
+        if not (self.categories and is_banded) or self.dimmed[box]:
+            return []
+        column, metric = self.colouring.column, self.colouring.metric
+        costs = column.floats if column and metric and metric.additive else None
+        return self.categories.bands(self.scene.nodes_in(box), costs)
+
+    @cached_property
+    def operation_sizes(self) -> Floats | None:
+        """Each node's value beside that of the hottest in the scene, where values add up."""
+        column, metric = self.colouring.column, self.colouring.metric
+        if not (column and metric and metric.additive):
+            return None
+        sizes = np.abs(np.nan_to_num(column.floats)) * (self.scene.box_of >= 0)
+        return sizes / sizes.max() if sizes.any() else None
+
+    @cached_property
+    def strips(self) -> list[list[float]]:
+        """For each group, the sizes of its hottest operations."""
+        if (sizes := self.operation_sizes) is None:
+            return [[] for _ in self.scene.groups]
+        inside = (sizes[group.nodes] for group in self.scene.groups)
+        return [np.sort(each[each > 0])[::-1][:STRIP_LENGTH].tolist() for each in inside]
 
     @cached_property
     def blank(self) -> Mask:
         """Boxes with no value, which must not look like zero."""
-        blank: Mask = (self._coloured[0] == rgb(self.theme.paper)).all(axis=1)
+        blank: Mask = (self._plain_fills == rgb(self.theme.paper)).all(axis=1)
         return blank
 
     @cached_property
@@ -102,7 +158,7 @@ class Picture:
 
     @cached_property
     def fills(self) -> Colours:
-        fills = self._coloured[0].copy()
+        fills = self._plain_fills.copy()
         fills[self.dimmed] = fills[self.dimmed] * (1 - _DIMMED) + rgb(self.theme.paper) * _DIMMED
         return fills
 
@@ -187,14 +243,10 @@ class Picture:
             return ""
         return percent(value / column.total)
 
-    def group_text(self, box: int) -> str:
-        parts = self.value_text(box), self.share_text(box), f"{self.scene.counts[box]:,} ops"
-        return " · ".join(filter(None, parts))
-
     def frame_text(self, nodes: Ints) -> str:
         column, metric = self.colouring.column, self.colouring.metric
         if not (column and metric and metric.additive and self.heat):
-            return f"{readable(len(nodes), Unit.COUNT)} ops"
+            return counted(len(nodes), "op")
         return self.heat.text(column.taken(nodes).total)
 
 

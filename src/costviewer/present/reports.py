@@ -9,8 +9,11 @@ import numpy as np
 
 from costviewer.analysis.analyses import FIGURES, Analyses
 from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.layers.model import layers
+from costviewer.analysis.layers.phases import Phase
 from costviewer.analysis.metrics import chosen_metric
 from costviewer.analysis.rollups import ROLLUPS, labels_by, ranking, rollup
+from costviewer.analysis.row_comparison import COMPARED_BY, RowComparison, compared_by
 from costviewer.analysis.traffic import Traffic
 from costviewer.builder.changes import follow
 from costviewer.document.open_file import OpenFile
@@ -20,8 +23,9 @@ from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.problems import Problem
 from costviewer.present.notes import cautions, negatives, why_no_values
 from costviewer.present.table import Table
-from costviewer.present.tables.comparison import changes_table
+from costviewer.present.tables.comparison import changes_table, row_changes_table
 from costviewer.present.tables.hotspots import by_node, rolled_up
+from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
 from costviewer.present.tables.traffic import links_table, transfers_table
 
 Data = dict[str, Any]
@@ -61,7 +65,9 @@ class Report:
 
     def tables(self) -> Iterator[Table]:
         graph, metric, column = self.graph, self.metric, self.column
-        if self._by != "node":
+        if self._by == "layer":
+            yield _first(layers_table(layers(graph), metric, column), self._top)
+        elif self._by != "node":
             yield _first(
                 rolled_up(graph, metric, column, self._by, self._depth, brief=True), self._top
             )
@@ -121,6 +127,18 @@ class Report:
             share = value / self.total if self.total and value is not None else None
             return {"name": name, "value": value, "share": share}
 
+        if self._by == "layer":
+            found = layers(graph)
+            values, counts = (
+                layer_values(found, self.metric, column),
+                np.bincount(found.row + 1)[1:],
+            )
+            return [
+                row(found.names[each], values.whole[each])
+                | {"nodes": int(counts[each]), "parameters": found.parameters[each]}
+                | {phase.name.lower(): values.by_phase[phase][each] for phase in Phase}
+                for each in hottest_layers(values, self.metric)[: self._top].tolist()
+            ]
         if self._by != "node":
             rolled = rollup(graph, column, labels_by(graph, self._by, self._depth), over_group)
             rows = zip(rolled.names[: self._top], rolled.values, rolled.counts, strict=False)
@@ -189,48 +207,53 @@ def check(problems: Iterable[Problem]) -> Data:
 
 
 class Diff:
-    def __init__(self, old: Graph, new: Graph, metric_key: str | None, top: int | None) -> None:
+    def __init__(
+        self, old: Graph, new: Graph, metric_key: str | None, top: int | None, by: str = "node"
+    ) -> None:
+        if by not in COMPARED_BY:
+            raise Error(f"rows can be by {', '.join(COMPARED_BY)}, not by “{by}”")
         _check_top(top)
-        self.metric, self._comparison = chosen_metric(new, metric_key), Comparison.of(old, new)
-        self._old, self._new, self._top = Analyses(old), Analyses(new), top
-        self._changes = self._comparison.changes(
-            *(a.column(self.metric) for a in (self._old, self._new))
-        )
+        self.metric, self._top, self._by = chosen_metric(new, metric_key), top, by
+        self._old, self._new = Analyses(old), Analyses(new)
+        self._compared: Comparison | RowComparison
+        if by == "node":
+            self._compared = nodes = Comparison.of(old, new)
+            self._changes = nodes.changes(
+                self._old.column(self.metric), self._new.column(self.metric)
+            )
+        else:
+            self._compared = compared_by(by, self._old, self._new, self.metric)
+            self._changes = self._compared.changes
 
     def table(self) -> Table:
-        return _first(
-            changes_table(self._comparison, self.metric, self._changes, brief=True), self._top
-        )
+        if isinstance(self._compared, RowComparison):
+            return _first(row_changes_table(self._compared, self.metric, self._by), self._top)
+        return _first(changes_table(self._compared, self.metric, self._changes, True), self._top)
+
+    def _rows(self) -> list[Data]:
+        compared, changes = self._compared, self._changes
+        values: dict[str, Any] = {"name": compared.names, **vars(changes)}
+        if isinstance(compared, RowComparison) and (counts := compared.parameters):
+            values |= {"old_name": compared.old_names}
+            values |= {"old_parameters": counts[0], "new_parameters": counts[1]}
+        rows = self.table().rows.tolist()
+        return [{key: column[row] for key, column in values.items()} for row in rows]
 
     def data(self) -> Data:
-        metric = self.metric
-        comparison = self._comparison
-        changes = self._changes
-        names = self._comparison.names
-        sides = {"old": self._old, "new": self._new}
+        metric, compared, sides = self.metric, self._compared, {"old": self._old, "new": self._new}
         columns = {side: each.column(metric) for side, each in sides.items()}
         figures = {side: each.figures for side, each in sides.items()}
-        values = {"old": changes.old, "new": changes.new, "change": changes.change}
+        totals = {side: c.total if c and metric.additive else None for side, c in columns.items()}
+        notes = [compared.note] if isinstance(compared, Comparison) and compared.note else []
+        notes += (f"The {side} file has no {metric.key}." for side in sides if not columns[side])
+        for side, each in sides.items():
+            notes += (f"In the {side} file, {text}" for text in negatives(each.graph))
         return {
             "metric": metric.key,
-            **{
-                f"{side}_total": c.total if c and metric.additive else None
-                for side, c in columns.items()
-            },
-            "added": [names[node] for node in comparison.added],
-            "removed": [names[node] for node in comparison.removed],
-            "rows": [
-                {"name": names[node], **{key: column[node] for key, column in values.items()}}
-                for node in changes.largest()[: self._top].tolist()
-            ],
+            **{f"{side}_total": total for side, total in totals.items()},
+            "added": [compared.names[row] for row in compared.added],
+            "removed": [compared.names[row] for row in compared.removed],
+            "rows": self._rows(),
             "figures": {key: {side: figures[side][key] for side in sides} for key in FIGURES},
-            "notes": [
-                *filter(None, [comparison.note]),
-                *(f"The {side} file has no {metric.key}." for side in sides if not columns[side]),
-                *(
-                    f"In the {side} file, {text}"
-                    for side in sides
-                    for text in negatives(sides[side].graph)
-                ),
-            ],
+            "notes": notes,
         }

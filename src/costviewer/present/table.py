@@ -56,7 +56,7 @@ def amounts(
     return TableColumn(
         title,
         values.__getitem__,
-        150 if with_bars else 0,
+        120 if with_bars else 0,
         tip,
         lambda row: "–" if (value := values[row]) is None else as_text(value, unit),
         numbers,
@@ -71,4 +71,4 @@ def shares(values: Column, total: float) -> TableColumn:
     def text(row: int) -> str:
         return "" if (value := share(row)) is None else percent(value)
 
-    return TableColumn("Share", share, 0, "Of the total.", text, values.floats)
+    return TableColumn("Share", share, 60, "Of the total.", text, values.floats)

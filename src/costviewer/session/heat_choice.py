@@ -27,7 +27,7 @@ def default_colouring(graph: Graph) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    # A metric's key, "device" or "op".
+    # A metric's key, "device", "op" or "phase".
     key: str
     # What the boxes' labels show, whatever colours them.
     metric: Metric | None
@@ -54,7 +54,7 @@ class HeatChoice:
 
     @property
     def costs(self) -> Column | None:
-        """By which to group and to rank."""
+        """By which to rank."""
         return self.column(self.cost_metric)
 
     def column(self, metric: Metric | None) -> Column | None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph
-from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.layout.grouping.group import Group, Key
+from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.scene import Scene
 from costviewer.layout.views import View, ViewOptions, default_view, scene_of
 from costviewer.session.events import Aspect, Background, Event
@@ -46,10 +47,14 @@ _REFIT = Transition(refit=True)
 FirstScene = tuple[Grouping, ViewOptions, Scene]
 
 
+def _is_inside(key: Key, outer: Key) -> bool:
+    return len(key) > len(outer) and key[: len(outer)] == outer
+
+
 def first_scene(graph: Graph) -> FirstScene:
     """It can be made on any thread."""
     costs, options = graph.column(default_colouring(graph)), ViewOptions(default_view(graph))
-    grouping = Grouping(graph, costs)
+    grouping = Grouping(graph)
     return grouping, options, scene_of(grouping, costs, options)
 
 
@@ -71,6 +76,7 @@ class Navigation:
         self.transition = self._coming = _REFIT
         # For each node, its place in the graph that the last scene was of, if that was another.
         self.in_last_scene: Ints | None = None
+        self._uncovers = False
         selection.revealed.connect(self._uncover)
         changed.connect(self._follow_heat)
 
@@ -87,6 +93,14 @@ class Navigation:
     def is_laying_out(self) -> bool:
         return self._drawn is not self.options
 
+    @property
+    def entered(self) -> list[Group]:
+        """The groups that were given the canvas, of which the last has it now."""
+        if not (self.is_grouped and self.grouping.is_prepared):
+            return []
+        found = (self.grouping.along(key)[-1] for key in self.options.entered)
+        return [group for group in dict.fromkeys(found) if group.key]
+
     def show_page(self, page: Page) -> None:
         self.page = page
         self._changed.emit(Aspect.PAGE)
@@ -100,16 +114,28 @@ class Navigation:
         self.lay_out(replace(old, view=view, centres=centres, share=share, depth=depth))
         self.show_page(GRAPH_PAGE)
 
+    def enter(self, group: Group) -> None:
+        around = [each.key for each in self.entered if _is_inside(group.key, each.key)]
+        self.lay_out(replace(self.options, view=View.GROUPS, entered=(*around, group.key)))
+        self._selection.select(ints())
+        self.show_page(GRAPH_PAGE)
+
+    def return_to(self, depth: int) -> None:
+        """So many entered groups remain. The one that was left is selected."""
+        entered = self.entered
+        self.lay_out(replace(self.options, entered=tuple(each.key for each in entered[:depth])))
+        for left in entered[depth : depth + 1]:
+            self._selection.select(left.nodes, left)
+
     def toggle(self, group: Group) -> None:
         opened = self.options.opened ^ {group.key}
         self.lay_out(replace(self.options, opened=opened), Transition(anchor=group.key))
 
     def close_around_selection(self) -> None:
         """The innermost open group."""
-        nodes, group = self._selection.nodes, self._selection.group
-        lineage = self.grouping.lineage(int(nodes[0])) if self.is_grouped and len(nodes) else ()
-        around = [each for each in lineage if each.key in self.options.opened]
-        if around := [each for each in around if not group or len(each.key) <= len(group.key)]:
+        nodes = self._selection.nodes
+        frames = self.scene.frames if self.is_current and len(nodes) else ()
+        if around := [each.group for each in frames if np.isin(nodes, each.group.nodes).all()]:
             self.toggle(around[-1])
             self._selection.select(around[-1].nodes, around[-1])
 
@@ -117,16 +143,16 @@ class Navigation:
         self.lay_out(replace(self.options, opened=frozenset()))
 
     def regroup(self, by_device: bool) -> None:
-        self.grouping = Grouping(self._shown.graph, self._heat.costs, by_device)
+        self.grouping = Grouping(self._shown.graph, by_device)
         self._selection.group = None
-        self.lay_out(replace(self.options, view=View.GROUPS, opened=frozenset()))
+        self.lay_out(replace(self.options, view=View.GROUPS, opened=frozenset(), entered=()))
         self.show_page(GRAPH_PAGE)
 
     def carry_over(self, in_old: Ints, in_new: Ints) -> None:
-        """Groups and camera stay with their nodes through a change of structure."""
+        """Open groups and the camera stay through a change of structure."""
         graph, earlier = self._shown.graph, self.in_last_scene
         self.in_last_scene = in_old if earlier is None else np.append(earlier, -1)[in_old]
-        self.grouping = self.grouping.carried_over(graph, self._heat.costs, in_old)
+        self.grouping = Grouping(graph, self.grouping.by_device)
         centres = in_new[ints(self.options.centres)]
         options = replace(self.options, centres=tuple(centres[centres >= 0].tolist()))
         if options.view is View.NEIGHBOURHOOD and not options.centres:
@@ -144,6 +170,8 @@ class Navigation:
             self.scene, self.transition, self._drawn = scene, transition, options
             self._changed.emit(Aspect.SCENE)
             self.in_last_scene = None
+            if self._uncovers:
+                self._uncover()
 
         def give_up() -> None:
             if self.is_current:
@@ -152,7 +180,7 @@ class Navigation:
             else:
                 self.lay_out(replace(options, view=View.GROUPS))
 
-        is_prepared = self.is_grouped and self.grouping.root.known_children is not None
+        is_prepared = self.is_grouped and self.grouping.is_prepared
         if is_prepared or len(self._shown.graph) <= _LAID_OUT_AT_ONCE:
             self._background.cancel(self)
             show(work())
@@ -165,15 +193,30 @@ class Navigation:
             self.show_view(View.HOT)
 
     def _uncover(self) -> None:
-        group, node, options = self._selection.group, self._selection.node, self.options
-        if self.is_grouped and (group or node is not None):
-            lineage = [group] if group else list(self.grouping.lineage(node or 0))
-            key = lineage[-1].key if lineage else ()
-            if closed := {key[:depth] for depth in range(1, len(key))} - options.opened:
-                anchored = Transition(anchor=min(closed, key=len))
-                self.lay_out(replace(options, opened=options.opened | closed), anchored)
-        elif node is not None and self.is_current and self._is_left_out(node):
+        node, options = self._selection.node, self.options
+        # Until a worker has made the groups, there is no telling which of them to open.
+        self._uncovers = self.is_grouped and not self.grouping.is_prepared
+        if self.is_grouped and not self._uncovers:
+            self._open_way_to_selection()
+        elif (
+            not self.is_grouped and node is not None and self.is_current and self._is_left_out(node)
+        ):
             self.lay_out(replace(options, centres=(*options.centres, node)), Transition())
+
+    def _open_way_to_selection(self) -> None:
+        options, group, nodes = self.options, self._selection.group, self._selection.nodes
+        if not len(nodes):
+            return
+        lineage = [group] if group else list(self.grouping.lineage(nodes))
+        key = lineage[-1].key if lineage else ()
+        entered = [each for each in self.entered if key[: len(each.key)] == each.key]
+        above = self.grouping.closed_above(key, entered[-1] if entered else self.grouping.root)
+        closed = [each.key for each in above if each.key not in options.opened]
+        options = replace(options, opened=options.opened.union(closed))
+        if len(entered) < len(self.entered):
+            self.lay_out(replace(options, entered=tuple(each.key for each in entered)))
+        elif closed:
+            self.lay_out(options, Transition(anchor=closed[0]))
 
     def _is_left_out(self, node: int) -> bool:
         return bool(self.scene.box_of[node] < 0 and self.scene.structure.operations[node])

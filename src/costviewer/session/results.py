@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from costviewer.analysis.analyses import Analyses, Figures
+from costviewer.analysis.layers.model import layers
 from costviewer.analysis.metrics import METRICS, is_available
 from costviewer.document.live_message import InterruptedReadError
 from costviewer.document.open_file import OpenFile
@@ -32,7 +33,7 @@ def _analysed(
         progress("Analysing", 0)
         if is_available(metric, analyses.graph):
             analyses.column(metric)
-    figures = analyses.figures
+    figures, _ = analyses.figures, layers(analyses.graph)
     progress("Analysing", 0.5)
     if last and last.reference is reference:
         figures = last.reference_figures

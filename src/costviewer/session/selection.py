@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from costviewer.analysis.traffic import device_names
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import DeviceName, device_name
-from costviewer.layout.grouping.tree import Group
+from costviewer.layout.grouping.group import Group
 from costviewer.session.events import Aspect, Event
 from costviewer.session.shown_graph import ShownGraph
 

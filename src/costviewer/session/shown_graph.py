@@ -15,6 +15,8 @@ class Baseline(NamedTuple):
     name: str
     graph: Graph
     path: Path | None = None
+    # Its layers may have other automatic names. The saved file's never do.
+    is_other_build: bool = False
 
 
 class ShownGraph:
@@ -40,7 +42,7 @@ class ShownGraph:
         if self.comparison and self.comparison.new.structure is own.structure:
             self.comparison = self.comparison.with_values(own)
         elif self.baseline:
-            self.comparison = Comparison.of(self.baseline.graph, own)
+            self.comparison = Comparison.of(self.baseline.graph, own, self.baseline.is_other_build)
         self.graph = self.comparison.union if self.comparison else own
         if self.graph.structure is old.structure:
             return None

@@ -11,7 +11,8 @@ from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
-from costviewer.layout.grouping.tree import Group, Grouping
+from costviewer.layout.grouping.group import Group
+from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import ViewOptions, default_view
 from costviewer.session.events import Aspect, Background, Event
 from costviewer.session.heat_choice import HeatChoice
@@ -41,12 +42,15 @@ class Tab:
         self.navigation = Navigation(
             shown, self.heat, self.selection, first, background, self.changed
         )
+        # The slot for what a page has done in the background, which ends with the tab.
+        self.page_work = object()
         self._callers: list[_Caller] = []
         file.listeners.append(self._file_changed)
 
     def close(self) -> None:
         self.file.listeners.remove(self._file_changed)
         self.background.cancel(self.navigation)
+        self.background.cancel(self.page_work)
         self.results.cancel()
 
     @property
@@ -140,8 +144,10 @@ class Tab:
 
     def open_selection(self) -> None:
         """Open or close the selected group, or enter the function that the selected node calls."""
-        if self.selection.group and self.navigation.is_grouped:
-            self.navigation.toggle(self.selection.group)
+        if (group := self.selection.group) and self.navigation.scene.draws(group):
+            self.navigation.toggle(group)
+        elif group:
+            self.navigation.enter(group)
         elif callees := self.callees():
             self.enter(callees[0])
 
@@ -154,6 +160,17 @@ class Tab:
                 [*self._callers, _Caller(self.shown.function, *view)] if function else []
             )
             self._start_at(function)
+
+    @property
+    def can_go_back(self) -> bool:
+        return bool(self.navigation.entered or self._callers)
+
+    def go_back(self) -> None:
+        """Out of the group that has the canvas, or else out of the function."""
+        if entered := self.navigation.entered:
+            self.navigation.return_to(len(entered) - 1)
+        else:
+            self.leave()
 
     def leave(self) -> None:
         caller = self._callers.pop()
@@ -171,9 +188,7 @@ class Tab:
         shown.function, shown.baseline, shown.comparison = function, None, None
         shown.graph = graph = shown.own
         self._follow_values()
-        kept = kept or _Caller(
-            function, Grouping(graph, self.heat.costs), ViewOptions(default_view(graph)), ints()
-        )
+        kept = kept or _Caller(function, Grouping(graph), ViewOptions(default_view(graph)), ints())
         self.selection.start_with(kept.nodes, kept.group)
         self.selection.devices, navigation.grouping, navigation.page = (), kept.grouping, GRAPH_PAGE
         navigation.lay_out(kept.options)

@@ -12,6 +12,7 @@ from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.panels.critical_path import CriticalPathPanel
 from costviewer.gui.panels.docks import Docks
 from costviewer.gui.panels.hotspots import Hotspots
+from costviewer.gui.panels.layers import LayersPanel
 from costviewer.gui.panels.problems import Problems
 from costviewer.gui.panels.properties.panel import Properties
 from costviewer.session.tab import Tab
@@ -57,6 +58,7 @@ def analyze_menu(docks: Docks, opener: Opener, shown: Callable[[], PageWidget]) 
             lambda t: t.heat.shows_critical_path,
         ),
         Command("problems", "Show P&roblems", lambda _: docks.bring_up(Problems).focus(), "F8"),
+        Command("layers", "Show &Layers", lambda _: docks.bring_up(LayersPanel).focus(), "F6"),
         Command("hotspots", "Show Hots&pots", lambda _: docks.bring_up(Hotspots).focus(), "F7"),
         Command(
             "properties", "Show Properties", lambda _: docks.bring_up(Properties).focus(), "F4"

@@ -18,7 +18,7 @@ from costviewer.session.workspace import Workspace
 
 # Ids, with None for a separator.
 _CONTEXT_MENU = (
-    *("open_group", "neighbourhood", "zoom_selection", "fit", None),
+    *("open_group", "enter_group", "neighbourhood", "zoom_selection", "fit", None),
     *("edit_value", "scale", "set_device", "rename", "as_text", None),
     *("add_node", "duplicate", "connect", "disconnect", "remove", "join", None),
     *("add_device", "set_link", "attach_devices", None),

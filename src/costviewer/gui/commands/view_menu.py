@@ -40,7 +40,12 @@ def _has_centre(tab: Tab) -> object:
 
 
 def _opens(tab: Tab) -> object:
-    return (tab.selection.group and tab.navigation.is_grouped) or tab.callees()
+    return tab.selection.group or tab.callees()
+
+
+def _enter_group(tab: Tab) -> None:
+    assert tab.selection.group
+    tab.navigation.enter(tab.selection.group)
 
 
 def _has_open_groups(tab: Tab) -> object:
@@ -119,11 +124,14 @@ def view_menu(
         None,
         Command("open_group", "Open or Close Group or Function", Tab.open_selection, (), _opens),
         Command(
+            "enter_group", "&Enter Group", _enter_group, "Ctrl+Down", lambda t: t.selection.group
+        ),
+        Command(
             "close_groups", "Close All Groups", _close_groups, "Ctrl+Shift+G", _has_open_groups
         ),
-        Command("regroup", "Regroup by Current Costs", _regroup, "Ctrl+G", has_graph),
+        Command("regroup", "Regroup", _regroup, "Ctrl+G", has_graph),
         Command("by_device", "Group by Device", by_device, (), _names_devices, "", _is_by_device),
-        Command("back", "&Back to the Caller", Tab.leave, "Alt+Left", lambda t: t.trail, "back"),
+        Command("back", "&Back", Tab.go_back, "Alt+Left", lambda t: t.can_go_back, "back"),
         None,
         camera("zoom_in", "Zoom In", lambda port: port.zoom(1.4), Keys.ZoomIn, "Ctrl+="),
         camera("zoom_out", "Zoom Out", lambda port: port.zoom(1 / 1.4), Keys.ZoomOut),

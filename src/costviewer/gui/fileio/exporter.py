@@ -15,6 +15,7 @@ from costviewer.files.existing_file import keep_graph_at
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.table_view import TableView
+from costviewer.present.flame import flame_of
 from costviewer.present.picture import picture_of
 from costviewer.present.themes import LIGHT
 from costviewer.session.tab import Tab
@@ -27,7 +28,8 @@ def _source(tab: Tab, view: ExportView) -> Source:
         raise Error("the graph is still being laid out; try again in a moment")
     if not (analyses and analyses.graph is graph):
         analyses = Analyses(graph, tab.file.topology)
-    return Source(tab.file.name, analyses, partial(picture_of, tab, LIGHT), view.draw)
+    picture, flame = partial(picture_of, tab, LIGHT), partial(flame_of, tab, LIGHT)
+    return Source(tab.file.name, analyses, picture, flame, view.draw)
 
 
 class Exporter:

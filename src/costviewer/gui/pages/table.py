@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from costviewer.gui.pages.devices.page import DevicesPage
+from costviewer.gui.pages.flame.page import FlamePage
 from costviewer.gui.pages.graph.page import GraphPage
 from costviewer.gui.pages.page import PageWidget
-from costviewer.gui.panels.hotspots import Hotspots
+from costviewer.gui.panels.layers import LayersPanel
 from costviewer.gui.panels.live_tensors import LiveTensors
 from costviewer.gui.panels.transfers import Transfers
 from costviewer.gui.widgets.panel import Panel
@@ -35,7 +36,8 @@ def _memory_page(tab: Tab) -> PageWidget:
 PAGES = {
     row.page: row
     for row in (
-        PageRow(GRAPH_PAGE, "Alt+1", GraphPage, Hotspots, zooms=True),
+        PageRow(GRAPH_PAGE, "Alt+1", GraphPage, LayersPanel, zooms=True),
+        PageRow(Page("flame", "Flame"), "Alt+4", FlamePage, LayersPanel, zooms=True),
         PageRow(DEVICES_PAGE, "Alt+2", DevicesPage, Transfers, zooms=True),
         PageRow(Page("memory", "Memory"), "Alt+3", _memory_page, LiveTensors),
     )

@@ -2,9 +2,14 @@
 
 from dataclasses import replace
 
+from PySide6.QtWidgets import QComboBox
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.row_comparison import COMPARED_BY, compared_by
+from costviewer.graph.metrics import TIME
 from costviewer.gui.widgets.table_panel import TablePanel
 from costviewer.present.table import Table
-from costviewer.present.tables.comparison import changes_table
+from costviewer.present.tables.comparison import changes_table, row_changes_table
 from costviewer.session.tab import Tab
 
 
@@ -12,12 +17,28 @@ class ComparisonPanel(TablePanel):
     title = "Comparison"
     without_file = "Analyze ▸ Compare with File… lists the largest changes against another run."
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.by = QComboBox()
+        for by in COMPARED_BY:
+            self.by.addItem(f"By {by}", by)
+        self.by.currentIndexChanged.connect(self.refill)
+        self.add_controls({"Rows": self.by})
+
     def inputs(self, tab: Tab) -> tuple[object, ...]:
-        return tab.shown.comparison, tab.heat.cost_metric
+        return tab.shown.comparison, tab.heat.cost_metric, self.by.currentData()
 
     def listing(self, tab: Tab) -> Table | str:
-        baseline, comparison = tab.shown.baseline, tab.shown.comparison
+        baseline, comparison, metric = (
+            tab.shown.baseline,
+            tab.shown.comparison,
+            tab.heat.cost_metric,
+        )
         if not (baseline and comparison):
             return self.without_file
-        table = changes_table(comparison, tab.heat.cost_metric, tab.heat.changes)
+        if (by := self.by.currentData()) == "node":
+            table = changes_table(comparison, metric, tab.heat.changes)
+        else:
+            old, new, metric = Analyses(comparison.old), Analyses(comparison.new), metric or TIME
+            table = row_changes_table(compared_by(by, old, new, metric), metric, by)
         return replace(table, headline=f"From {baseline.name} to {tab.file.name}: {table.headline}")

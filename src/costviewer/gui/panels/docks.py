@@ -9,6 +9,7 @@ from costviewer.gui.panels.comparison import ComparisonPanel
 from costviewer.gui.panels.critical_path import CriticalPathPanel
 from costviewer.gui.panels.history import HistoryPanel
 from costviewer.gui.panels.hotspots import Hotspots
+from costviewer.gui.panels.layers import LayersPanel
 from costviewer.gui.panels.live_tensors import LiveTensors
 from costviewer.gui.panels.outline import Outline
 from costviewer.gui.panels.problems import Problems
@@ -22,9 +23,9 @@ from costviewer.session.tab import Tab
 SomePanel = TypeVar("SomePanel", bound=Panel)
 _BOTTOM, _RIGHT = Qt.DockWidgetArea.BottomDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 # Each stack of tabs. Saved layouts know a panel by its class's name.
-_TABLES = Hotspots, CriticalPathPanel, Transfers, LiveTensors, ComparisonPanel, Problems
+_TABLES = LayersPanel, Hotspots, CriticalPathPanel, Transfers, LiveTensors, ComparisonPanel
 _STACKS: list[tuple[Qt.DockWidgetArea, list[type[Panel]]]] = [
-    (_BOTTOM, [*_TABLES, UnsavedChanges]),
+    (_BOTTOM, [*_TABLES, Problems, UnsavedChanges]),
     (_RIGHT, [Properties]),
     (_RIGHT, [Summary, Outline, HistoryPanel]),
 ]

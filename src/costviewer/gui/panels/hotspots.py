@@ -1,6 +1,6 @@
 """The heat metric as a table: by node, scope, op or device."""
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from costviewer.analysis.rollups import ROLLUPS
 from costviewer.gui.widgets.table_panel import TablePanel
@@ -21,21 +21,7 @@ class Hotspots(TablePanel):
         self.levels.setPrefix("Depth ")
         for by in ROLLUPS:
             self.by.addItem(f"By {by}", by)
-        export, side = QPushButton("Export CSV…"), QVBoxLayout()
-        for widget, name in (
-            (self.by, "Rows"),
-            (self.levels, "Scope depth"),
-            (self.filter, "Filter"),
-            (export, "Export CSV"),
-        ):
-            widget.setAccessibleName(name)
-            widget.setFixedWidth(112)
-            side.addWidget(widget)
-        side.insertStretch(3)
-        side.setContentsMargins(4, 2, 2, 2)
-        side.setSpacing(3)
-        self.middle.insertLayout(0, side)
-        export.clicked.connect(self.table.export)
+        self.add_controls({"Rows": self.by, "Scope depth": self.levels, "Filter": self.filter})
         for signal in (
             self.by.currentIndexChanged,
             self.levels.valueChanged,

@@ -11,8 +11,10 @@ from costviewer.graph.units import counted, readable
 from costviewer.gui.widgets import literal_text
 from costviewer.gui.widgets.bars import BAR, BarDelegate
 from costviewer.gui.widgets.panel import Panel
-from costviewer.layout.grouping.tree import Group, Grouping, Key
+from costviewer.layout.grouping.group import Group, Key
+from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import View
+from costviewer.present.notes import ANALYSING
 from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
@@ -32,6 +34,7 @@ class Outline(Panel):
         self.tree.setIndentation(12)
         self._grouping: Grouping | None = None
         self._items: dict[Key, tuple[QTreeWidgetItem, Group]] = {}
+        self._groups: list[Group] = []
         self._valued: tuple[object, ...] = ()
         self.tree.setAccessibleName("Outline")
         self.tree.setItemDelegate(BarDelegate(self.tree))
@@ -48,28 +51,39 @@ class Outline(Panel):
 
     def forget(self) -> None:
         self._grouping, self._items, self._valued = None, {}, ()
+        self._groups = []
         with QSignalBlocker(self.tree):
             self.tree.clear()
 
     def fill(self, tab: Tab, aspects: Aspect) -> str | None:
         if tab.file.kind.topology:
             return "A device file has no operations. Its devices are in the diagram."
+        if tab.navigation.is_grouped and not tab.navigation.grouping.is_prepared:
+            return ANALYSING
         self.tree.blockSignals(True)
         if tab.navigation.grouping is not self._grouping:
             self._rebuild(tab)
         if tab.navigation.options.view is View.GROUPS:
-            for key in sorted(tab.navigation.options.opened, key=len):
-                self._expand(key)
-            for key, (item, _) in self._items.items():
-                item.setExpanded(key in tab.navigation.options.opened)
+            self._follow_picture(tab)
         if aspects & Aspect.SELECTION:
             self._mark(tab)
         self._write_values(tab)
         self.tree.blockSignals(False)
         return None
 
+    def _follow_picture(self, tab: Tab) -> None:
+        """Its rows that are not expanded are the picture's boxes."""
+        boxes = tab.navigation.scene.groups
+        above = {box.key[:depth] for box in boxes for depth in range(1, len(box.key))}
+        for key in sorted(above, key=len):
+            self._expand(key)
+        for box in boxes:
+            if box.key in self._items:
+                self._items[box.key][0].setExpanded(False)
+
     def _rebuild(self, tab: Tab) -> None:
         self._grouping, self._items, self._valued = tab.navigation.grouping, {}, ()
+        self._groups = []
         self.tree.clear()
         self._add_children(self.tree.invisibleRootItem(), tab.navigation.grouping.root)
         if functions := tab.file.functions():
@@ -86,10 +100,9 @@ class Outline(Panel):
         for child in self._grouping.children(group):
             first = self._grouping.structure.names[int(child.nodes[0])]
             name = first if child.is_operation else child.label
-            inside = name.removeprefix(f"{group.label}/").removeprefix(f"{group.scope}/")
-            inside = inside if group.key else name
-            item = QTreeWidgetItem(parent, [printable(inside)])
-            item.setData(1, _FUNCTION, ".".join(map(str, child.key)))
+            item = QTreeWidgetItem(parent, [printable(child.title)])
+            item.setData(1, _FUNCTION, len(self._groups))
+            self._groups.append(child)
             item.setToolTip(0, literal_text.tooltip(name, counted(len(child.nodes), "operation")))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if not child.is_operation:
@@ -127,7 +140,7 @@ class Outline(Panel):
         if group:
             yield from (group.key[:depth] for depth in range(1, len(group.key) + 1))
         elif node is not None:
-            yield from (each.key for each in tab.navigation.grouping.lineage(node))
+            yield from (each.key for each in tab.navigation.grouping.lineage(tab.selection.nodes))
 
     def _mark(self, tab: Tab) -> None:
         keys = list(self._lineage(tab))
@@ -139,12 +152,12 @@ class Outline(Panel):
             self.tree.clearSelection()
 
     def _group_of(self, item: QTreeWidgetItem) -> Group | None:
-        key = item.data(1, _FUNCTION)
-        return self._items[tuple(map(int, key.split(".")))][1] if key else None
+        place = item.data(1, _FUNCTION)
+        return None if place is None else self._groups[place]
 
     def _toggled(self, item: QTreeWidgetItem) -> None:
         tab, group = self.tab, self._group_of(item)
-        if tab and group and tab.navigation.options.view is View.GROUPS:
+        if tab and group and tab.navigation.scene.draws(group):
             tab.navigation.toggle(group)
         elif tab and group and item.isExpanded():
             self._expand(group.key)

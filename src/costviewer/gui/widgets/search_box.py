@@ -11,6 +11,7 @@ from costviewer.session.workspace import Workspace
 
 _SEARCH_HELP = (
     "Every word must match. Put op:, device:, name: or id: before a word to say where.",
+    "layer:conv1 and phase:backward find a layer's or a phase's operations.",
     "Enter selects the best match, then the next. Ctrl+Enter selects all.",
 )
 

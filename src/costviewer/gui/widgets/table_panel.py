@@ -1,6 +1,8 @@
 """A panel that shows one table, and shares the selection with it."""
 
-from PySide6.QtWidgets import QHBoxLayout
+from collections.abc import Mapping
+
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from costviewer.graph.arrays import Ints
 from costviewer.graph.text import printable
@@ -29,6 +31,19 @@ class TablePanel(Panel):
             row.addWidget(widget, 1)
             self.body.addLayout(row)
         self.table.picked.connect(self._picked)
+
+    def add_controls(self, controls: Mapping[str, QWidget]) -> None:
+        """By their names, in a column before the table, with a button for its export."""
+        side, export = QVBoxLayout(), QPushButton("Export CSV…")
+        for name, widget in {**controls, "Export CSV": export}.items():
+            widget.setAccessibleName(name)
+            widget.setFixedWidth(112)
+            side.addWidget(widget)
+        side.insertStretch(len(controls))
+        side.setContentsMargins(4, 2, 2, 2)
+        side.setSpacing(3)
+        self.middle.insertLayout(0, side)
+        export.clicked.connect(self.table.export)
 
     def inputs(self, tab: Tab) -> tuple[object, ...]:
         """All that `listing` depends on. It is called again only when one of these differs."""

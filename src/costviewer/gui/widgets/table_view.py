@@ -13,8 +13,8 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QGuiApplication
-from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
+from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QMenu, QTableView
 
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.text import printable
@@ -24,6 +24,7 @@ from costviewer.present.spreadsheet import delimited
 from costviewer.present.table import TableColumn
 
 _NO_PARENT = QModelIndex()
+_NUMBER_WIDTH, _NARROWEST_NAME = 72, 140
 _MOST_MARKED = 200
 _Role = Qt.ItemDataRole
 
@@ -144,14 +145,23 @@ class TableView(QTableView):
         model.endResetModel()
         self.verticalScrollBar().setValue(scrolled if same_columns else 0)
         for section, column in enumerate(columns if not same_columns else ()):
-            stretches = not column.width and column.numbers is None
-            header.setSectionResizeMode(
-                section,
-                QHeaderView.ResizeMode.Stretch if stretches else QHeaderView.ResizeMode.Interactive,
-            )
-            if not stretches:
-                titled = self.fontMetrics().horizontalAdvance(column.title) + 28
-                self.setColumnWidth(section, max(column.width or 78, titled))
+            titled = self.fontMetrics().horizontalAdvance(column.title) + 22
+            self.setColumnWidth(section, max(column.width or _NUMBER_WIDTH, titled))
+        if not same_columns:
+            self._share_room()
+
+    def _share_room(self) -> None:
+        """Among the columns of names, which stay readable even if the table then has to scroll."""
+        columns = self._model.columns
+        names = [at for at, each in enumerate(columns) if not each.width and each.numbers is None]
+        taken = sum(self.columnWidth(at) for at in range(len(columns)) if at not in names)
+        for section in names:
+            share = (self.viewport().width() - taken) // len(names)
+            self.setColumnWidth(section, max(share, _NARROWEST_NAME))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_room()
 
     def mark(self, rows: Ints) -> None:
         """Show a selection that was made elsewhere."""

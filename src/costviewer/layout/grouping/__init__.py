@@ -1,1 +1,1 @@
-"""Folds a graph into a tree of groups, each level of which reads at a glance."""
+"""Folds a graph into a tree of groups, by its structure alone."""

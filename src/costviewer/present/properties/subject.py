@@ -10,11 +10,13 @@ from costviewer.document.open_file import Editors, OpenFile
 from costviewer.graph.devices import device_name
 from costviewer.graph.units import counted, readable
 from costviewer.kinds.devices import link_path
+from costviewer.present.group_ends import End, ends_of
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.nodes import NodeRows
-from costviewer.present.properties.rows import Row, Verb
+from costviewer.present.properties.rows import Row, Verb, paged
 from costviewer.session.tab import Tab
 
+_FEW_ENDS = 6
 _HOW_TO_ADD_LINKS = "File ▸ Attach Devices… adds devices and links that can be edited."
 
 
@@ -43,6 +45,17 @@ def _change_note(tab: Tab, node: int) -> str:
     )
 
 
+def _group_ends(tab: Tab) -> list[Row]:
+    def heading(title: str, ends: list[End]) -> Row:
+        rows = [Row(end.tensor or "tensor", end.name, jump=end.node) for end in ends]
+        children = partial(paged, len(rows), rows.__getitem__)
+        return Row(title, children=children, heading=True, expanded=len(rows) <= _FEW_ENDS)
+
+    group = tab.selection.group
+    sides = ends_of(tab.navigation.grouping, tab.graph, group) if group else {}
+    return [heading(title, ends) for title, ends in sides.items() if ends]
+
+
 def subject_of(tab: Tab) -> Subject:
     file, selection, nodes = tab.file, tab.selection, tab.selection.editable
     if tab.selection.devices:
@@ -57,7 +70,8 @@ def subject_of(tab: Tab) -> Subject:
             own, note = partial(rows.one, first, tab.heat), _change_note(tab, first)
             return Subject(tab.graph.names[first], file, own, rows.verbs(first), note)
         title = f"{selection.group.label}: " if selection.group else ""
-        return Subject(title + counted(len(nodes), "node"), file, lambda: rows.several(nodes))
+        title += counted(len(nodes), "node")
+        return Subject(title, file, lambda: _group_ends(tab) + rows.several(nodes))
     file = (tab.navigation.page.edits_devices and file.devices) or file
     messages = MessageRows(file)
     path = getattr(file.adapter(tab.shown.function), "path", ()) if file is tab.file else ()

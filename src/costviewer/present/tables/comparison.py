@@ -3,30 +3,66 @@
 import numpy as np
 
 from costviewer.analysis.comparison import Changes, Comparison
-from costviewer.graph.arrays import ints
+from costviewer.analysis.row_comparison import RowComparison
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.metrics import Metric
-from costviewer.graph.units import readable, relative_change, signed
+from costviewer.graph.units import Unit, readable, relative_change, signed
 from costviewer.present.table import Table, TableColumn, amounts
+
+
+def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
+    change = amounts("Change", changes.change, unit, "New minus old.", True, signed)
+    return [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
+
+
+def _status(added: Ints, removed: Ints) -> TableColumn:
+    marks = dict.fromkeys(added.tolist(), "added") | dict.fromkeys(removed.tolist(), "removed")
+    return TableColumn("Status", lambda row: marks.get(row, ""), 76)
+
+
+def _headline(metric: Metric | None, changes: Changes | None, added: Ints, removed: Ints) -> str:
+    counts = f"{len(added):,} added, {len(removed):,} removed. "
+    if not (metric and changes):
+        return counts
+    old, new = changes.old.total, changes.new.total
+    both = f"{readable(old, metric.unit)} → {readable(new, metric.unit)}"
+    return f"{metric.title} {both} ({relative_change(old, new)}). {counts}"
 
 
 def changes_table(
     comparison: Comparison, metric: Metric | None, changes: Changes | None, brief: bool = False
 ) -> Table:
     added, removed = comparison.added, comparison.removed
-    rows, columns, totals = ints(), list[TableColumn](), ""
-    if metric and changes:
-        rows, old, new, unit = changes.largest(), changes.old.total, changes.new.total, metric.unit
-        both = f"{readable(old, unit)} → {readable(new, unit)}"
-        totals = f"{metric.title} {both} ({relative_change(old, new)}). "
-        columns = [
-            amounts("Change", changes.change, unit, "New minus old.", True, signed),
-            amounts("Old", changes.old, unit),
-            amounts("New", changes.new, unit),
-        ]
+    rows, columns = (
+        (changes.largest(), _change_columns(changes, metric.unit))
+        if metric and changes
+        else (ints(), [])
+    )
     columns.append(TableColumn("Node", comparison.names.__getitem__))
     if not brief:
-        marks = dict.fromkeys(added.tolist(), "added") | dict.fromkeys(removed.tolist(), "removed")
-        columns.append(TableColumn("Status", lambda node: marks.get(node, ""), 76))
+        columns.append(_status(added, removed))
         rows = np.concatenate([rows, np.setdiff1d(np.concatenate([added, removed]), rows)])
-    counts = f"{len(added):,} added, {len(removed):,} removed. "
-    return Table(columns, rows, f"{totals}{counts}{comparison.note or ''}")
+    return Table(
+        columns, rows, _headline(metric, changes, added, removed) + (comparison.note or "")
+    )
+
+
+def row_changes_table(compared: RowComparison, metric: Metric, by: str) -> Table:
+    names, added, removed = compared.names, compared.added, compared.removed
+    former = [
+        old if old != new else None for old, new in zip(compared.old_names, names, strict=True)
+    ]
+    columns = _change_columns(compared.changes, metric.unit)
+    columns.append(TableColumn(by.title(), lambda row: names[row] or f"(no {by} in this file)"))
+    if any(former):
+        columns.append(TableColumn("Was", former.__getitem__, 150, "Its name in the old file."))
+    if (counts := compared.parameters) and (grown := counts[1].minus(counts[0])).has_values:
+        grown = grown.only(grown.values != 0)
+        columns.append(amounts("Parameters", grown, Unit.COUNT, "New minus old.", as_text=signed))
+    return Table(
+        [*columns, _status(added, removed)],
+        compared.largest(),
+        _headline(metric, compared.changes, added, removed),
+        lambda rows: np.flatnonzero(np.isin(compared.row, rows)),
+        lambda nodes: compared.row[nodes[nodes < len(compared.row)]],
+    )

@@ -5,9 +5,9 @@ from PySide6.QtCore import QPointF, QRectF
 
 from costviewer.graph.arrays import Ints
 from costviewer.gui.widgets.viewport import Viewport
-from costviewer.layout.grouping.tree import Key
+from costviewer.layout.grouping.group import Key
 from costviewer.layout.scene import Scene
-from costviewer.paint.near import box_rect, frame_rect
+from costviewer.paint.boxes import box_rect, frame_rect
 from costviewer.session.tab import Tab
 
 _READABLE = 0.7

@@ -18,10 +18,12 @@ from costviewer.gui.pages.graph.walking import Walker
 from costviewer.gui.widgets import theme
 from costviewer.gui.widgets.literal_text import tooltip
 from costviewer.gui.widgets.viewport import ARROWS
-from costviewer.layout.grouping.tree import Group
+from costviewer.layout.grouping.group import Group
 from costviewer.layout.scene import touching
+from costviewer.paint.boxes import LABELLED, box_rect
 from costviewer.paint.drawing import draw_text, faded, pen
-from costviewer.paint.near import LABELLED, box_rect, draw_edge, paint_link_tags
+from costviewer.paint.near import draw_edge, paint_link_tags
+from costviewer.present.box_texts import Callout
 from costviewer.present.details import Hit, details
 from costviewer.present.picture import Picture, picture_of
 from costviewer.session.events import Aspect
@@ -43,7 +45,7 @@ class Canvas(Surface):
         self._hover = Hit()
         self._gesture: tuple[Literal["band", "wire", "minimap"], QPointF, QPointF] | None = None
         self._lit_devices: tuple[DeviceName, ...] = ()
-        self._reveals = False
+        self._reveals = self._took_click = False
         self.setAccessibleName("Graph")
         self.setAccessibleDescription(
             "Arrow keys walk along edges. Enter opens a group, Backspace closes it."
@@ -141,8 +143,12 @@ class Canvas(Surface):
         if self._is_on_handle(at):
             self.setCursor(Qt.CursorShape.CrossCursor)
             return
-        self.unsetCursor()
-        if (hit := self._hit(at)) != self._hover:
+        hit = self._hit(at)
+        is_button = hit.icon or self._callout_at(at)
+        self.setCursor(
+            Qt.CursorShape.PointingHandCursor if is_button else Qt.CursorShape.ArrowCursor
+        )
+        if hit != self._hover:
             self._hover = hit
             self.update()
 
@@ -156,7 +162,7 @@ class Canvas(Surface):
         return super().event(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        at, minimap = event.position(), self.minimap_rect
+        at, minimap, self._took_click = event.position(), self.minimap_rect, False
         if event.button() != Qt.MouseButton.LeftButton:
             super().mousePressEvent(event)
         elif minimap and minimap.contains(at):
@@ -203,15 +209,35 @@ class Canvas(Surface):
         self.update()
         super().mouseReleaseEvent(event)
 
+    def _callout_at(self, at: QPointF) -> Callout | None:
+        pairs = zip(self.callouts, self.marks, strict=True)
+        return next((callout for callout, mark in pairs if mark.contains(at)), None)
+
+    def go_to(self, callout: Callout) -> None:
+        if self._tab.navigation.is_current:
+            self._tab.selection.select(ints([callout.node]), reveal=True)
+            self._took_click = True
+            self.setFocus()
+
     def clicked(self, event: QMouseEvent) -> None:
-        picked, selected = self._picked(self._hit(event.position())), self._tab.selection.nodes
+        if callout := self._callout_at(event.position()):
+            self.go_to(callout)
+            return
+        hit, navigation = self._hit(event.position()), self._tab.navigation
+        picked, selected = self._picked(hit), self._tab.selection.nodes
+        if hit.icon and (group := picked[1]):
+            self._tab.selection.select(*picked)
+            (navigation.enter if hit.icon == "enters" else navigation.toggle)(group)
+            self._took_click = True
+            return
         if event.modifiers() & _ADDING:
             combine = np.setdiff1d if np.isin(picked[0], selected).all() else np.union1d
             picked = combine(selected, picked[0]), None, None
         self._tab.selection.select(*picked)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if (hit := self._hit(event.position())) != Hit():
+        # The first click has acted already, and something else may now be under the pointer.
+        if not self._took_click and (hit := self._hit(event.position())) != Hit():
             self._tab.selection.select(*self._picked(hit))
             self._tab.open_selection()
 

@@ -6,8 +6,9 @@ from PySide6.QtGui import QColor, QPainter
 
 from costviewer.graph.arrays import Ints
 from costviewer.layout.scene import BRIDGE, Scene, touching
+from costviewer.paint.boxes import box_rect, frame_rect
 from costviewer.paint.drawing import faded, pen
-from costviewer.paint.near import box_rect, detour, draw_edge, frame_rect
+from costviewer.paint.near import detour, draw_edge
 from costviewer.present.picture import Picture
 from costviewer.session.selection import Selection
 

@@ -1,12 +1,11 @@
-"""The Graph page: the way back from a function, the canvas and its legend."""
+"""The Graph page: the way back, the hottest operations, the canvas and its legend."""
 
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QWidget
-
-from costviewer.graph.text import printable
+from costviewer.gui.pages.graph.breadcrumb import Breadcrumb
+from costviewer.gui.pages.graph.callout_band import CalloutBand
 from costviewer.gui.pages.graph.canvas import Canvas
 from costviewer.gui.pages.page import PageWidget
-from costviewer.gui.widgets import literal_text
 from costviewer.gui.widgets.legend_strip import LegendStrip
+from costviewer.present.box_texts import callouts
 from costviewer.present.legends import graph_legend
 from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
@@ -14,31 +13,30 @@ from costviewer.session.tab import Tab
 
 class GraphPage(PageWidget):
     title = "Graph"
-    watches = Aspect.GRAPH
+    watches = Aspect.GRAPH | Aspect.SCENE
 
     def __init__(self, tab: Tab) -> None:
         super().__init__(tab)
         self.viewport = self.canvas = Canvas(tab)
-        self._legend, self._trail, self._trail_text = LegendStrip(), QWidget(), literal_text.label()
-        back, row = QPushButton("← Back"), QHBoxLayout(self._trail)
-        row.setContentsMargins(4, 2, 4, 2)
-        row.addWidget(back)
-        row.addWidget(self._trail_text, 1)
-        self._trail_text.setMinimumWidth(1)
+        self.breadcrumb, self.band, self._legend = Breadcrumb(tab), CalloutBand(), LegendStrip()
         self.body.setSpacing(0)
-        for widget in (self._trail, self.canvas, self._legend):
+        for widget in (self.breadcrumb, self.band, self.canvas, self._legend):
             self.body.addWidget(widget, widget is self.canvas)
-        back.clicked.connect(lambda: tab.leave())
-        self.canvas.pictured.connect(self._show_legend)
+        self.band.shown.connect(self.canvas.mark)
+        self.band.chosen.connect(self.canvas.go_to)
+        self.canvas.pictured.connect(self._follow_picture)
         self.canvas.menu_wanted.connect(self.menu_wanted)
         self.canvas.connected.connect(self.edge_drawn)
-        self._show_legend()
+        self._follow_picture()
         self.catch_up()
 
     def fill(self, tab: Tab, aspects: Aspect) -> None:
-        self._trail.setVisible(bool(tab.trail))
-        self._trail_text.setText(printable("  ›  ".join([tab.file.name, *tab.trail])))
+        if tab.navigation.is_current:
+            self.breadcrumb.refresh(tab)
 
-    def _show_legend(self) -> None:
-        if self.canvas.picture:
-            self._legend.show_legend(graph_legend(self.canvas.picture))
+    def _follow_picture(self) -> None:
+        if picture := self.canvas.picture:
+            self._legend.show_legend(graph_legend(picture))
+            # It stays while it is empty, or the drawing would jump with the metric.
+            self.band.setVisible(bool(picture.heat))
+            self.band.show_callouts(callouts(picture))

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF, QRectF, QSizeF, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 
-from costviewer.graph.arrays import Ints
 from costviewer.gui.widgets.viewport import Viewport
 from costviewer.paint import far
-from costviewer.paint.callouts import CALLED_OUT, hottest_boxes, paint_callouts
+from costviewer.paint.boxes import LABELLED, box_rect
+from costviewer.paint.callouts import marks, paint_marks
 from costviewer.paint.drawing import faded, pen
-from costviewer.paint.near import LABELLED, box_rect, paint_near
+from costviewer.paint.near import paint_near
+from costviewer.present.box_texts import Callout
 from costviewer.present.picture import Picture
 
 _MINIMAP = QSizeF(170, 120)
@@ -33,13 +34,13 @@ class Surface(Viewport):
         self.picture: Picture | None = None
         self._tiles: list[_Tile] = []
         self._minimap: QImage | None = None
-        self._hottest: Ints | None = None
+        self.callouts: list[Callout] = []
         self._rest = QTimer(self, singleShot=True, interval=_SHARPEN_AFTER_MS)
         self._rest.timeout.connect(self.update)
         self.moved.connect(self._rest.start)
 
     def show_picture(self, picture: Picture) -> None:
-        self.picture, self._tiles, self._minimap, self._hottest = picture, [], None, None
+        self.picture, self._tiles, self._minimap, self.callouts = picture, [], None, []
         self.extent = QSizeF(picture.scene.width, picture.scene.height)
         self.update()
 
@@ -59,6 +60,14 @@ class Surface(Viewport):
             self.centre_on(QPointF(*middle), _READABLE)
             self.stays_fitted = True
 
+    def mark(self, callouts: list[Callout]) -> None:
+        self.callouts = callouts
+        self.update()
+
+    @property
+    def marks(self) -> list[QRectF]:
+        return marks(self.picture, self.callouts, self.to_screen) if self.picture else []
+
     def paint_over(self, painter: QPainter, picture: Picture) -> None:
         """What changes more often than the picture, in the scene's coordinates."""
 
@@ -76,9 +85,7 @@ class Surface(Viewport):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter, picture)
             painter.resetTransform()
-            if self.scale < CALLED_OUT:
-                self._hottest = hottest_boxes(picture) if self._hottest is None else self._hottest
-                paint_callouts(painter, picture, self._hottest, QRectF(self.rect()), self.to_screen)
+            paint_marks(painter, self.marks, picture.theme)
             self._paint_minimap(painter, picture)
 
     def _paint_far(self, painter: QPainter, picture: Picture) -> None:

@@ -1,0 +1,1 @@
+"""Each node's layer and phase, from the graph alone."""

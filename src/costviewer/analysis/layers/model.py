@@ -1,0 +1,177 @@
+"""A graph's layers as rows, with their names, parameters and outputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from costviewer.analysis.layers.dataflow import Dataflow
+from costviewer.analysis.layers.names import Scope, parsed_names, stem
+from costviewer.analysis.layers.phases import Phase, phases
+from costviewer.analysis.layers.rows import rows_of
+from costviewer.analysis.layers.weights import weights_of
+from costviewer.graph.arrays import Ints, Mask, grouped, ints
+from costviewer.graph.columns import Labels
+from costviewer.graph.model import Graph, Structure
+from costviewer.graph.tensors import Outputs
+
+OTHER = "(other)"
+_ATTENTION = frozenset({"query", "key", "value", "attention_output"})
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """Rows are in the order of the flow."""
+
+    # Each node's row, which is -1 only for `_SOURCE` and `_SINK`, and its `Phase`.
+    row: Ints
+    phase: Ints
+    # Whether it depends on an input, and whether it is a convolution or product with a weight.
+    is_active: Mask
+    has_kernel: Mask
+    # Whether it reads an activation of another row.
+    is_entry: Mask
+    # For each row. A scope is from the model down, and has the model's own if there is one.
+    scopes: list[Scope]
+    names: list[str]
+    parameters: list[int | None]
+    # The type and shape of the last activation that leaves it, where the file tells.
+    outputs: list[str]
+    # The scope that all layers with weights are in. It may be the empty one.
+    model: Scope
+    # The same with a row for each part of a layer, if any layer has parts.
+    parts: "Layers | None" = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def is_activation(self) -> Mask:
+        active: Mask = self.is_active & (self.phase == Phase.FORWARD)
+        return active
+
+    @cached_property
+    def blocks(self) -> set[Scope]:
+        """The scopes that have rows inside them."""
+        return {scope[:end] for scope in self.scopes for end in range(1, len(scope))}
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The row of a block holds only what is in none of its layers, and says so."""
+        named = zip(self.names, self.scopes, strict=True)
+        return [name + " (own operations)" * (scope in self.blocks) for name, scope in named]
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(np.where(self.row < 0, len(self), self.row), (*self.names, ""))
+
+    @property
+    def phase_labels(self) -> Labels:
+        return Labels(self.phase, tuple(each.name.lower() for each in Phase))
+
+    def folded(self, depth: int) -> "Layers":
+        """With all that is so many scopes down in one row, as its block."""
+        return self._cut([max(name.count("/") + 1 - depth, 0) for name in self.names])
+
+    def whole(self) -> "Layers":
+        """With each of Keras's layers that have parts in one row."""
+        inside = dict[Scope, set[str]]()
+        for scope in filter(None, self.scopes):
+            inside.setdefault(scope[:-1], set()).add(stem(scope[-1]))
+        whole = {scope for scope, parts in inside.items() if scope and _are_parts(parts)}
+        named = zip(self.scopes, self.names, strict=True)
+        cuts = [int(scope[:-1] in whole and "/" in name) for scope, name in named]
+        return replace(self._cut(cuts), parts=self) if any(cuts) else self
+
+    def _cut(self, cuts: Sequence[int]) -> "Layers":
+        """Each row loses so many scopes at its end, and joins those that then have its name."""
+        names = Labels.of(
+            name.rsplit("/", cut)[0] for name, cut in zip(self.names, cuts, strict=True)
+        )
+        members = grouped(names.codes, np.arange(len(self)), len(names.names))
+        counts = ([self.parameters[row] for row in rows] for rows in members)
+        return replace(
+            self,
+            row=np.append(names.codes, -1)[self.row],
+            scopes=[self.scopes[rows[0]][: -cuts[rows[0]] or None] for rows in members],
+            names=list(names.names),
+            parameters=[None if None in each else sum(filter(None, each)) for each in counts],
+            outputs=[self.outputs[rows[-1]] for rows in members],
+        )
+
+
+def _are_parts(stems: set[str]) -> bool:
+    """Keras gives these names to the parts of an attention layer, and of a recurrent one."""
+    return stems >= _ATTENTION or (len(stems) == 1 and min(stems).endswith("_cell"))
+
+
+_KNOWN = WeakKeyDictionary[Structure, tuple[Labels, Outputs, Layers]]()
+
+
+def _model_of(owners: Sequence[Scope]) -> Scope:
+    tops = {scope[:1] for scope in owners if scope}
+    return tops.pop() if len(tops) == 1 and any(len(scope) > 1 for scope in owners) else ()
+
+
+def layers(graph: Graph) -> Layers:
+    """Costs have no say in them, so they outlast an edit of one."""
+    known = _KNOWN.get(graph.structure)
+    if known is None or known[0] is not graph.ops or known[1] is not graph.outputs:
+        known = _KNOWN[graph.structure] = graph.ops, graph.outputs, _found(graph).whole()
+    return known[2]
+
+
+def _found(graph: Graph) -> Layers:
+    flow = Dataflow(graph)
+    names = parsed_names(graph.names, flow.fan_in > 0)
+    phase = phases(flow, names)
+    weights = weights_of(flow, names, phase == Phase.FORWARD)
+    row, scopes, sizes = rows_of(flow, names, phase, weights)
+    model = _model_of([names.scopes[code] for code in weights.owners])
+    is_active = flow.is_active & graph.structure.operations
+    is_activation = is_active & (phase == Phase.FORWARD)
+    enters = is_activation[flow.source] & (row[flow.source] != row[flow.target])
+    is_entry = is_activation & (np.bincount(flow.target[enters], minlength=len(row)) > 0)
+    kinds = is_active, weights.has_kernel, is_entry
+    found = Layers(row, phase, *kinds, scopes, [], sizes, [], model)
+    return _finished(flow, found)
+
+
+def _flow_order(flow: Dataflow, found: Layers) -> list[int]:
+    """The rows that hold a node, by where their forward work ends. What is no layer comes last."""
+    size, depth = len(found.scopes) + 1, flow.graph.structure.flow.depth
+    ends = np.full(size, -1)
+    for among in (found.is_activation, found.phase == Phase.FORWARD):
+        open_nodes = among & (ends[found.row] < 0)
+        np.maximum.at(ends, found.row[open_nodes], depth[open_nodes])
+    present = np.flatnonzero(np.bincount(found.row + 1, minlength=size)[1:]).tolist()
+    return sorted(present, key=lambda row: (not found.scopes[row], ends[row] < 0, ends[row]))
+
+
+def _finished(flow: Dataflow, found: Layers) -> Layers:
+    """In the order of the flow, and with each row's name and output."""
+    kept, depth = _flow_order(flow, found), flow.graph.structure.flow.depth
+    renumbered = np.full(len(found.scopes) + 1, -1)
+    renumbered[ints(kept)] = np.arange(len(kept))
+    row, scopes, active = (
+        renumbered[found.row],
+        [found.scopes[r] for r in kept],
+        found.is_activation,
+    )
+    leaves = active[flow.source] & active[flow.target] & (row[flow.source] != row[flow.target])
+    edges = flow.edges[leaves][np.argsort(depth[flow.source[leaves]], kind="stable")]
+    output = np.full(len(kept), -1)
+    output[row[flow.graph.edges.source[edges]]] = flow.graph.edge_tensors[edges]
+    cut, whole = len(found.model), set(scopes)
+    short = [s[cut:] if s[:cut] == found.model and s[cut:] not in whole else s for s in scopes]
+    names = ["/".join(brief or scope) or OTHER for brief, scope in zip(short, scopes, strict=True)]
+    layouts = [
+        flow.graph.outputs.flat[t].layout if t >= 0 and s else ""
+        for t, s in zip(output.tolist(), scopes, strict=True)
+    ]
+    parameters = [found.parameters[each] for each in kept]
+    return replace(
+        found, row=row, scopes=scopes, names=names, parameters=parameters, outputs=layouts
+    )

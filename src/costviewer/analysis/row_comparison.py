@@ -1,0 +1,77 @@
+"""What changed between two graphs, layer by layer or op by op."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.comparison import Changes
+from costviewer.analysis.layers.model import layers
+from costviewer.analysis.layers.pairing import paired_layers
+from costviewer.analysis.matching import counterparts
+from costviewer.analysis.rollups import combined, rollup
+from costviewer.graph.arrays import Ints
+from costviewer.graph.columns import Column
+from costviewer.graph.metrics import Metric
+from costviewer.graph.model import Graph
+
+COMPARED_BY = ("node", "layer", "op")
+
+
+@dataclass(frozen=True, eq=False)
+class RowComparison:
+    """Its rows are those of the new graph, and after them those that were removed."""
+
+    names: list[str]
+    old_names: list[str | None]
+    changes: Changes
+    added: Ints
+    removed: Ints
+    # For each node of the new graph.
+    row: Ints
+    # Old and new, for layers.
+    parameters: tuple[Column, Column] | None
+
+    def largest(self) -> Ints:
+        """Every row, by the size of its change."""
+        return np.argsort(-np.abs(np.nan_to_num(self.changes.change.floats)), kind="stable")
+
+
+def _rows(graph: Graph, by: str) -> tuple[list[str], Ints]:
+    if by == "layer":
+        return layers(graph).names, layers(graph).row
+    rolled = rollup(graph, None, graph.ops)
+    return rolled.names, rolled.keys
+
+
+def compared_by(by: str, old: Analyses, new: Analyses, metric: Metric) -> RowComparison:
+    (old_names, old_row), (names, row) = _rows(old.graph, by), _rows(new.graph, by)
+    both = (layers(old.graph), layers(new.graph)) if by == "layer" else None
+    paired = paired_layers(*both) if both else counterparts(names, old_names)
+    gone = np.setdiff1d(np.arange(len(old_names)), paired)
+    in_old = np.concatenate([paired, gone])
+    in_new = np.concatenate([np.arange(len(names)), np.full(len(gone), -1)])
+
+    def values(analyses: Analyses, keys: Ints, size: int) -> Column:
+        column = analyses.column(metric)
+        return Column.of(
+            combined(column, keys, size, metric.over_group) if column else [None] * size
+        )
+
+    before, after = (
+        values(old, old_row, len(old_names)).taken(in_old),
+        values(new, row, len(names)).taken(in_new),
+    )
+    return RowComparison(
+        [*names, *(old_names[each] for each in gone.tolist())],
+        [old_names[each] if each >= 0 else None for each in in_old.tolist()],
+        Changes(before, after, after.minus(before)),
+        np.flatnonzero(in_old < 0),
+        np.flatnonzero(in_new < 0),
+        row,
+        both
+        and (
+            Column.of(both[0].parameters).taken(in_old),
+            Column.of(both[1].parameters).taken(in_new),
+        ),
+    )

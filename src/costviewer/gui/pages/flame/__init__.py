@@ -1,0 +1,1 @@
+"""The groups with width as cost."""

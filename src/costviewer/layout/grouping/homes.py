@@ -1,0 +1,133 @@
+"""Where each node is drawn: in a layer's box, or with an operation that lies between layers."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from costviewer.analysis.layers.dataflow import spread
+from costviewer.analysis.layers.model import Layers
+from costviewer.analysis.layers.names import differentiated
+from costviewer.analysis.layers.phases import Phase
+from costviewer.graph.arrays import Ints, Mask, distinct_pairs, ints
+from costviewer.graph.model import EdgeKind, Graph
+
+_FEWEST_LAYERS, _LARGEST_LONE_LAYER = 3, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Homes:
+    # The edges that carry an activation of the forward pass.
+    arrows: Ints
+    # Whether a node is at an end of one.
+    is_wired: Mask
+    # Each node's row, as in `Layers`, but for a layer that is fused into another.
+    row: Ints
+    # For each row: whether its operations are drawn by themselves, as those of a block are.
+    is_loose: Mask
+    # For a node of such a row: the activation that it goes with, or -1; and that one's cluster.
+    host: Ints
+    cluster: Ints
+
+    @classmethod
+    def of(cls, graph: Graph, found: Layers) -> "Homes":
+        edges, real, active = graph.edges, graph.structure.real_edges, found.is_activation
+        data = real[edges.kind[real] != EdgeKind.CONTROL]
+        arrows = data[active[edges.source[data]] & active[edges.target[data]]]
+        work = np.bincount(found.row[active], minlength=len(found))
+        is_loose = _loose_rows(found, work)
+        row = _with_fused_layers(graph, found, data, (work == 0) & ~is_loose, is_loose)
+        loose = np.append(is_loose, False)[row]
+        # An argument that no forward work reads, such as an optimiser's slot, is no input.
+        is_wired = np.zeros(len(graph), bool)
+        is_wired[edges.source[arrows]] = is_wired[edges.target[arrows]] = True
+        host = _hosts(graph, found, row, loose, is_wired)
+        cluster = _clusters(graph, arrows, row, loose)
+        return cls(arrows, is_wired, row, is_loose, host, np.append(cluster, -1)[host])
+
+
+def _loose_rows(found: Layers, work: Ints) -> Mask:
+    """Where names tell next to no layers apart, the one that holds the model is no layer either."""
+    is_loose = np.array([not scope or scope in found.blocks for scope in found.scopes], bool)
+    if np.count_nonzero(work[~is_loose]) < _FEWEST_LAYERS:
+        is_loose |= work > max(2 / 3 * work.sum(), _LARGEST_LONE_LAYER)
+    return is_loose
+
+
+def _with_fused_layers(
+    graph: Graph, found: Layers, data: Ints, is_idle: Mask, is_loose: Mask
+) -> Ints:
+    """A layer with no forward work left joins the one that does it.
+
+    Its gradient reads that one's output, or else its weights go into it.
+    """
+    source, target = graph.edges.source[data], graph.edges.target[data]
+    learns = np.zeros_like(is_idle)
+    learns[found.row[(found.phase != Phase.FORWARD) & (found.row >= 0)]] = True
+    reads = found.is_activation[source] & (found.phase[target] == Phase.BACKWARD)
+    source, target = np.where(reads, target, source), np.where(reads, source, target)
+    guest = found.row[source]
+    joins = is_idle[guest] & (reads | ~learns[guest]) & (guest != found.row[target])
+    source, target = source[joins], target[joins]
+    # Equal constants are merged under one layer's name, so the first reader is the true one.
+    order = np.lexsort((graph.structure.flow.stage[target], ~found.is_activation[target]))
+    guests, first = np.unique(found.row[source[order]], return_index=True)
+    hosts, home = found.row[target[order][first]], np.append(np.arange(len(found)), -1)
+    fits = ~is_loose[hosts] & ~is_idle[hosts]
+    home[guests[fits]] = hosts[fits]
+    return home[found.row]
+
+
+def _hosts(graph: Graph, found: Layers, row: Ints, loose: Mask, is_wired: Mask) -> Ints:
+    real, stage = graph.structure.real_edges, graph.structure.flow.stage
+    source, target = graph.edges.source[real], graph.edges.target[real]
+    inside = loose[source] & (row[source] == row[target])
+    source, target = source[inside], target[inside]
+    is_control = graph.edges.kind[real][inside] == EdgeKind.CONTROL
+    host = np.where(loose & is_wired, np.arange(len(graph)), -1)
+
+    def follow(guests: Ints, hosts: Ints, order: Ints, usable: Mask) -> None:
+        spread(host, guests[usable], hosts[usable], order[usable])
+
+    follow(source, target, -stage[source], ~is_control & (found.phase[target] == Phase.FORWARD))
+    _follow_names(graph, host, row, np.flatnonzero(loose & (host < 0)))
+    for usable in (~is_control, np.ones_like(is_control)):
+        follow(target, source, 2 * stage[target] + ~found.is_activation[source], usable)
+        follow(source, target, -stage[source], usable)
+    # What is left over in a block, such as its weights' first values, goes with its first step.
+    is_block = np.array([*map(bool, found.scopes), False])
+    first = np.full(len(is_block), -1)
+    hosts = np.flatnonzero(loose & is_wired & is_block[row])
+    hosts = hosts[np.argsort(-stage[hosts], kind="stable")]
+    first[row[hosts]] = hosts
+    return np.where(host < 0, first[row], host)
+
+
+def _follow_names(graph: Graph, host: Ints, row: Ints, guests: Ints) -> None:
+    """`gradients/add_grad/Sum` goes with `add`, and `w/Adam/zeros` with `w`."""
+    for guest in guests.tolist():
+        name = graph.names[guest]
+        namesake = differentiated(name) or name.partition("/")[0]
+        node = guest if namesake == name else graph.structure.index.get(namesake, guest)
+        if row[node] == row[guest]:
+            host[guest] = host[node]
+
+
+def _clusters(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
+    """Loose operations that are joined, and have no layer between them, share a number."""
+    cluster, stage = np.arange(len(graph)), graph.structure.flow.stage
+    source, target = graph.edges.source[arrows], graph.edges.target[arrows]
+    inside = loose[source] & (row[source] == row[target])
+    # Only the edges that enter a new row make a path longer.
+    before, after, which = distinct_pairs(stage[source], stage[target])
+    steps = (np.bincount(which, row[source] != row[target]) > 0) & (before != after)
+    passed = [0] * graph.structure.flow.size
+    for first, second, step in zip(before.tolist(), after.tolist(), steps.tolist(), strict=True):
+        passed[second] = max(passed[second], passed[first] + step)
+    level = ints(passed)[stage]
+    inside &= level[source] == level[target]
+    joined: nx.Graph[int] = nx.Graph()
+    joined.add_edges_from(zip(source[inside].tolist(), target[inside].tolist(), strict=True))
+    for members in nx.connected_components(joined):
+        cluster[list(members)] = min(members)
+    return cluster

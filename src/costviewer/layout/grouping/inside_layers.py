@@ -1,0 +1,111 @@
+"""The inside of a layer: its phases, then its scopes, then operations with their constants."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from costviewer.analysis.layers.dataflow import reached, spread
+from costviewer.analysis.layers.model import Layers
+from costviewer.analysis.layers.names import as_written, shared_scope, stem
+from costviewer.analysis.layers.phases import Phase
+from costviewer.graph.arrays import Ints, parted
+from costviewer.graph.columns import Labels
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.layout.grouping.folding import Folder
+from costviewer.layout.grouping.group import Group, Sort
+from costviewer.layout.grouping.titles import stack_title
+from costviewer.layout.grouping.wiring import Wiring
+
+_MOST_PLAIN = 16
+_LEAST_STACKED, _MOST_STACKS = 4, 12
+
+
+class InsideLayers:
+    def __init__(self, graph: Graph, found: Layers) -> None:
+        self._graph, self._found = graph, found
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        real, kind = self._graph.structure.real_edges, self._graph.edges.kind
+        return Wiring(self._graph.structure, real[kind[real] != EdgeKind.CONTROL])
+
+    def operation(self, node: int, is_detail: bool = True) -> Group:
+        name = self._graph.names[node]
+        scope, _, leaf = (as_written(name) or name).rpartition("/")
+        like = self._graph.ops[node] or stem(leaf)
+        return Group(np.array([node]), leaf, Sort.OPERATION, scope, list, 0, like, "", is_detail)
+
+    def with_helpers(self, host: int, nodes: Ints, is_detail: bool = True) -> Group:
+        """An operation with what is there only for it."""
+        group = self.operation(host if len(nodes) > 1 else int(nodes[0]), is_detail)
+        if len(nodes) > 1:
+            group.nodes, group.sort, group.scope = nodes, Sort.LOOSE, ""
+            group.split = partial(self.split, nodes, group.title)
+        return group
+
+    def split(self, nodes: Ints, scope: str) -> list[Group]:
+        phase = self._found.phase[nodes]
+        if len(nodes) > _MOST_PLAIN and phase.min() < phase.max():
+            return [
+                self._part(each, Phase(code).name.lower(), Sort.PHASE, scope)
+                for code, each in parted(phase, nodes)
+            ]
+        folder, works = Folder(self._wiring, scope), self._found.is_active[nodes]
+        if len(nodes) <= _MOST_PLAIN or works.sum() < 2:
+            siblings = list(map(self.operation, nodes.tolist()))
+        else:
+            siblings = self._by_scope(nodes, self._hosts(nodes), scope)
+        return folder.folded(self._wiring.in_flow(self.stacked(siblings, folder)))
+
+    def _part(self, nodes: Ints, title: str, sort: Sort, scope: str) -> Group:
+        if len(nodes) == 1:
+            return self.operation(int(nodes[0]))
+        split = partial(self.split, nodes, f"{scope}/{title}")
+        return Group(nodes, title, sort, scope, split, likeness=stem(title), is_detail=True)
+
+    def _hosts(self, nodes: Ints) -> Ints:
+        """What depends on no input goes with the first operation that reads it."""
+        hosts = np.where(self._found.is_active[nodes], nodes, -1)
+        source, target = self._wiring.among(nodes)
+        spread(hosts, source, target, -self._graph.structure.flow.stage[nodes[source]])
+        return np.where(hosts < 0, nodes, hosts)
+
+    def _by_scope(self, nodes: Ints, hosts: Ints, scope: str) -> list[Group]:
+        """A scope that holds most of the nodes tells nothing, so its children take its place."""
+        siblings = list[Group]()
+        while len(nodes):
+            leaders, which = np.unique(hosts, return_inverse=True)
+            names = [as_written(self._graph.names[leader]) for leader in leaders.tolist()]
+            shared = shared_scope(min(names).split("/")[:-1], max(names).split("/")[:-1])
+            start = sum(map(len, shared)) + len(shared)
+            scopes = Labels.of(name[start : max(name.find("/", start), 0)] for name in names)
+            codes, is_open = scopes.codes[which], np.zeros(len(nodes), bool)
+            for code, places in parted(codes, np.arange(len(nodes))):
+                title, led = scopes.names[code], parted(hosts[places], nodes[places])
+                if not title or hosts[places].min() == hosts[places].max():
+                    siblings += (self.with_helpers(host, each) for host, each in led)
+                elif len(places) > 2 / 3 * len(nodes):
+                    is_open[places] = True
+                else:
+                    siblings.append(self._part(nodes[places], title, Sort.SCOPE, scope))
+            nodes, hosts = nodes[is_open], hosts[is_open]
+        return siblings
+
+    def stacked(self, siblings: list[Group], folder: Folder) -> list[Group]:
+        """Like operations become one box, unless another sibling lies between two of them."""
+        alike = dict[tuple[str, str, str], list[int]]()
+        for place, each in enumerate(siblings):
+            if each.sort in (Sort.OPERATION, Sort.LOOSE):
+                alike.setdefault((each.scope, stem(each.title), each.likeness), []).append(place)
+        stacks = [places for places in alike.values() if len(places) >= _LEAST_STACKED]
+        if not stacks or len(stacks[0]) == len(siblings):
+            return siblings
+        kept, (source, target) = dict(enumerate(siblings)), folder.wiring.between(siblings)
+        for places in sorted(stacks, key=len, reverse=True)[:_MOST_STACKS]:
+            inside = np.zeros(len(siblings), bool)
+            inside[places] = True
+            if not (inside[target] & (reached(inside, source, target) & ~inside)[source]).any():
+                parts = folder.wiring.in_flow([kept.pop(place) for place in places])
+                title = stack_title([part.title for part in parts])
+                kept[places[0]] = folder.joined(parts, Sort.STACK, title)
+        return [kept[place] for place in sorted(kept)]

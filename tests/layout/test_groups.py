@@ -1,0 +1,291 @@
+"""What the Groups view promises, held against Keras's own record and under any naming."""
+
+import random
+import re
+from collections import Counter
+from functools import partial
+from itertools import pairwise, permutations
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from layer_truth import RECORDED, truth_in
+from support import CORPUS, cost_graph, needs_corpus, opened, random_cost_graphs, sample, seeded
+
+from costviewer.document.opening import open_path
+from costviewer.export.geometry import geometry
+from costviewer.graph.arrays import ints
+from costviewer.graph.metrics import TIME
+from costviewer.layout.grouping.tree import Grouping
+from costviewer.layout.groups_view import groups_scene
+from costviewer.layout.views import View, default_view
+from costviewer.present.box_texts import callouts, stub_text
+from costviewer.present.group_ends import ends_of
+from costviewer.present.picture import Picture
+from costviewer.present.themes import LIGHT
+from costviewer.schema.cost_graph_pb2 import CostGraphDef
+from costviewer.session.heat_choice import Colouring
+
+NAMINGS = {
+    "as they are": lambda name, index, chance: name,
+    "none": lambda name, index, chance: f"node_{index}",
+    "flat Keras": lambda name, index, chance: (
+        f"{chance.choice(['conv2d', 'activation'])}_{index}/Op"
+    ),
+    "siblings": lambda name, index, chance: f"model/cell/{chance.getrandbits(40):x}",
+    "deep": lambda name, index, chance: "/".join(f"s{bit}" for bit in f"{index:012b}"),
+    "staircase": lambda name, index, chance: "in/" * min(index // 12, 60) + f"op{index}",
+    "one name": lambda name, index, chance: "same",
+}
+# The room for the drawing in a window of 1440 by 900, and the least scale at which it reads.
+CANVAS, READABLE = (1070, 520), 0.55
+
+
+def graph_of(message):
+    return opened(message.SerializeToString(), "cost_graph").graph()
+
+
+def message_of(name):
+    return CostGraphDef.FromString(sample(name).read_bytes())
+
+
+def pictured(scene, graph):
+    return Picture(scene, graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT)
+
+
+def first_screen(graph):
+    return geometry(pictured(groups_scene(Grouping(graph), ()), graph))
+
+
+def labels(drawn):
+    return [box["label"] for box in drawn["boxes"]]
+
+
+def arrows(drawn):
+    return {(labels(drawn)[e["source"]], labels(drawn)[e["target"]]) for e in drawn["edges"]}
+
+
+def assert_holds_everything(graph, drawn):
+    members = Counter(name for box in drawn["boxes"] for name in box["members"])
+    assert members == Counter(n for n in graph.names if n not in ("_SOURCE", "_SINK"))
+    assert 1 < len(drawn["boxes"]) <= 40 and all(labels(drawn))
+    if costs := graph.column(TIME.key):
+        assert sum(box["value"] or 0 for box in drawn["boxes"]) == costs.total
+
+
+def assert_nothing_overlaps(scene):
+    left, top, right, bottom = scene.boxes[:, :, None]
+    overlaps = (left < right.T) & (right > left.T) & (top < bottom.T) & (bottom > top.T)
+    assert overlaps.sum() == len(scene)
+    for edge in np.flatnonzero(scene.routes.drawn):
+        line = scene.routes.line(edge)
+        x, y = np.linspace(line[:-1], line[1:], 9).reshape(-1, 2).T
+        assert not ((left + 1 < x) & (x < right - 1) & (top + 1 < y) & (y < bottom - 1)).any()
+    routes, (marked_in, marked_out) = scene.routes, scene.left_out
+    assert marked_out[routes.source[~routes.drawn]].all()
+    assert marked_in[routes.target[~routes.drawn]].all()
+
+
+def swapped_by_grappler(graph):
+    """It pools before a ReLU where the model pools after, and the picture shows what ran."""
+    pairs = zip(graph.edges.source.tolist(), graph.edges.target.tolist(), strict=True)
+    found = (p for p in pairs if "MaxPool" in graph.ops[p[0]] and graph.ops[p[1]] == "Relu")
+    return [graph.names[node] for pair in found for node in pair]
+
+
+@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
+def test_the_first_screen_has_the_layers_and_arrows_that_keras_recorded(folder):
+    graph = open_path(next(folder.glob("run.pb*"))).graph()
+    drawn, truth = first_screen(graph), truth_in(folder)
+    assert_holds_everything(graph, drawn)
+    assert min(CANVAS[0] / drawn["width"], CANVAS[1] / drawn["height"]) >= READABLE
+    box_of = {name: box["id"] for box in drawn["boxes"] for name in box["members"]}
+    leaves = [layer for layer in truth["layers"] if layer["leaf"]]
+    carried = {each["path"]: {box_of[name] for name in each["carriers"]} for each in leaves}
+    held = {box: {path for path in carried if box in carried[path]} for box in box_of.values()}
+    if len(leaves) >= 30:
+        assert sum(len(paths) == 1 for paths in held.values()) >= 8
+
+    def block(path):
+        return found[0] if (found := re.match(r"block_\d+_|conv\d_block\d+_|.*/", path)) else path
+
+    for paths in held.values():
+        whole = {path for path in carried if carried[path] and block(path) in map(block, paths)}
+        assert len(paths) <= 3 or len(set(map(block, paths))) == 1 or paths == whole
+
+    flow = nx.DiGraph([(edge["source"], edge["target"]) for edge in drawn["edges"]])
+    swapped = {box_of[name] for name in swapped_by_grappler(graph)}
+    true = {(a, b) for boxes in carried.values() for a in boxes for b in boxes}
+    for first, second, is_direct in truth["edges"]:
+        true |= (pairs := {(a, b) for a in carried[first] for b in carried[second]})
+        leads = flow.has_edge if is_direct else partial(nx.has_path, flow)
+        is_drawn = any(a == b or leads(a, b) or {a, b} & swapped for a, b in pairs)
+        assert is_drawn or not pairs, (first, second)
+    # An arrow may lead through boxes that are no layer, such as a residual sum's.
+    between = [box for box in flow if not held[box]]
+    for a, b in permutations(set(flow) - set(between) - swapped, 2):
+        assert (a, b) in true or not nx.has_path(flow.subgraph([a, b, *between]), a, b)
+
+
+def test_resnet_50_is_drawn_as_its_author_would():
+    drawn = first_screen(open_path(sample("resnet50_train.cost.pb")).graph())
+    stem = ["conv1_pad", "conv1_conv", "conv1_bn", "conv1_relu", "pool1_pad", "pool1_pool"]
+    counts = {2: 3, 3: 4, 4: 6, 5: 3}
+    blocks = [f"conv{at}_block{n + 1}_*" for at, count in counts.items() for n in range(count)]
+    chain = ["_arg_images_0_0", *stem, *blocks, "avg_pool", "predictions", "loss"]
+    assert arrows(drawn) == set(pairwise(chain))
+    assert drawn["hidden_edges"] == 0
+    members = set(drawn["boxes"][2]["members"])
+    assert {
+        "conv1_conv/BiasAdd",
+        "gradients/conv1_conv/Conv2D_grad/Conv2DBackpropFilter",
+        "Momentum/update_conv1_conv/kernel/ResourceApplyMomentum",
+    } <= members
+
+
+def test_shuffled_costs_change_no_box():
+    message, chance = message_of("resnet50_train.cost.pb"), random.Random(0)
+    before = first_screen(graph_of(message))
+    for node in message.node:
+        node.compute_cost = chance.randrange(10 ** chance.randrange(1, 8))
+    after = first_screen(graph_of(message))
+    for box in before["boxes"] + after["boxes"]:
+        del box["value"]
+    assert before == after
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+@pytest.mark.parametrize(
+    "name", ["resnet50_train.cost.pb", "mobilenetv2_b1.cost.pb", "cnn_4gpu.cost.pb"]
+)
+def test_the_first_screen_holds_everything_under_any_naming(name, naming):
+    message, chance = message_of(name), random.Random(0)
+    for index, node in enumerate(message.node):
+        if node.name not in ("_SOURCE", "_SINK"):
+            node.name = NAMINGS[naming](node.name, index, chance)
+    graph = graph_of(message)
+    assert_holds_everything(graph, first_screen(graph))
+
+
+def test_with_no_names_an_inference_graph_falls_into_its_branching_blocks():
+    lines = ["_arg_x 0", "n0 1 _arg_x"]
+    for block in range(6):
+        entry, first = f"n{10 * block}", 10 * block + 1
+        lines += [
+            f"n{n} 1 {entry if n % 3 == first % 3 else f'n{n - 1}'}"
+            for n in range(first, first + 9)
+        ]
+        lines.append(f"n{first + 9} 1 n{first + 2} n{first + 5} n{first + 8}")
+    drawn = first_screen(graph_of(cost_graph(*lines)))
+    blocks = [{f"n{10 * block + n}" for n in range(1, 11)} for block in range(6)]
+    assert [set(box["members"]) for box in drawn["boxes"][2:]] == blocks
+    assert len(drawn["edges"]) == 7
+
+
+@needs_corpus
+def test_the_first_screen_of_every_large_sample_holds_everything():
+    parts = "samples/*/*", "models/public/*.pb*", "public/graph/*"
+    paths = [path for part in parts for path in CORPUS.glob(part) if path.is_file()]
+    graphs = [graph for path in paths if len(graph := open_path(path).graph()) > 62]
+    assert len(graphs) > 15
+    for graph in graphs:
+        assert_holds_everything(graph, first_screen(graph))
+
+
+@pytest.mark.parametrize("inputs", ["n{before}", "", "n0"], ids=["a chain", "no edges", "a star"])
+def test_the_first_screen_holds_for_odd_shapes(inputs):
+    lines = [f"n{i} 1 {inputs.format(before=i - 1) if i else ''}" for i in range(1000)]
+    graph = graph_of(cost_graph(*lines))
+    assert_holds_everything(graph, first_screen(graph))
+
+
+def test_constants_are_drawn_with_what_reads_them():
+    graph = open_path(sample("torch_style_wide.pbtxt")).graph()
+    drawn, chain = first_screen(graph), ["input/x", *(f"M/Conv[c{n}]" for n in range(4))]
+    assert default_view(graph) is View.GROUPS
+    assert arrows(drawn) == set(pairwise(chain))
+    assert [box["nodes"] for box in drawn["boxes"]] == [1, 13, 13, 13, 13]
+
+
+def test_slots_and_a_saver_do_not_hide_a_model_with_no_scopes():
+    drawn = first_screen(open_path(sample("wide_flat.pbtxt")).graph())
+    chain = ["x", *(f"l{n}" for n in range(0, 60, 3))]
+    assert labels(drawn) == [*chain, "save"]
+    assert arrows(drawn) == set(pairwise(chain))
+    assert {"w0", "w0/m/Assign"} <= set(drawn["boxes"][1]["members"])
+
+
+def test_constants_that_nothing_reads_do_not_decide_the_order():
+    drawn = first_screen(open_path(sample("chain_with_unused_consts.pbtxt")).graph())
+    chain = labels(drawn)
+    assert chain[:4] == ["in", "net/L_1_dw", "net/L_1_pw", "net/L_2_dw"]
+    assert chain[-1] == "net/L_[37-40]"
+    assert arrows(drawn) == set(pairwise(chain))
+    assert drawn["hidden_edges"] == 0
+
+
+def test_like_nodes_stack():
+    sums = [f"AddN_{n}" for n in range(1, 13)]
+    lines = ["_arg_x 0", *(f"{name} 1 _arg_x" for name in sums), f"end 1 {' '.join(sums)}"]
+    drawn = first_screen(graph_of(cost_graph(*lines)))
+    assert labels(drawn) == ["_arg_x", "AddN_[1-12]", "end"]
+
+
+def test_a_graph_that_is_cut_in_two_keeps_its_layers():
+    message = message_of("resnet50_train.cost.pb")
+    whole = labels(first_screen(graph_of(message)))
+    del next(node for node in message.node if node.name == "conv1_pad/Pad").input_info[0]
+    assert set(whole[8:-1]) <= set(labels(first_screen(graph_of(message))))
+
+
+def test_opening_a_group_recolours_nothing_else_and_the_hot_spot_shows_before():
+    graph = open_path(sample("resnet50_train.cost.pb")).graph()
+    grouping, costs = Grouping(graph), graph.column(TIME.key)
+    closed = pictured(groups_scene(grouping, ()), graph)
+    hottest, callout = int(costs.values.argmax()), callouts(closed)[0]
+    assert (callout.node, callout.name) == (hottest, "conv5_block1_0_conv › Conv2DBackpropInput")
+    box = closed.scene.box_of[hottest]
+    assert closed.strips[box][0] == 1 and box == closed.values.argmax()
+    way = {group.key for group in grouping.lineage(ints([hottest]))}
+    opened = pictured(groups_scene(grouping, way), graph)
+    others = np.flatnonzero((closed.scene.box_of >= 0) & (closed.scene.box_of != box))
+    fills = [each.fills[each.scene.box_of[others]] for each in (closed, opened)]
+    assert hottest in opened.scene.node_of and np.array_equal(*fills)
+
+
+def test_an_entered_group_lists_and_names_what_lies_outside():
+    graph = open_path(sample("resnet50_train.cost.pb")).graph()
+    grouping = Grouping(graph)
+    block = next(g for g in grouping.screen(grouping.root, True) if g.title == "conv3_block2_*")
+    picture = pictured(groups_scene(grouping, (), block.key), graph)
+    titles = [group.title for group in picture.scene.groups]
+    assert (len(titles), titles[0], titles[-1]) == (10, "conv3_block2_1_conv", "conv3_block2_out")
+    assert stub_text(picture, 0, 0) == "conv3_block1_out"
+    inputs, outputs = ends_of(grouping, graph, block).values()
+    assert [end.name for end in inputs] == ["conv3_block1_out"] and len(outputs) == 1
+    assert outputs[0].name.startswith("conv3_block3_") and "512]" in outputs[0].tensor
+
+
+@seeded(30)
+@given(random_cost_graphs(), st.randoms(use_true_random=False), st.booleans())
+def test_open_groups_hold_each_node_once_and_nothing_overlaps(message, chance, by_device):
+    copies = CostGraphDef()
+    for copy in range(6):
+        for node in message.node:
+            twin = copies.node.add()
+            twin.CopyFrom(node)
+            twin.name, twin.id = f"s{copy % 3}/t{copy}/{node.name}", node.id + 1000 * copy
+            twin.control_input[:] = [other + 1000 * copy for other in node.control_input]
+            for entry in twin.input_info:
+                entry.preceding_node += 1000 * chance.choice([copy, max(copy - 1, 0)])
+    graph = graph_of(copies)
+    grouping = Grouping(graph, by_device)
+    nodes = [chance.randrange(len(graph)) for _ in range(3)]
+    way = {group.key for node in nodes for group in grouping.lineage(ints([node]))}
+    scene = groups_scene(grouping, way)
+    assert np.array_equal(scene.box_of >= 0, graph.structure.operations)
+    assert sum(len(group.nodes) for group in scene.groups) == graph.structure.operations.sum()
+    assert set(nodes) <= set(scene.node_of.tolist())
+    assert_nothing_overlaps(scene)
