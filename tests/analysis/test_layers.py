@@ -4,9 +4,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from layer_truth import RECORDED, scored
-from support import ROOT, document, keras_mlp, opened, random_cost_graphs, sample, seeded
+from support import (
+    CORPUS,
+    ROOT,
+    document,
+    keras_mlp,
+    needs_corpus,
+    opened,
+    random_cost_graphs,
+    sample,
+    seeded,
+)
 
 import costviewer
+from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.layers.model import layers
 from costviewer.analysis.layers.names import parsed_names
 from costviewer.document.opening import open_path
@@ -120,6 +131,13 @@ def test_two_builds_are_matched_with_a_layer_widened_or_added(widths, former, ad
     assert (diff["added"], diff["removed"]) == (added, [])
     assert sum(row["change"] for row in diff["rows"]) == diff["new_total"] - diff["old_total"]
     assert old.diff(new, by="layer")["removed"] == added
+
+
+@needs_corpus
+def test_every_node_of_a_widened_build_has_its_partner():
+    old, new = (open_path(CORPUS / f"models/mlp_{x}/run.pb").graph() for x in ("old", "new"))
+    compared = Comparison.of(old, new, across_builds=True)
+    assert len(compared.added) == len(compared.removed) == 0
 
 
 def test_ops_are_compared_by_their_sums():

@@ -12,7 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from layer_truth import RECORDED, truth_in
-from support import CORPUS, cost_graph, needs_corpus, opened, random_cost_graphs, sample, seeded
+from support import (
+    CORPUS,
+    ROOT,
+    cost_graph,
+    needs_corpus,
+    opened,
+    random_cost_graphs,
+    sample,
+    seeded,
+)
 
 from costviewer.document.opening import open_path
 from costviewer.export.geometry import geometry
@@ -129,6 +138,13 @@ def test_the_first_screen_has_the_layers_and_arrows_that_keras_recorded(folder):
         assert (a, b) in true or not nx.has_path(flow.subgraph([a, b, *between]), a, b)
 
 
+def test_a_transpose_that_two_layers_share_draws_no_arrow_between_them():
+    drawn = first_screen(open_path(ROOT / "tests/data/models/bilstm_train/run.pb.gz").graph())
+    readers = {b for a, b in arrows(drawn) if a == "embedding"}
+    assert readers == {"bidirectional/forward_lstm", "bidirectional/backward_lstm"}
+    assert not any(a in readers and b in readers for a, b in arrows(drawn))
+
+
 def test_resnet_50_is_drawn_as_its_author_would():
     drawn = first_screen(open_path(sample("resnet50_train.cost.pb")).graph())
     stem = ["conv1_pad", "conv1_conv", "conv1_bn", "conv1_relu", "pool1_pad", "pool1_pool"]
@@ -182,6 +198,18 @@ def test_with_no_names_an_inference_graph_falls_into_its_branching_blocks():
     blocks = [{f"n{10 * block + n}" for n in range(1, 11)} for block in range(6)]
     assert [set(box["members"]) for box in drawn["boxes"][2:]] == blocks
     assert len(drawn["edges"]) == 7
+
+
+def test_a_long_stem_folds_before_the_blocks_after_it_do():
+    lines, last = ["_arg_x 0"], "_arg_x"
+    for n in range(16):
+        lines.append(f"stem_{n}/op 1 {last}")
+        last = f"stem_{n}/op"
+    for n in range(14):
+        lines += [f"a_{n}/op 1 {last}", f"b_{n}/op 1 {last}", f"sum_{n}/op 1 a_{n}/op b_{n}/op"]
+        last = f"sum_{n}/op"
+    drawn = first_screen(graph_of(cost_graph(*lines)))
+    assert [box["nodes"] for box in drawn["boxes"]] == [1] * 17 + [3] * 14
 
 
 @needs_corpus
@@ -245,7 +273,10 @@ def test_opening_a_group_recolours_nothing_else_and_the_hot_spot_shows_before():
     grouping, costs = Grouping(graph), graph.column(TIME.key)
     closed = pictured(groups_scene(grouping, ()), graph)
     hottest, callout = int(costs.values.argmax()), callouts(closed)[0]
-    assert (callout.node, callout.name) == (hottest, "conv5_block1_0_conv › Conv2DBackpropInput")
+    assert (callout.node, callout.name) == (
+        hottest,
+        "conv5_block1_0_conv, backward › Conv2DBackpropInput",
+    )
     box = closed.scene.box_of[hottest]
     assert closed.strips[box][0] == 1 and box == closed.values.argmax()
     way = {group.key for group in grouping.lineage(ints([hottest]))}
@@ -264,7 +295,7 @@ def test_an_entered_group_lists_and_names_what_lies_outside():
     assert (len(titles), titles[0], titles[-1]) == (10, "conv3_block2_1_conv", "conv3_block2_out")
     assert stub_text(picture, 0, 0) == "conv3_block1_out"
     inputs, outputs = ends_of(grouping, graph, block).values()
-    assert [end.name for end in inputs] == ["conv3_block1_out"] and len(outputs) == 1
+    assert [end.name for end in inputs] == ["conv3_block1_out"] and len(outputs) == 2
     assert outputs[0].name.startswith("conv3_block3_") and "512]" in outputs[0].tensor
 
 

@@ -65,7 +65,8 @@ class Comparison:
         if share >= _LITTLE_MATCHED or not any(sizes):
             return None
         return (
-            f"Little matched: {percent(share)} of the nodes, by name. The graphs may be unrelated."
+            f"Little matched: {percent(share)} of the nodes, by name. The graphs may be unrelated, "
+            "or two builds of one model, which compare by layer."
         )
 
     def _padded(self, column: Column) -> Column:

@@ -32,7 +32,12 @@ class GroupEdges:
     def of(cls, grouping: Grouping, boxes: Sequence[Group], box_of: Ints) -> "GroupEdges":
         edges = grouping.structure.edges
         relevant, is_arrow = _relevant(grouping, boxes, box_of)
-        ends = box_of[edges.source[relevant]], box_of[edges.target[relevant]]
+        # Inside a layer, and between devices, an edge starts where it does in the file.
+        as_it_is = np.array([*(box.is_detail for box in boxes), False])[box_of[edges.source]]
+        sources = np.where(as_it_is | grouping.by_device, edges.source, grouping.homes.sources)
+        is_apart = (box_of[sources] != box_of[edges.target]) | (sources == edges.target)
+        relevant = relevant[is_apart[relevant]]
+        ends = box_of[sources[relevant]], box_of[edges.target[relevant]]
         inside = (ends[0] >= 0) & (ends[1] >= 0)
         source, target, which = distinct_pairs(ends[0][inside], ends[1][inside])
         shown = relevant[inside]
@@ -58,7 +63,7 @@ def _relevant(grouping: Grouping, boxes: Sequence[Group], box_of: Ints) -> tuple
         return of_node[edges.source], of_node[edges.target]
 
     carries, is_arrow = edges.kind != EdgeKind.CONTROL, np.zeros(len(edges), bool)
-    is_arrow[grouping.arrows] = True
+    is_arrow[grouping.homes.arrows] = True
     operations = at_ends([box.is_operation for box in boxes])
     details = at_ends([box.is_detail for box in boxes])
     is_arrow |= operations[0] & operations[1] & ~details[0] & ~details[1]
@@ -69,8 +74,6 @@ def _relevant(grouping: Grouping, boxes: Sequence[Group], box_of: Ints) -> tuple
     is_unwired = [box.layers > 0 and not found.is_activation[box.nodes].any() for box in boxes]
     counts = at_ends(is_unwired)[0] & (found.phase[edges.target] == Phase.FORWARD)
     counts = is_arrow | details[0] & details[1] | carries & (counts | details[0] | details[1])
-    counts &= np.where(
-        edges.source == edges.target, operations[0], box_of[edges.source] != box_of[edges.target]
-    )
+    counts &= operations[0] | (edges.source != edges.target)
     real = grouping.structure.real_edges
     return real[counts[real]], is_arrow

@@ -8,7 +8,7 @@ import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, ints, starts_of
 from costviewer.layout.group_edges import GroupEdges
-from costviewer.layout.grouping.group import Group, Key
+from costviewer.layout.grouping.group import Group, Key, Sort
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.layered.pipeline import layered
 from costviewer.layout.placement import Diagram, Placement, Style
@@ -112,7 +112,8 @@ def _levels(
         heft = {pair: float(edges.weights[each].sum()) for pair, each in members.items()}
         is_detail = any(child.is_detail for child in inside)
         drawn = [pair for pair in sorted(members) if is_detail or edges.is_arrow[members[pair][0]]]
-        if is_thinned := is_detail or len(drawn) > _MOST_ARROWS * len(inside):
+        is_tangled = len(drawn) > _MOST_ARROWS * len(inside) and inside[0].sort is not Sort.DEVICE
+        if is_thinned := is_detail or is_tangled:
             drawn = _essential({p: heft[p] for p in drawn}, [c.is_operation for c in inside])
         pairs = drawn if is_detail else drawn + _unseen_ties(len(inside), drawn, members)
         sizes = [_size(child, levels.get((*frame, at))) for at, child in enumerate(inside)]

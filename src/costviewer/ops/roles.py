@@ -56,3 +56,4 @@ SUMS_UP = re.compile(r"Sum|Mean|Max|Min|L2Loss|\w+Summary(?:V2)?")
 RESULTS = frozenset({"_Retval", "IdentityN"})
 # The gradient of an output that nothing reads, and the name that such a node gets.
 ZEROS = frozenset({"ZerosLike", "zeros_like"})
+REARRANGES = frozenset({"Transpose", "Reshape", "ExpandDims", "Squeeze", "Cast"})

@@ -67,9 +67,11 @@ def _label(painter: QPainter, cell: Cell, rect: QRectF, theme: Theme) -> None:
         figures = line.translated(0, 15)
     else:
         figures = line.adjusted(text_width(cell.title, 11, is_named) + 8, 0, 0, 0)
-    elide = Qt.TextElideMode.ElideLeft if cell.group.is_operation else Qt.TextElideMode.ElideRight
+    # Like things differ in their numbers.
+    keeps_end = cell.group.is_operation or (is_named and cell.brief.rstrip("_*")[-1:].isdigit())
+    elide = Qt.TextElideMode.ElideLeft if keeps_end else Qt.TextElideMode.ElideRight
     fits = text_width(cell.title[-200:], 11, is_named) <= line.width()
-    title = cell.title if fits else cell.brief
+    title = cell.title if fits else cell.brief.removesuffix("_*")
     if line.width() < min(text_width(title[-200:], 11, is_named), _SHORTEST_CUT):
         return
     draw_text(painter, line, title, 11, LEFT, is_named, elide)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.units import counted, percent
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.ops.roles import PLAIN_KERNEL
@@ -97,4 +98,5 @@ def _called(picture: Picture, node: int) -> str:
         return name
     layer, leaf = grouped.layers.names[row], name.rpartition("/")[2]
     op = picture.graph.ops[node] if grouped.layers.has_kernel[node] else ""
-    return f"{layer} › {op or leaf}"
+    phase = Phase(grouped.layers.phase[node])
+    return f"{layer}{f', {phase.name.lower()}' * bool(phase)} › {op or leaf}"

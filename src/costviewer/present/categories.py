@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costviewer.analysis.layers.model import Layers
-from costviewer.graph.arrays import Floats, Ints, ints
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import short_device
 from costviewer.present.themes import CATEGORIES, OTHER_CATEGORY, Colours, Theme, rgb
@@ -20,6 +20,14 @@ def main_labels(labels: Labels, groups: Sequence[Ints], found: Layers) -> Ints:
     """That of each group's kernels, or else of what reads its input: helpers outnumber both."""
     votes = 1e6 * found.has_kernel + 1e3 * found.is_entry + found.is_active + 0.001
     return ints(int(np.bincount(labels.codes[each], votes[each]).argmax()) for each in groups)
+
+
+def telling_nodes(found: Layers, key: str) -> Mask:
+    """Those that decide which labels get a colour. It is then the same however far one goes in."""
+    if key in BANDED:
+        return found.row >= 0
+    choices = found.has_kernel | found.is_entry, found.is_active, found.row >= 0
+    return next((each for each in choices if each.any()), choices[-1])
 
 
 @dataclass(frozen=True, eq=False)

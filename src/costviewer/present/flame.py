@@ -15,7 +15,7 @@ from costviewer.graph.model import Graph
 from costviewer.graph.units import counted, percent, readable
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.layout.grouping.tree import Grouping
-from costviewer.present.categories import BANDED, Categories, main_labels
+from costviewer.present.categories import BANDED, Categories, main_labels, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat
 from costviewer.present.themes import Colours, Theme, rgb
 from costviewer.progress import Progress, quietly
@@ -99,7 +99,7 @@ class Flame:
         if self.heat and key not in BY_CATEGORY:
             return None
         labels = found.phase_labels if key == "phase" else labels_by(self.graph, key)
-        shown = labels.codes[self.grouping.root.nodes if key in BANDED else found.is_active]
+        shown = labels.codes[telling_nodes(found, key)]
         return Categories.of(labels, shown, key, self.theme)
 
     @cached_property
@@ -147,8 +147,8 @@ class Flame:
             has_share = heat.metric.additive and not heat.metric.signed
             figures = heat.text(value) + f" · {percent(width)}" * has_share
         is_dimmed = not self._is_lit[group.nodes].any()
-        title = group.title if group.key else _WHOLE
-        brief = title.removeprefix(family)
+        title = f"{group.title} {group.remark}".rstrip() if group.key else _WHOLE
+        brief = group.title.removeprefix(family)
         return Cell(group, left, width, title, brief, figures, self._bands(group, value), is_dimmed)
 
     def _bands(self, group: Group, value: float) -> list[tuple[Colours, float]]:
@@ -171,7 +171,12 @@ class Flame:
             unit = self.metric.unit
             lines.append(f"From {readable(old, unit)} to {readable(new, unit)}")
         inside = f"{counted(len(group.nodes), 'operation')}. " * (not group.is_operation)
-        return [name or _WHOLE, cell.figures, *lines, f"{inside}Double-click to zoom."]
+        return [
+            f"{name} {group.remark}".strip() or _WHOLE,
+            cell.figures,
+            *lines,
+            f"{inside}Double-click to zoom.",
+        ]
 
 
 def flame_of(tab: Tab, theme: Theme) -> Flame:

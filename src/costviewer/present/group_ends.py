@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from costviewer.analysis.layers.model import Layers
 from costviewer.analysis.layers.names import as_written
+from costviewer.graph.arrays import Ints
 from costviewer.graph.model import Graph
 from costviewer.layout.grouping.group import Group
 from costviewer.layout.grouping.tree import Grouping
@@ -32,8 +33,12 @@ def ends_of(grouping: Grouping, graph: Graph, group: Group) -> dict[str, list[En
         tensor = int(graph.edge_tensors[edge])
         return End(node, name, graph.outputs.flat[tensor].layout if tensor >= 0 else "")
 
+    def distinct(found: Ints, nodes: Ints) -> list[End]:
+        ends = map(end, found.tolist(), nodes[found].tolist())
+        return list({each[1:]: each for each in ends}.values())
+
     inputs, outputs = grouping.ends(group)
     return {
-        "Inputs from": [end(edge, int(edges.source[edge])) for edge in inputs.tolist()],
-        "Outputs to": [end(edge, int(edges.target[edge])) for edge in outputs.tolist()],
+        "Inputs from": distinct(inputs, grouping.homes.sources),
+        "Outputs to": distinct(outputs, edges.target),
     }

@@ -58,7 +58,8 @@ def _add_colours(
 
 def graph_legend(picture: Picture, name: str = "") -> Legend:
     theme, routes, heat = picture.theme, picture.scene.routes, picture.heat
-    legend = Legend([], " · ".join(filter(None, (name, _caption(picture)))))
+    notes = name, "The file has no costs" * (not heat), _caption(picture)
+    legend = Legend([], " · ".join(filter(None, notes)))
     is_grouped = bool(picture.scene.groups)
     _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
     kinds = np.bincount(routes.kind[routes.drawn], minlength=BRIDGE + 1)

@@ -11,7 +11,7 @@ from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.critical_path import CriticalPath
 from costviewer.analysis.rollups import labels_by
 from costviewer.analysis.traffic import Traffic
-from costviewer.graph.arrays import Floats, Ints, Mask, ints, parted
+from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Link
 from costviewer.graph.metrics import Metric
@@ -20,7 +20,7 @@ from costviewer.graph.tensors import Outputs
 from costviewer.graph.text import printable
 from costviewer.graph.units import Unit, counted, percent
 from costviewer.layout.scene import Scene
-from costviewer.present.categories import BANDED, Categories, main_labels
+from costviewer.present.categories import BANDED, Categories, main_labels, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat, box_values, group_values
 from costviewer.present.themes import Colours, Theme, rgb
 from costviewer.session.heat_choice import Colouring
@@ -95,12 +95,7 @@ class Picture:
         if self.heat and key not in BY_CATEGORY:
             return None
         labels, shown = self._labels
-        if grouped and key in BANDED:
-            shown = labels.codes[grouped.closed_box_of >= 0]
-        elif grouped:
-            closed = parted(grouped.closed_box_of, np.arange(len(labels.codes)))
-            nodes = [each for box, each in closed if box >= 0]
-            shown = main_labels(labels, nodes, grouped.layers)
+        shown = labels.codes[telling_nodes(grouped.layers, key)] if grouped else shown
         return Categories.of(labels, shown, key, self.theme)
 
     @cached_property

@@ -114,6 +114,12 @@ class Navigation:
         self.lay_out(replace(old, view=view, centres=centres, share=share, depth=depth))
         self.show_page(GRAPH_PAGE)
 
+    def group_at_selection(self) -> Group | None:
+        """The selected one, or else the innermost that holds all that is selected."""
+        nodes = self._selection.nodes if self.grouping.is_prepared else ints()
+        around = [each for each in self.grouping.lineage(nodes) if not each.is_operation]
+        return self._selection.group or (around[-1] if around else None)
+
     def enter(self, group: Group) -> None:
         around = [each.key for each in self.entered if _is_inside(group.key, each.key)]
         self.lay_out(replace(self.options, view=View.GROUPS, entered=(*around, group.key)))
@@ -209,6 +215,8 @@ class Navigation:
             return
         lineage = [group] if group else list(self.grouping.lineage(nodes))
         key = lineage[-1].key if lineage else ()
+        if not group and key and 1 < len(nodes) == len(lineage[-1].nodes):
+            self._selection.select(nodes, lineage[-1])
         entered = [each for each in self.entered if key[: len(each.key)] == each.key]
         above = self.grouping.closed_above(key, entered[-1] if entered else self.grouping.root)
         closed = [each.key for each in above if each.key not in options.opened]

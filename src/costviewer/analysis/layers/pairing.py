@@ -11,6 +11,8 @@ from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph
 
 _SUFFIX = re.compile(r"_(\d{1,9})(?=/|$)")
+# The name of an optimiser's slot has those of the model and the layer in it.
+_COUNTERS = re.compile(r"_\d+")
 # Any pair is better than none. Then equal parameters count, the output, what is before, the name.
 _PAIR, _LIKENESS = 4, np.array([3, 2, 1, 1])
 
@@ -81,7 +83,7 @@ def paired_nodes(old: Graph, new: Graph) -> Ints:
         return counterparts(new.names, old.names)
 
     def keys(graph: Graph, found: Layers, rows: Ints) -> list[str]:
-        leaves = (_SUFFIX.sub("", name.rpartition("/")[2]) for name in graph.names)
+        leaves = (_COUNTERS.sub("", name.rpartition("/")[2]) for name in graph.names)
         return list(map("{} {} {}".format, rows[found.row].tolist(), found.phase.tolist(), leaves))
 
     unpaired = np.where(in_old < 0, -2 - np.arange(len(after)), in_old)

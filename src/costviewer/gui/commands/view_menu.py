@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
+from costviewer.errors import Error
 from costviewer.gui.commands.command import Command, Condition, Entry, Keys, Submenu, has_graph
 from costviewer.gui.pages.graph.canvas import Canvas
 from costviewer.gui.pages.page import PageWidget
@@ -44,8 +45,13 @@ def _opens(tab: Tab) -> object:
 
 
 def _enter_group(tab: Tab) -> None:
-    assert tab.selection.group
-    tab.navigation.enter(tab.selection.group)
+    if not (group := tab.navigation.group_at_selection()):
+        raise Error("what is selected is not inside one group")
+    tab.navigation.enter(group)
+
+
+def _may_be_in_a_group(tab: Tab) -> object:
+    return tab.navigation.grouping.is_prepared and len(tab.selection.nodes)
 
 
 def _has_open_groups(tab: Tab) -> object:
@@ -123,9 +129,7 @@ def view_menu(
         _view(View.NEIGHBOURHOOD, "Neighbourhood", "Ctrl+4", _has_centre),
         None,
         Command("open_group", "Open or Close Group or Function", Tab.open_selection, (), _opens),
-        Command(
-            "enter_group", "&Enter Group", _enter_group, "Ctrl+Down", lambda t: t.selection.group
-        ),
+        Command("enter_group", "&Enter Group", _enter_group, "Ctrl+Down", _may_be_in_a_group),
         Command(
             "close_groups", "Close All Groups", _close_groups, "Ctrl+Shift+G", _has_open_groups
         ),

@@ -197,7 +197,9 @@ class Opener:
         self._with_chosen("Compare with an Older File", tab, self._compare)
 
     def _compare(self, tab: Tab, old: OpenFile) -> None:
-        tab.compare_with(Baseline(old.name, old.graph(), old.storage.path, is_other_build=True))
+        path, name = old.storage.path, old.name
+        name = f"{path.parent.name}/{name}" if path and name == tab.file.name else name
+        tab.compare_with(Baseline(name, old.graph(), path, is_other_build=True))
         self.compared.emit()
 
     def compare_with_saved(self, tab: Tab) -> None:

@@ -37,7 +37,7 @@ PAGES = {
     row.page: row
     for row in (
         PageRow(GRAPH_PAGE, "Alt+1", GraphPage, LayersPanel, zooms=True),
-        PageRow(Page("flame", "Flame"), "Alt+4", FlamePage, LayersPanel, zooms=True),
+        PageRow(Page("flame", "Flame"), "Alt+4", FlamePage, zooms=True),
         PageRow(DEVICES_PAGE, "Alt+2", DevicesPage, Transfers, zooms=True),
         PageRow(Page("memory", "Memory"), "Alt+3", _memory_page, LiveTensors),
     )

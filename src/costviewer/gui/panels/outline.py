@@ -127,12 +127,11 @@ class Outline(Panel):
         }
         top = max(map(abs, values.values()), default=0) or 1
         for key, (item, _) in self._items.items():
-            item.setText(
-                1,
-                readable(values[key], metric.unit) if metric and column else f"{values[key]:,.0f}",
-            )
             is_trivial = not column and self._items[key][1].is_operation
-            item.setText(1, "" if is_trivial else item.text(1) + " ops" * (not column))
+            if metric and column:
+                item.setText(1, readable(values[key], metric.unit))
+            else:
+                item.setText(1, counted(int(values[key]), "op") * (not is_trivial))
             item.setData(1, BAR, 0 if is_trivial else values[key] / top)
 
     def _lineage(self, tab: Tab) -> Iterator[Key]:

@@ -130,8 +130,9 @@ class Window(QMainWindow):
         for part in (self.tab_bar, self.menus, self.toolbar, self.status, self.docks):
             part.refresh(tab)
         if (page := tab.navigation.page if tab else GRAPH_PAGE) != self._page:
-            # The table that a node was picked in stays in front of the graph's own.
-            stays = page.shows_graph and tab and len(tab.selection.nodes)
+            # A table that the user chose, or picked a node in, stays in front of the graph's own.
+            is_chosen = (tab and len(tab.selection.nodes)) or not PAGES[self._page].panel
+            stays = page.shows_graph and is_chosen
             self._page, panel = page, PAGES[page].panel
             if panel and not stays:
                 self.docks.docks[panel].raise_()

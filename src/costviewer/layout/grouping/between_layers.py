@@ -36,7 +36,8 @@ class BetweenLayers:
         """`found` has a row for each part of a layer, and `whole` one for each layer."""
         self._graph, self._found, self.homes = graph, found, Homes.of(graph, found)
         self._inside = InsideLayers(graph, found)
-        self._wiring = Wiring(graph.structure, self.homes.arrows)
+        ends = self.homes.sources[self.homes.arrows], graph.edges.target[self.homes.arrows]
+        self._wiring = Wiring(*ends, graph.structure.flow.stage)
         self._is_layer = ~self.homes.is_loose & _of_the_model(found)
         self._all_work = self.homes.is_wired.sum()
         self._whole_row, self._has_kernel = whole.row, set(found.row[found.has_kernel].tolist())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import ceil
 
 import numpy as np
@@ -33,6 +33,8 @@ class Folder:
             siblings = self._in_families(siblings)
         if len(siblings) > (_MANY if is_region else _SOME):
             siblings = self._cut(siblings, self._at_waists(siblings))
+        if len(siblings) > _MANY:
+            siblings = self._cut(siblings, _around_blocks(siblings))
         if len(siblings) > _MANY:
             siblings = self._cut(siblings, self._into_runs(siblings))
         return siblings
@@ -102,6 +104,17 @@ class Folder:
             astray = np.abs(near - cuts[-1] - length) / length
             cuts.append(int(near[np.argmin(2 * crossing[near] - is_start[near] + astray)]))
         return [cut for cut in (*range(first), *cuts, *range(end, size)) if cut]
+
+
+def _around_blocks(siblings: list[Group]) -> Sequence[int]:
+    """Plain layers in a row between blocks, as in a stem, become a block too if that is enough."""
+    cuts, place = list[int](), 0
+    for is_plain, run in groupby(siblings, lambda sibling: sibling.sort is Sort.LAYER):
+        length = len(list(run))
+        is_block = is_plain and _SHORTEST_RUN < length < _MANY
+        cuts += [place] if is_block else range(place, place + length)
+        place += length
+    return cuts[1:] if 1 < len(cuts) <= _MANY else range(1, len(siblings))
 
 
 def _families(siblings: list[Group]) -> Iterator[tuple[str, int, int]]:

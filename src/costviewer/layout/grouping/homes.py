@@ -11,6 +11,7 @@ from costviewer.analysis.layers.names import differentiated
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Ints, Mask, distinct_pairs, ints
 from costviewer.graph.model import EdgeKind, Graph
+from costviewer.ops.roles import REARRANGES
 
 _FEWEST_LAYERS, _LARGEST_LONE_LAYER = 3, 40
 
@@ -19,6 +20,8 @@ _FEWEST_LAYERS, _LARGEST_LONE_LAYER = 3, 40
 class Homes:
     # The edges that carry an activation of the forward pass.
     arrows: Ints
+    # For each edge of the graph, the node that it is drawn from.
+    sources: Ints
     # Whether a node is at an end of one.
     is_wired: Mask
     # Each node's row, as in `Layers`, but for a layer that is fused into another.
@@ -43,7 +46,27 @@ class Homes:
         is_wired[edges.source[arrows]] = is_wired[edges.target[arrows]] = True
         host = _hosts(graph, found, row, loose, is_wired)
         cluster = _clusters(graph, arrows, row, loose)
-        return cls(arrows, is_wired, row, is_loose, host, np.append(cluster, -1)[host])
+        return cls(
+            arrows,
+            _sources(graph, arrows, row, loose),
+            is_wired,
+            row,
+            is_loose,
+            host,
+            np.append(cluster, -1)[host],
+        )
+
+
+def _sources(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
+    """Where two layers rearrange one input alike, Grappler lets one of them do it for both."""
+    source, target = graph.edges.source[arrows], graph.edges.target[arrows]
+    rearranges = np.array([op in REARRANGES for op in graph.ops.names], bool)[graph.ops.codes]
+    for_its_own = np.bincount(source, row[source] == row[target], len(graph)) > 0
+    is_first_step = (rearranges & for_its_own & ~loose)[target] & (row[source] != row[target])
+    origin, sources = np.arange(len(graph)), graph.edges.source.copy()
+    origin[target[is_first_step]] = source[is_first_step]
+    sources[arrows] = np.where(row[source] == row[target], source, origin[source])
+    return sources
 
 
 def _loose_rows(found: Layers, work: Ints) -> Mask:

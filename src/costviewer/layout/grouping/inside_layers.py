@@ -26,8 +26,9 @@ class InsideLayers:
 
     @cached_property
     def _wiring(self) -> Wiring:
-        real, kind = self._graph.structure.real_edges, self._graph.edges.kind
-        return Wiring(self._graph.structure, real[kind[real] != EdgeKind.CONTROL])
+        real, edges = self._graph.structure.real_edges, self._graph.edges
+        data = real[edges.kind[real] != EdgeKind.CONTROL]
+        return Wiring(edges.source[data], edges.target[data], self._graph.structure.flow.stage)
 
     def operation(self, node: int, is_detail: bool = True) -> Group:
         name = self._graph.names[node]

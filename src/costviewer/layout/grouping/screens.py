@@ -15,7 +15,7 @@ class Room(NamedTuple):
 
 
 CANVAS, FRAME = Room(28, 40, 8), Room(14, 30, 0)
-_YIELDING = frozenset({Sort.SCOPE, Sort.FAMILY, Sort.REGION, Sort.PHASE})
+_YIELDING = frozenset({Sort.SCOPE, Sort.FAMILY, Sort.REGION})
 
 
 class _Screen:

@@ -14,6 +14,7 @@ from costviewer.graph.devices import short_device
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.layout.grouping.between_layers import BetweenLayers
 from costviewer.layout.grouping.group import Group, Key, Sort
+from costviewer.layout.grouping.homes import Homes
 from costviewer.layout.grouping.screens import CANVAS, FRAME, screen
 
 
@@ -39,9 +40,8 @@ class Grouping:
         return BetweenLayers(self.graph, self.layers, layers(self.graph))
 
     @property
-    def arrows(self) -> Ints:
-        """The edges that carry an activation of the forward pass."""
-        return self._model.homes.arrows
+    def homes(self) -> Homes:
+        return self._model.homes
 
     @property
     def is_prepared(self) -> bool:
@@ -103,16 +103,13 @@ class Grouping:
         return groups
 
     def ends(self, group: Group) -> tuple[Ints, Ints]:
-        """An edge for each tensor that it reads from outside, and for each that it hands on."""
+        """The edges by which it reads from outside, and those by which it hands on."""
         edges, real = self.structure.edges, self.structure.real_edges
         inside = np.zeros(len(self.graph), bool)
         inside[group.nodes] = True
-        among = real[edges.kind[real] != EdgeKind.CONTROL] if group.is_detail else self.arrows
-        leaves, enters = inside[edges.source[among]], inside[edges.target[among]]
-        sides = among[enters & ~leaves], among[leaves & ~enters]
-        tensors = (edges.source[each] << 32 | edges.port[each] & 0xFFFFFFFF for each in sides)
-        firsts = [np.unique(each, return_index=True)[1] for each in tensors]
-        return sides[0][firsts[0]], sides[1][firsts[1]]
+        among = real[edges.kind[real] != EdgeKind.CONTROL] if group.is_detail else self.homes.arrows
+        leaves, enters = inside[self.homes.sources[among]], inside[edges.target[among]]
+        return among[enters & ~leaves], among[leaves & ~enters]
 
     def closed_above(self, key: Key, entered: Group) -> Iterator[Group]:
         """The boxes that have to be open for the group of this key to be seen."""

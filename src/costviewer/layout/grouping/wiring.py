@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from costviewer.graph.arrays import Ints, distinct_pairs, grouped, ints, ranges, starts_of
-from costviewer.graph.model import Structure
 from costviewer.layout.grouping.group import Group
 
 
 class Wiring:
     """Some of a graph's edges, kept so that a question about few nodes is quickly answered."""
 
-    def __init__(self, structure: Structure, edges: Ints) -> None:
-        source, self._stage = structure.edges.source[edges], structure.flow.stage
-        self._targets = structure.edges.target[edges][np.argsort(source, kind="stable")]
+    def __init__(self, source: Ints, target: Ints, stage: Ints) -> None:
+        self._stage, self._targets = stage, target[np.argsort(source, kind="stable")]
         self._starts = starts_of(np.bincount(source, minlength=len(self._stage)))
 
     def among(self, nodes: Ints) -> tuple[Ints, Ints]:
