@@ -18,7 +18,7 @@ def _measure(path: Path) -> dict[str, float]:
     from costviewer.analysis.comparison import Comparison
     from costviewer.analysis.critical_path import critical_path
     from costviewer.analysis.layers.model import layers
-    from costviewer.analysis.memory import memory
+    from costviewer.analysis.memory.estimate import estimate
     from costviewer.analysis.rollups import labels_by, rollup
     from costviewer.analysis.traffic import traffic
     from costviewer.layout.flat_view import flat_scene
@@ -42,7 +42,7 @@ def _measure(path: Path) -> dict[str, float]:
     timed("Grouping and the Groups view", lambda: groups_scene(Grouping(graph), ()))
     timed("Flat view", lambda: flat_scene(graph.structure))
     timed("Critical path and slack", lambda: critical_path(graph))
-    timed("Memory over the step", lambda: memory(graph))
+    timed("Memory over the step", lambda: estimate(graph))
     timed("Traffic", lambda: traffic(graph))
     timed("Roll-up by scope", lambda: rollup(graph, costs, labels_by(graph, "scope", 2)))
     timed("Compare", lambda: Comparison.of(graph, graph).changes(costs, costs).largest())

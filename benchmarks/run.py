@@ -13,11 +13,12 @@ import growth
 import interactions
 import long_use
 import startup
+import timeline_frames
 
 import costviewer
 
 EXAMPLES = Path(__file__).parent.parent / "resources/examples"
-PARTS = ("startup", "layout", "frames", "interactions", "growth", "long-use")
+PARTS = ("startup", "layout", "frames", "timeline", "interactions", "growth", "long-use")
 
 
 def main() -> None:
@@ -42,6 +43,7 @@ def main() -> None:
             "startup": lambda: startup.main([resnet, large]),
             "layout": lambda: (flat_layout.main([resnet, mobilenet, *arguments.also]), print()),
             "frames": lambda: frames.main(sized(10_000, 500_000)),
+            "timeline": lambda: timeline_frames.main(Path(scratch)),
             "interactions": lambda: interactions.main(large),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
             "long-use": lambda: long_use.main(large, Path(scratch)),

@@ -2,13 +2,13 @@
 
 import json
 from functools import cache
-from itertools import accumulate
 
 import pytest
 from support import CORPUS, ROOT, needs_corpus
 
 import costviewer
-from costviewer.analysis.memory import memory
+from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.memory.estimate import estimate as memory
 from costviewer.document import saving
 from costviewer.document.opening import open_path
 
@@ -72,15 +72,12 @@ def test_only_the_measurements_of_functions_are_spoiled_by_eager_code():
 
 @pytest.mark.parametrize("run", ["mlp_train", "cnn_4cpu_train", "rnn_while_train"])
 def test_the_manual_gives_the_error_of_the_memory_estimate(run):
-    file = opened(f"samples/run/{run}.runmeta.pb")
-    graph, page = file.graph(), (ROOT / "docs/formats.md").read_text(encoding="utf-8")
-    estimate, rows = memory(graph), []
-    stats = {each.device: each.node_stats for each in file.message.step_stats.dev_stats}
-    for device in estimate.devices:
-        uses = [use for record in stats[device.device] for use in record.memory]
-        events = sorted((r.alloc_micros, r.alloc_bytes) for u in uses for r in u.allocation_records)
-        measured = max(accumulate(size for _, size in events))
-        estimated = device.peak - int(device.persistent)
+    analyses, rows = Analyses(opened(f"samples/run/{run}.runmeta.pb").graph()), []
+    page = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    for device, guess in zip(
+        analyses.memory.devices, analyses.estimated_memory.devices, strict=True
+    ):
+        measured, estimated = (each.peak - int(each.persistent) for each in (device, guess))
         figures = f"{measured:,} | {estimated:,} | {estimated / measured - 1:+.0%}"
         rows.append(f"| `{run}` | {device.device[-5:]} | {figures} |")
     assert [row for row in rows if row not in page] == []

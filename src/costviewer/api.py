@@ -13,10 +13,12 @@ from costviewer.document import saving
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
+from costviewer.document.states import current_state, saved_state
 from costviewer.errors import Error
 from costviewer.export import exchange
 from costviewer.export.files import Export
-from costviewer.present.reports import Diff, Report, check, problems_of
+from costviewer.present.diff import Diff
+from costviewer.present.reports import Report, check, problems_of
 
 PathLike = str | os.PathLike[str]
 
@@ -105,10 +107,9 @@ class Document:
         """What `costviewer diff --format json` prints, against `old` or else the saved file."""
         if not isinstance(old, Document | None):
             raise arguments.wrong("old", "a document from costviewer.open", old)
-        before = self._file.saved_graph() if old is None else old._file.graph()
-        return Diff(
-            before, self._file.graph(), _metric(metric), _top(top), arguments.text("by", by)
-        ).data()
+        before = saved_state(self._file) if old is None else current_state(old._file)
+        choices = _metric(metric), _top(top), arguments.text("by", by)
+        return Diff(before, current_state(self._file), *choices, self._file.topology).data()
 
     def export(
         self,

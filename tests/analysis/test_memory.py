@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from support import cost_graph, opened, random_cost_graphs, sample, seeded
 
-from costviewer.analysis.memory import memory
+from costviewer.analysis.memory.estimate import _steps
+from costviewer.analysis.memory.estimate import estimate as memory
 from costviewer.graph.devices import short_device
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 from costviewer.schema.tensor_pb2 import DT_FLOAT, DT_RESOURCE
@@ -42,15 +43,17 @@ def simulated(nodes, order):
 @seeded(60)
 @given(random_cost_graphs(cycles=False))
 def test_the_estimate_is_that_of_running_the_nodes_one_by_one(message):
-    found, nodes = estimate(message), message.node
+    graph, nodes = opened(message).graph(), message.node
+    found, step = memory(graph), _steps(graph)[0]
     for node in nodes:
         sources = [*node.control_input, *(entry.preceding_node for entry in node.input_info)]
-        assert all(found.step[source] < found.step[node.id] for source in sources)
-    expected = simulated(nodes, found.step.argsort().tolist())
+        assert all(step[source] < step[node.id] for source in sources)
+    expected = simulated(nodes, step.argsort().tolist())
     assert {n: b for d in found.devices for n, b in zip(d.nodes, d.total, strict=True)} == expected
-    for node in nodes:
-        alive = sum(size for _, _, size in found.alive(node.id))
-        assert alive + node.temporary_memory_size == expected[node.id]
+    for device in found.devices:
+        for point, node in enumerate(device.nodes):
+            alive = sum(size for _, _, size in device.alive(point))
+            assert alive + nodes[node].temporary_memory_size == expected[node]
 
 
 def test_a_variable_is_held_all_the_time_and_once_however_often_it_is_read():
@@ -58,6 +61,13 @@ def test_a_variable_is_held_all_the_time_and_once_however_often_it_is_read():
     message.node[0].output_info[0].dtype, message.node[0].output_info[0].size = DT_RESOURCE, 0
     [device] = estimate(message).devices
     assert (device.persistent, device.peak) == (100, 300)
+
+
+@pytest.mark.parametrize("reader", ["IteratorGetNext", "fifo_queue_DequeueMany", "StackPopV2"])
+def test_what_comes_from_an_iterator_a_queue_or_a_stack_is_no_variable(reader):
+    message = cost_graph("size 1", "handle 1 size", f"{reader} 1 handle", f"use 1 {reader}")
+    message.node[1].output_info[0].dtype, message.node[1].output_info[0].size = DT_RESOURCE, 0
+    assert estimate(message).devices[0].persistent == 0
 
 
 @pytest.mark.parametrize(("second_start", "peak"), [(15, 2200), (20, 1100)])

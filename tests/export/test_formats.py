@@ -24,7 +24,7 @@ def source():
     message = cost_graph("a 1", "b 2 a", "c 3 ^b", "d 4", "e 5")
     for node, name in zip(message.node, HOSTILE, strict=True):
         node.name = name
-    return Source("input", Analyses(opened(message).graph()), None, None, None)
+    return Source("input", Analyses(opened(message).graph()), None, None, None, None)
 
 
 def test_graphml_has_names_as_text_and_costs_as_numbers(source):

@@ -29,7 +29,7 @@ def test_a_cost_is_edited_undone_redone_and_saved_by_keyboard(app):
     app.type("1.5 ms")
     app.press("Return")
     assert app.value("compute_cost") == "1.5 ms"
-    assert "total time 4.36 s (−2.8%)" in app.status
+    assert "work 4.36 s (−2.8%)" in app.status
     assert app.panels.hotspots.table.cell(0, "Node") != HOTTEST
     assert not np.array_equal(app.canvas.picture.fills[box], hot)
     assert (app.tab.navigation.scene, app.canvas.region) == (scene, camera)

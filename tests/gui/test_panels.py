@@ -9,6 +9,7 @@ from PySide6.QtGui import QGuiApplication
 from support import cost_graph, keras_mlp
 
 import costviewer
+from costviewer.document.edit import Edit
 from costviewer.gui.panels.properties.panel import Properties
 from costviewer.gui.widgets import theme
 
@@ -41,6 +42,45 @@ def test_hotspots_sort_filter_roll_up_and_export(app, qtmodeltester):
     assert QGuiApplication.clipboard().text().splitlines()[1].split("\t")[-1] == "x"
 
 
+def test_a_comparison_tags_and_lists_what_changed_beside_costs(app):
+    app.open("diff_new.pbtxt")
+    app.answers.append(app.copy_of("diff_old.pbtxt"))
+    app.run("compare")
+    panel = app.panels.comparison
+    assert app.canvas.picture.changed.tolist() == [1, 0, 1]
+    panel.by.setCurrentText("Other changes")
+    assert [panel.table.cell(row, "New") for row in range(3)] == ["DT_HALF", "Tanh", "z"]
+
+
+def test_a_removed_node_stays_in_its_layer(app):
+    app.open("resnet50_train.cost.pb")
+    name = "gradients/conv1_conv/BiasAdd_grad/BiasAddGrad"
+    app.tab.edit("Remove", lambda editors: Edit(editors).node(name).remove())
+    app.run("compare_saved")
+    assert app.tab.navigation.scene.label(box := app.box_of(name)) == "conv1_conv"
+    assert app.canvas.picture.removed[box] == 1
+
+
+def test_grouped_by_device_every_transfer_is_drawn_and_the_saved_file_has_the_same_devices(app):
+    app.open("cnn_4gpu.cost.pb", devices="devices_4gpu.txt")
+    app.run("by_device")
+    routes, transfers = app.tab.navigation.scene.routes, app.tab.results.analyses.traffic.transfers
+    assert (
+        len(transfers) == 19
+        and routes.drawn[routes.standing_for[[t.edge for t in transfers]]].all()
+    )
+    app.tab.edit("Set", lambda editors: Edit(editors).node("block0/Relu").set("compute_cost", 1))
+    app.settle()
+    assert "traffic 896 KiB (no change)" in app.status
+
+
+def test_take_costs_from_trace_is_offered_only_while_there_is_something_to_take(app):
+    app.open("rnn_while_train.runmeta.pb")
+    app.run("from_trace")
+    assert app.tab.modified and "work 2.13 ms (no change)" in app.status
+    assert not app.window.menus.actions["from_trace"].isEnabled()
+
+
 def test_the_outline_mirrors_the_groups(app):
     app.open("resnet50_train.cost.pb")
     tree = app.show(app.panels.outline).tree
@@ -64,7 +104,7 @@ def test_halving_a_cost_off_the_critical_path_gains_nothing_there(app):
     assert app.canvas.picture.values.tolist() == [0, 90, 0, 0]
     app.click("left")
     app.set("compute_cost", to="5")
-    assert "total time 111 µs (−4.3%)" in app.status
+    assert "work 111 µs (−4.3%)" in app.status
     assert "critical path 106 µs (no change)" in app.status
     app.press("Ctrl+S")
     assert "(" not in app.status
@@ -101,7 +141,7 @@ def test_the_memory_peak_lists_its_tensors_and_selects_their_producers(app):
     app.qtbot.mouseClick(page.plots.viewport(), LEFT, NO_KEY, peak + type(peak)(20, 0))
     app.settle()
     assert app.selected == ["a", "b", "c"]
-    assert app.show(app.panels.live_tensors).headline.text().startswith("At the peak of CPU:0")
+    assert app.show(app.panels.live_tensors).headline.text().startswith("At the peak on CPU:0")
     assert len(app.panels.live_tensors.table.rows) == 3
 
 

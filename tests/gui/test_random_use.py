@@ -18,12 +18,13 @@ COMMANDS = """
 undo redo copy select_all edit_value scale add_node duplicate disconnect remove join add_device
 set_link totals graph devices memory groups flat hot neighbourhood open_group close_groups regroup
 by_device back zoom_in zoom_out fit zoom_selection log hottest critical_path compare_saved
-stop_comparing find_next remove remove graph flame enter_group enter_group
+stop_comparing find_next remove remove graph flame enter_group enter_group timeline
 """
 FILES = [
     ("cnn_4gpu.cost.pb", {"devices": "devices_4gpu.txt"}),
     ("small_step.ofg.pb", {"costs": "small_step.cost.pb"}),
     ("saved_model.pb", {}),
+    ("rnn_while_train.runmeta.pb", {}),
     ("cnn.transfer.pb", {}),
     ("mlp_train.trace_only.runmeta.pb", {}),
     ("devices_4gpu.txt", {}),

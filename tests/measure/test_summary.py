@@ -19,7 +19,7 @@ def costs(run):
 def test_each_node_gets_its_own_median_and_the_trace_is_the_middle_step():
     steps = [step(a=[12], b=[5]), step(a=[10], b=[1, 2]), step(a=[900], b=[3, 1])]
     run = typical(steps)
-    assert costs(run) == {"a": 12, "b": 3}
+    assert costs(run) == {"a": 12, "b": 4}
     assert run.step_stats == steps[0].step_stats
 
 

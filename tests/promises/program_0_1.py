@@ -97,7 +97,7 @@ def fits(value, shape, where="the JSON"):
 
 def python(*arguments, status=0, given=None):
     env = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
-    env |= dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(Path.cwd()))
+    env |= dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(Path.cwd() / "home"))
     command = [sys.executable, *arguments]
     done = subprocess.run(command, input=given, capture_output=True, env=env, timeout=300)
     assert done.returncode == status, (arguments, done.stderr)

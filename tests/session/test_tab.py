@@ -76,7 +76,7 @@ def test_a_groups_slack_is_its_smallest(open_tab):
 
 
 def test_a_comparison_colours_the_change_and_its_removed_nodes_cannot_be_edited(tab):
-    tab.compare_with(Baseline("old", opened(cost_graph(*DIAMOND[:3], "gone 7 top")).graph()))
+    tab.compare_with(Baseline("old", opened(cost_graph(*DIAMOND[:3], "gone 7 top")).graph(), {}))
     assert tab.heat.colouring.column.values.tolist() == [0, 0, 0, 5, -7]
     tab.selection.select_named(["gone", "top"])
     assert tab.selection.editable.tolist() == [0]
@@ -141,11 +141,11 @@ def test_duplicates_are_selected_and_a_removed_device_is_not(tab, open_tab):
 
 def test_a_comparison_shows_no_change_in_a_cost_that_neither_graph_has(open_tab):
     tab = open_tab("mlp_train.graph.pb")
-    tab.compare_with(Baseline("old", tab.graph))
+    tab.compare_with(Baseline("old", tab.graph, {}))
     tab.heat.choose(SLACK.key)
     assert tab.heat.changes is None
 
 
 def test_a_legend_of_no_change_has_its_zero_in_the_middle(tab):
-    tab.compare_with(Baseline("old", tab.graph))
+    tab.compare_with(Baseline("old", tab.graph, {}))
     assert picture_of(tab, LIGHT).heat.ticks() == [(0, "−1 µs"), (0.5, "0 µs"), (1, "+1 µs")]

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from costviewer.analysis.critical_path import CriticalPath, critical_path
-from costviewer.analysis.memory import Memory, memory
+from costviewer.analysis.memory.estimate import estimate
+from costviewer.analysis.memory.measured import is_as_measured, measured
+from costviewer.analysis.memory.usage import Memory
 from costviewer.analysis.traffic import Traffic, traffic
 from costviewer.graph.columns import Column
 from costviewer.graph.devices import Topology
@@ -21,7 +23,8 @@ class Figure(NamedTuple):
 
 
 FIGURES = {
-    "total_time": Figure("Total time", Unit.MICROSECONDS),
+    "step_time": Figure("Step time", Unit.MICROSECONDS),
+    "total_time": Figure("Work", Unit.MICROSECONDS),
     "critical_path": Figure("Critical path", Unit.MICROSECONDS),
     "busiest_device": Figure("Busiest device", Unit.MICROSECONDS),
     "peak_memory": Figure("Peak memory", Unit.BYTES),
@@ -44,7 +47,7 @@ class Analyses:
     """Each is worked out when it is first asked for."""
 
     def __init__(self, graph: Graph, topology: Topology | None = None) -> None:
-        self.graph, self._topology = graph, topology
+        self.graph, self.topology = graph, topology
         self._derived: dict[str, Column | None] = {}
 
     @cached_property
@@ -52,12 +55,22 @@ class Analyses:
         return critical_path(self.graph)
 
     @cached_property
+    def estimated_memory(self) -> Memory | None:
+        return estimate(self.graph)
+
+    @cached_property
     def memory(self) -> Memory | None:
-        return memory(self.graph)
+        if is_as_measured(self.graph):
+            return measured(self.graph, self.estimated_memory)
+        return self.estimated_memory
+
+    @property
+    def is_memory_measured(self) -> bool:
+        return bool(self.memory and self.memory.fullest.is_measured)
 
     @cached_property
     def traffic(self) -> Traffic:
-        return traffic(self.graph, self._topology)
+        return traffic(self.graph, self.topology)
 
     def column(self, metric: Metric) -> Column | None:
         if not isinstance(metric, DerivedMetric):
@@ -78,9 +91,17 @@ class Analyses:
         """By the keys of FIGURES. None where the file can't tell."""
         times = self.graph.column(TIME.key)
         return {
+            "step_time": self.graph.trace.step_time if self.graph.trace else None,
             "total_time": times.total if times else None,
             "critical_path": self.critical_path.length if self.critical_path else None,
             "busiest_device": max(filter(None, self.traffic.loads), default=None),
             "peak_memory": self.memory.peak if self.memory else None,
             "transfer_bytes": self.traffic.total_bytes,
         }
+
+    def figures_beside(self, other: "Analyses") -> Figures:
+        """A measured peak and an estimated one can't be compared, so then both are estimated."""
+        if self.is_memory_measured and other.memory and not other.is_memory_measured:
+            estimated = self.estimated_memory
+            return {**self.figures, "peak_memory": estimated.peak if estimated else None}
+        return self.figures

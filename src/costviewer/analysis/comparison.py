@@ -10,10 +10,15 @@ from costviewer.analysis.matching import counterparts
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.model import Edges, Graph
-from costviewer.graph.tensors import Outputs
+from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor
 from costviewer.graph.units import percent
 
 _LITTLE_MATCHED = 0.5
+
+
+def _unsized(tensors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """A removed node takes no memory. Its types and shapes still tell which layer it was in."""
+    return tuple(tensor._replace(size=UNKNOWN) for tensor in tensors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +75,12 @@ class Comparison:
         )
 
     def _padded(self, column: Column) -> Column:
+        return column.taken(self._own_places)
+
+    @property
+    def _own_places(self) -> Ints:
         places = np.arange(len(self.in_old))
-        return column.taken(np.where(places < len(self.new), places, -1))
+        return np.where(places < len(self.new), places, -1)
 
     def changes(self, old: Column | None, new: Column | None) -> Changes:
         """From a metric's values in each graph. A node that one lacks counts as zero there."""
@@ -113,7 +122,10 @@ class Comparison:
             structure=structure,
             ops=Labels.of(new.ops.tolist() + [old.ops[node] for node in gone]),
             devices=Labels.of(new.devices.tolist() + [old.devices[node] for node in gone]),
-            outputs=Outputs([*new.outputs.by_node, *[()] * len(gone)]),
+            outputs=Outputs(
+                [*new.outputs.by_node, *(_unsized(old.outputs.by_node[n]) for n in gone)]
+            ),
             costs={key: self._padded(column) for key, column in new.costs.items()},
-            trace=None,
+            trace=new.trace and new.trace.taken(self._own_places),
+            own_times=None,
         )

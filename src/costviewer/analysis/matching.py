@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
@@ -63,8 +63,8 @@ def match(graph: Graph, costs: Graph, former_names: Mapping[str, str]) -> Match:
     return Match(np.where(is_new, -1, places), prefix)
 
 
-def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
-    """The graph with the measurement's costs and tensors, and its devices where it has none."""
+def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -> Graph:
+    """The graph with the measurement's costs, tensors and devices, but where a node was `moved`."""
     places, operations = found.measured.tolist(), graph.structure.operations
 
     def taken(column: Column) -> Column:
@@ -75,11 +75,11 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
         for place, own in zip(places, graph.outputs.by_node, strict=True)
     ]
     devices = (
-        own or (costs.devices[place] if place >= 0 else "")
-        for place, own in zip(places, graph.devices.tolist(), strict=True)
+        own if is_moved or place < 0 else costs.devices[place] or own
+        for place, own, is_moved in zip(places, graph.devices.tolist(), moved.tolist(), strict=True)
     )
     guessed = np.isin(found.measured, list(costs.inaccurate))
-    return replace(
+    result = replace(
         graph,
         costs={key: taken(column) for key, column in costs.costs.items()},
         outputs=Outputs(outputs),
@@ -87,4 +87,8 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
         inaccurate=frozenset(np.flatnonzero(guessed).tolist()),
         trace=costs.trace and costs.trace.taken(np.where(operations, found.measured, -1)),
         time_source=f"{source}: {costs.time_source}",
+        may_count_one_turn=costs.may_count_one_turn,
+        own_times=costs.own_times and taken(costs.own_times),
     )
+    is_as_it_ran = costs.trace and costs.trace.footprint == costs.footprint and not moved.any()
+    return result.as_measured() if is_as_it_ran else result

@@ -37,6 +37,11 @@ def chosen_metric(graph: Graph, key: str | None) -> Metric:
     return METRICS[key]
 
 
+def as_asked(graph: Graph, key: str | None) -> Graph:
+    """Who asks for `compute_cost` by name gets the file's own, without the trace's corrections."""
+    return graph.as_recorded() if key == TIME.key else graph
+
+
 def needed_for(metric: Metric) -> Metric | None:
     return metric.needs if isinstance(metric, DerivedMetric) else metric
 

@@ -4,21 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.layers.model import layers
 from costviewer.graph.arrays import Ints, exact_sums, ints
 from costviewer.graph.columns import Column, Labels
-from costviewer.graph.devices import DeviceName, device_name
 from costviewer.graph.metrics import OverGroup
 from costviewer.graph.model import Graph
 
 ROLLUPS = ("node", "layer", "scope", "op", "device")
-
-
-def merged_devices(graph: Graph) -> Labels:
-    """Each node's device, with all spellings of one device under the first of them."""
-    first: dict[DeviceName, str] = {}
-    merged = Labels.of(first.setdefault(device_name(name), name) for name in graph.devices.names)
-    return Labels(merged.codes[graph.devices.codes], merged.names)
 
 
 def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:

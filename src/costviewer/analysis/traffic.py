@@ -4,31 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.rollups import combined
+from costviewer.analysis.transfers import Transfer, transfers_of
 from costviewer.graph.arrays import Ints, Mask, ints
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Device, DeviceName, Link, Topology, device_name
 from costviewer.graph.metrics import TIME
-from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.model import Graph
 
 Pair = tuple[int, int]
-
-
-class Transfer(NamedTuple):
-    tensor: str
-    # None if unknown.
-    size: int | None
-    # Places in `Traffic.devices`.
-    source: int
-    target: int
-    link: Link | None
-    # Between two GPUs that the device file gives no link.
-    unlinked: bool
-    producer: int
-    edge: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +33,8 @@ class Traffic:
     # The heaviest over the weakest link first.
     transfers: list[Transfer]
     crossing: Mask
+    # Between a GPU's memory and the host's, with both ends on that GPU.
+    host_copies: list[Transfer]
 
     @cached_property
     def bytes_between(self) -> Counter[Pair]:
@@ -69,29 +59,33 @@ def _matched(name: DeviceName, listed: set[DeviceName], tasks: set[str]) -> Devi
     return local if name not in listed and local in listed and len(tasks) == 1 else name
 
 
-def _meant(graph: Graph, topology: Topology) -> list[DeviceName | None]:
+def _meant(spelled: Labels, topology: Topology) -> list[DeviceName | None]:
     """The device that each of the graph's spellings stands for."""
     listed = {device.name for device in topology.devices}
-    tasks = {device_name(spelling).task for spelling in graph.devices.names if spelling}
-    return [_matched(device_name(s), listed, tasks) if s else None for s in graph.devices.names]
+    counts = np.bincount(spelled.codes, minlength=len(spelled.names)).tolist()
+    used = [name * bool(count) for name, count in zip(spelled.names, counts, strict=True)]
+    tasks = {device_name(spelling).task for spelling in used if spelling}
+    return [_matched(device_name(each), listed, tasks) if each else None for each in used]
 
 
 def device_names(graph: Graph, topology: Topology | None) -> set[DeviceName]:
     """Those that are listed, linked to, or run a node."""
     topology = topology or Topology()
     listed = (*(each.name for each in topology.devices), *(link.target for link in topology.links))
-    return {*listed, *filter(None, _meant(graph, topology))}
+    return {*listed, *filter(None, _meant(merged_devices(graph), topology))}
 
 
 def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     topology = topology or Topology()
-    known, names = {each.name: each for each in reversed(topology.devices)}, _meant(graph, topology)
+    spelled = merged_devices(graph)
+    known = {each.name: each for each in reversed(topology.devices)}
+    names = _meant(spelled, topology)
     devices = [
         known.get(name) or Device(name)
         for name in sorted(device_names(graph, topology), key=lambda name: name.order)
     ]
     place = {device.name: index for index, device in enumerate(devices)}
-    placement = ints(place[name] if name else -1 for name in names)[graph.devices.codes]
+    placement = ints(place[name] if name else -1 for name in names)[spelled.codes]
     placement[~graph.structure.operations] = -1
     by_strength = sorted(topology.links, key=lambda link: link.strength)
     links = {(place[link.source], place[link.target]): link for link in by_strength}
@@ -101,38 +95,21 @@ def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     edges = graph.edges
     source, target = placement[edges.source], placement[edges.target]
     crossing = (source != target) & (source >= 0) & (target >= 0)
-    transfers = _transfers(graph, crossing, placement, devices, links)
-    return Traffic(devices, topology, placement, loads, links, transfers, crossing)
-
-
-def _transfers(
-    graph: Graph, crossing: Mask, placement: Ints, devices: list[Device], links: dict[Pair, Link]
-) -> list[Transfer]:
-    edges = graph.edges
-    carrying = np.flatnonzero(crossing & (edges.kind != EdgeKind.CONTROL))
-    sent = np.full(len(graph), -1)
-    sent[edges.target[edges.kind == EdgeKind.DATA]] = np.flatnonzero(edges.kind == EdgeKind.DATA)
-    # A send's tensor is named after the edge that feeds it.
-    is_join = (edges.kind[carrying] == EdgeKind.TRANSFER) & (sent[edges.source[carrying]] >= 0)
-    naming = np.where(is_join, sent[edges.source[carrying]], carrying)
-    listed_gpus = [d.name.type == "GPU" and d.position is not None for d in devices]
-    found: dict[tuple[int, int, int], Transfer] = {}
-    columns = (
-        *(carrying, edges.source[carrying], edges.source[naming], edges.port[naming]),
-        *(placement[edges.source[carrying]], placement[edges.target[carrying]]),
-        graph.edge_bytes[carrying],
-    )
-    for edge, sender, producer, port, source, target, size in np.stack(columns, 1).tolist():
-        if (sender, port, target) not in found:
-            link = links.get((source, target))
-            same_task = devices[source].name.task == devices[target].name.task
-            unlinked = link is None and listed_gpus[source] and listed_gpus[target] and same_task
-            tensor, known_size = f"{graph.names[producer]}:{port}", size if size >= 0 else None
-            found[sender, port, target] = Transfer(
-                tensor, known_size, source, target, link, unlinked, producer, edge
-            )
+    between, within = transfers_of(graph, placement, devices)
     weakest = max(min((link.strength for link in links.values()), default=1), 1)
-    return sorted(found.values(), key=lambda transfer: -_strain(transfer, weakest))
+    linked = (_linked(each, devices, links) for each in between)
+    transfers = sorted(linked, key=lambda transfer: -_strain(transfer, weakest))
+    return Traffic(devices, topology, placement, loads, links, transfers, crossing, within)
+
+
+def _linked(transfer: Transfer, devices: list[Device], links: dict[Pair, Link]) -> Transfer:
+    if not (link := links.get((transfer.source, transfer.target))):
+        ends = devices[transfer.source], devices[transfer.target]
+        are_listed_gpus = all(end.name.type == "GPU" and end.position is not None for end in ends)
+        return transfer._replace(
+            unlinked=are_listed_gpus and ends[0].name.task == ends[1].name.task
+        )
+    return transfer._replace(link=link)
 
 
 def _strain(transfer: Transfer, weakest: int) -> float:

@@ -22,7 +22,7 @@ _metric = click.option(
     cls=ListingOption,
     table="costviewer.analysis.metrics:METRICS",
     metavar="M",
-    help="Default: compute_cost.",
+    help="Default: compute_cost, with a loop's turns added up from the trace.",
 )
 _top = click.option(
     "--top", type=click.IntRange(0), default=20, metavar="N", help="How many rows (20); 0 for all."
@@ -152,7 +152,7 @@ def convert(source: str, target: Path, **options: Any) -> None:
     cls=ListingOption,
     table="costviewer.export.formats:VIEWS",
     metavar="VIEW",
-    help="Default: groups, or flat for up to 60 nodes.",
+    help="Default: groups, or flat for a small graph.",
 )
 @_metric
 @click.option(
@@ -190,12 +190,13 @@ def diff(
     old: str, new: str, metric: str | None, by: str, top: int, style: str, **options: Any
 ) -> None:
     """Compare two files, matching nodes by name, or layers across builds."""
-    from costviewer.present import reports
+    from costviewer.document.states import current_state
+    from costviewer.present.diff import Diff
 
     before, after = open_input(old, **options), open_input(new, **options)
     with terminal_progress() as progress:
         progress("Comparing", 0)
-        found = reports.Diff(before.graph(), after.graph(), metric, top or None, by)
+        found = Diff(current_state(before), current_state(after), metric, top or None, by)
     if style == "table":
         from costviewer.cli.tables import print_diff
 

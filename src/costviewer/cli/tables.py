@@ -12,7 +12,8 @@ from costviewer.graph.metrics import TIME
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import Unit, counted, readable, relative_change
-from costviewer.present.reports import Diff, Report
+from costviewer.present.diff import Diff
+from costviewer.present.reports import Report
 from costviewer.present.summary import overview
 from costviewer.present.table import Table
 from costviewer.present.tables.problems import problems_table
@@ -93,5 +94,8 @@ def print_diff(diff: Diff) -> None:
     _print(rows, ["", ">Old", ">New", ">Change"])
     listed = {f"{len(data[key]):,} {key}": data[key] for key in ("added", "removed")}
     lines = [(count, shortened(", ".join(names), 200)) for count, names in listed.items()]
+    if names := list(dict.fromkeys(row["name"] for row in data["changed"])):
+        lines.append((f"{len(names):,} changed", shortened(", ".join(names), 200)))
     _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())
+    _print_table(diff.other_changes())

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
+
 from costviewer import arguments
 from costviewer.analysis.traffic import traffic
 from costviewer.builder.builder import Builder
@@ -13,6 +15,7 @@ from costviewer.graph.text import quoted
 from costviewer.kinds.builders import NodeBuilder, builder_at
 from costviewer.kinds.devices import DeviceEditor
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.run_metadata.turns import repeated
 
 
 class Nodes:
@@ -36,6 +39,9 @@ class Nodes:
         if arguments.text("field", field) not in metrics.RECORDED:
             raise Error(f"{quoted(str(field))} is not a time or a size of a node")
         top, bottom = float(factor).as_integer_ratio()
+        graph = self._editor.graph
+        # In a loop, the time to scale is that of all turns.
+        times = graph.costs[field] if field == metrics.TIME.key and graph.own_times else None
         for node in self._builders:
             if field == metrics.OUTPUT.key:
                 ports = range(len(node.get("output_info")))
@@ -43,7 +49,7 @@ class Nodes:
             else:
                 targets = [(node, field)]
             for builder, name in targets:
-                if (value := builder.get(name)) > 0:
+                if (value := times[node._node] or 0 if times else builder.get(name)) > 0:
                     builder.set(name, (2 * value * top + bottom) // (2 * bottom))
         return self
 
@@ -99,7 +105,7 @@ class Edit:
         totals = {
             "compute": times.total if times else 0,
             "memory": sizes.total if sizes else 0,
-            "network": traffic(graph).total_bytes,
+            "network": sum(each.recorded for each in traffic(graph).transfers),
         }
         holder = builder_at(self._editor, path)
         dimensions = [entry.dimension for entry in holder.get("cost")]
@@ -108,6 +114,15 @@ class Edit:
                 holder.child("cost", index).set("cost", totals[dimension])
         missing = [name for name in totals if name not in dimensions]
         holder.add_all("cost", [{"dimension": name, "cost": totals[name]} for name in missing])
+
+    def take_costs_from_trace(self) -> None:
+        """Give each node that a run's trace repeats, as in a loop, the time of all its turns."""
+        graph = self._editor.graph
+        if not (traced := graph.costs.get(metrics.TRACED.key)):
+            raise Error("this takes a run that has both a cost graph and a trace")
+        for node in np.flatnonzero(repeated(graph)).tolist():
+            path = self._editor.path_of(graph.structure, node)
+            NodeBuilder(self._editor, path).set(metrics.TIME.key, traced[node])
 
     def link(self, source: str, target: str, *, both: bool = False, **fields: Any) -> None:
         """In a device file, set the `type` or `strength` of a link, adding it if need be."""

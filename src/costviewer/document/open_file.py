@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from google.protobuf.message import Message
 
 from costviewer.analysis import matching
@@ -17,6 +18,8 @@ from costviewer.document.problem_check import ProblemCheck
 from costviewer.document.storage import Storage
 from costviewer.errors import Error
 from costviewer.files.reading import Loaded
+from costviewer.graph.arrays import Mask
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Topology
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph, Structure
@@ -50,6 +53,8 @@ class OpenFile:
         self._former_names, self._saved_former_names = FormerNames(), FormerNames()
         self._saved_join: tuple[Graph, Graph, Graph] | None = None
         self._derived: dict[str | None, tuple[Adapter, Graph]] = {}
+        # Each graph's names and devices, as they were when it was first read.
+        self._requested: dict[str | None, tuple[Sequence[str], Labels]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
         # A program that has had the message may have changed it past the history.
@@ -102,7 +107,8 @@ class OpenFile:
             adapter = self._current_adapter(function)
             if adapter is None:
                 raise Error(f"there is no function named {quoted(str(function))}")
-            self._derived[function] = adapter, adapter.read(self.message)
+            self._derived[function] = adapter, (graph := adapter.read(self.message))
+            self._requested.setdefault(function, (graph.names, graph.devices))
         return self._derived[function]
 
     def graph(self, function: str | None = None) -> Graph:
@@ -122,9 +128,20 @@ class OpenFile:
                 found = cached[2]
             else:
                 found = matching.match(own, costs, self._former_names.within(own.structure))
-            cached = own, costs, found, matching.joined(own, costs, found, self.costs.name)
+            moved = self._moved(function, own, self._former_names)
+            cached = own, costs, found, matching.joined(own, costs, found, self.costs.name, moved)
             self._joined[function] = cached
         return cached[2:]
+
+    def _moved(self, function: str | None, own: Graph, former_names: FormerNames) -> Mask:
+        """The nodes that were given another device since the file was opened."""
+        names, devices = self._requested[function]
+        if devices is own.devices:
+            return np.zeros(len(own), bool)
+        former = former_names.within(own.structure)
+        before = dict(zip(names, devices.tolist(), strict=True))
+        now = zip(own.names, own.devices.tolist(), strict=True)
+        return np.array([before.get(former.get(name, name), at) != at for name, at in now], bool)
 
     def saved_graph(self) -> Graph:
         """The main graph, and the costs attached to it, as they were when last opened or saved."""
@@ -135,7 +152,9 @@ class OpenFile:
             return self.graph()
         if self._saved_join is None or self._saved_join[:2] != (own, costs):
             found = matching.match(own, costs, self._saved_former_names.within(own.structure))
-            self._saved_join = own, costs, matching.joined(own, costs, found, self.costs.name)
+            moved = self._moved(None, own, self._saved_former_names)
+            joined = matching.joined(own, costs, found, self.costs.name, moved)
+            self._saved_join = own, costs, joined
         return self._saved_join[2]
 
     @property
@@ -208,6 +227,8 @@ class OpenFile:
         with self._live.editing():
             try:
                 yield editor
+                for each in list(editors.values()):
+                    each.finish()
             except BaseException:
                 transaction.roll_back()
                 raise

@@ -6,7 +6,7 @@ from numbers import Real
 from pathlib import Path
 
 from costviewer.analysis.analyses import Analyses
-from costviewer.analysis.metrics import METRICS, chosen_metric, cost_behind, is_available
+from costviewer.analysis.metrics import METRICS, as_asked, chosen_metric, cost_behind, is_available
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
@@ -23,6 +23,7 @@ from costviewer.present.flame import Flame
 from costviewer.present.notes import why_no_values
 from costviewer.present.picture import Emphasis, Picture
 from costviewer.present.themes import LIGHT
+from costviewer.present.timeline import TimelinePicture, plain_timeline
 from costviewer.progress import Progress, quietly
 from costviewer.session.heat_choice import Colouring, default_colouring
 
@@ -46,26 +47,37 @@ class Export:
     def write(self, file: OpenFile, platforms: str, progress: Progress = quietly) -> list[str]:
         """Returns warnings. `platforms` are for Qt, should it have to start."""
         keep_inputs(self.output, (each.storage.path for each in (file, *file.attached)))
-        graph, output, chosen = file.graph(), self.output, format_for(self.output)
-        name = self.view or ("devices" if file.kind.topology else default_view(graph))
+        graph, output, chosen = (
+            as_asked(file.graph(), self.metric),
+            self.output,
+            format_for(self.output),
+        )
+        name = (
+            self.view or chosen.view or ("devices" if file.kind.topology else default_view(graph))
+        )
         view, analyses, notes = VIEWS[name], Analyses(graph, file.topology), list[str]()
         if chosen not in (possible := formats_of(view)).values():
-            raise Error(f"{output}: the {name} view is a picture: {', '.join(possible)}")
+            raise Error(f"{output}: the {name} view is written as one of {', '.join(possible)}")
         metric = chosen_metric(graph, self.metric)
         with naming(file.name):
             if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
                 raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
             if name == "flame" and not metric.additive:
                 raise Error(f"{metric.key} does not add up, so it has no flame chart")
-            if (view.layout or name == "flame") and self.metric and not is_available(metric, graph):
+            if (
+                name not in ("devices", "memory")
+                and self.metric
+                and not is_available(metric, graph)
+            ):
                 notes.append(f"{file.name}: {why_no_values(file, metric)}")
             wrap = chosen.wraps or view.layout is not View.FLAT
             options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
             picture = partial(_picture, analyses, metric, options, progress)
             flame = partial(_flame, analyses, metric)
+            lanes = partial(_timeline, analyses, metric)
             if chosen.is_picture:
                 application(platforms)
-            content = chosen.write(Source(file.name, analyses, picture, flame, view.draw))
+            content = chosen.write(Source(file.name, analyses, picture, flame, lanes, view.draw))
         notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
             keep_graph_at(output)
@@ -94,3 +106,7 @@ def _picture(
 def _flame(analyses: Analyses, metric: Metric) -> Flame:
     graph, colouring = analyses.graph, _colouring(analyses, metric)
     return Flame(Grouping(graph), graph, colouring, LIGHT, metric, colouring.column)
+
+
+def _timeline(analyses: Analyses, metric: Metric) -> TimelinePicture:
+    return plain_timeline(analyses.graph, _colouring(analyses, metric), LIGHT)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from costviewer.errors import Error
-from costviewer.export import exchange, geometry, pictures
+from costviewer.export import chrome_trace, exchange, geometry, pictures
 from costviewer.export.source import Source
 from costviewer.layout.views import View
 from costviewer.session.tab import Tab
@@ -22,6 +22,8 @@ class Format(NamedTuple):
     is_picture: bool = False
     # Whether a long flat view is wrapped into columns.
     wraps: bool = True
+    # The only view that it is of, if that is not the graph's.
+    view: str | None = None
 
 
 class ExportView(NamedTuple):
@@ -37,6 +39,7 @@ FORMATS = {
     ".dot": Format("Graphviz DOT", exchange.dot),
     ".graphml": Format("GraphML", exchange.graphml),
     ".json": Format("Geometry as JSON", geometry.write, wraps=False),
+    ".trace.json": Format("Chrome trace, for Perfetto", chrome_trace.write, view="timeline"),
 }
 
 # One that is not of the graph has the key of the window's page that shows it.
@@ -45,13 +48,18 @@ VIEWS = {
     "flat": ExportView(pictures.graph, View.FLAT),
     "hot": ExportView(pictures.graph, View.HOT),
     "flame": ExportView(pictures.flame),
+    "timeline": ExportView(pictures.timeline),
     "devices": ExportView(pictures.devices),
     "memory": ExportView(pictures.memory),
 }
 
 
 def formats_of(view: ExportView) -> dict[str, Format]:
-    return {ending: each for ending, each in FORMATS.items() if view.layout or each.is_picture}
+    return {
+        ending: each
+        for ending, each in FORMATS.items()
+        if (VIEWS[each.view] == view if each.view else view.layout or each.is_picture)
+    }
 
 
 def format_for(path: Path, among: Mapping[str, Format] = FORMATS) -> Format:

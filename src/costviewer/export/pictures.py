@@ -21,6 +21,12 @@ def flame(source: Source) -> "Sheet":
     return flame_sheet(source.flame(), source.name)
 
 
+def timeline(source: Source) -> "Sheet":
+    from costviewer.paint.sheets import timeline_sheet
+
+    return timeline_sheet(source.timeline(), source.analyses, source.name)
+
+
 def devices(source: Source) -> "Sheet":
     from costviewer.paint.sheets import devices_sheet
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from costviewer.analysis.analyses import Analyses
 from costviewer.present.flame import Flame
 from costviewer.present.picture import Picture
+from costviewer.present.timeline import TimelinePicture
 
 if TYPE_CHECKING:
     from costviewer.paint.encoding import Sheet
@@ -20,5 +21,6 @@ class Source:
     # The graph's boxes with their values and colours. It may take a layout, so call it once.
     picture: Callable[[], Picture]
     flame: Callable[[], Flame]
+    timeline: Callable[[], TimelinePicture]
     # Of the view that was chosen.
     draw: Callable[["Source"], "Sheet"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from google.protobuf.message import Message
 
@@ -26,10 +27,12 @@ from costviewer.files.form import Form, Parsed, Syntax
 from costviewer.files.other_formats import refuse_other_formats
 from costviewer.graph.metrics import TIME
 from costviewer.graph.units import counted
-from costviewer.kinds import devices
+from costviewer.kinds import devices, graph_def, run_metadata
 from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import KINDS, kind_named
 from costviewer.progress import Progress, quietly
+from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _LINE_END = re.compile(r"\r\n?")
 _JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\]])')
@@ -144,6 +147,10 @@ def _load_binary(
     def loaded(index: int) -> Loaded:
         kind = parts[index].kind or binary.detect(parts[index].data, kinds)
         message = _gathered(kind, [binary.parse(parts[index].data, kind, progress)])
+        graphs = [each for each in parts[:index] or parts if each.kind is graph_def.KIND]
+        if graphs and isinstance(message, RunMetadata) and run_metadata.is_bare_trace(message):
+            graph = binary.parse(graphs[-1].data, graph_def.KIND, progress)
+            kind = run_metadata.kind_beside(cast(GraphDef, graph))
         return Loaded(kind, message, Form(syntax), data, (), parts, index, damage)
 
     if part is not None or len(parts) == 1:

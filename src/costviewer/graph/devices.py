@@ -41,6 +41,19 @@ def device_name(spelling: str) -> DeviceName:
     return DeviceName(where, parts["type"].upper(), int(parts["number"]))
 
 
+@lru_cache(maxsize=2**14)
+def constraints(spelling: str) -> frozenset[tuple[str, str]]:
+    """What a spelling asks for, be it one device or any of several, as `/job:ps` does."""
+    found = set[tuple[str, str]]()
+    for part in filter(None, spelling.strip().split("/")):
+        key, _, value = part.removeprefix("device:").partition(":")
+        if key in ("job", "replica", "task"):
+            found.add((key, value))
+        else:
+            found |= {("type", key.upper()), ("number", value)}
+    return frozenset(pair for pair in found if pair[1] not in ("", "*"))
+
+
 def short_device(spelling: str) -> str:
     return str(device_name(spelling))
 

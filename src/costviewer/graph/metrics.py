@@ -34,7 +34,9 @@ _TIME, _BYTES = Unit.MICROSECONDS, Unit.BYTES
 TIME = Metric("compute_cost", "Compute cost", _TIME, "How long the operation runs.")
 OUTPUT = Metric("output_size", "Output size", _BYTES, "The bytes of its outputs.", is_field=False)
 TEMPORARY = Metric("temporary_memory_size", "Temporary memory", _BYTES, "Scratch memory.")
-PERSISTENT = Metric("persistent_memory_size", "Persistent memory", _BYTES, "Kept between steps.")
+PERSISTENT = Metric(
+    "persistent_memory_size", "Retained memory", _BYTES, "What it keeps itself, as a constant does."
+)
 TRACED = Metric(
     "traced_time", "Traced time", _TIME, "From the trace: all turns of a loop.", is_field=False
 )

@@ -1,7 +1,7 @@
 """A graph as columns of nodes and edges. It is never changed, so threads can share it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.flow import Flow
-from costviewer.graph.metrics import OUTPUT
+from costviewer.graph.metrics import OUTPUT, PERSISTENT, TEMPORARY, TIME
 from costviewer.graph.tensors import UNKNOWN, Outputs
 from costviewer.graph.trace import Trace
 
 TERMINALS = frozenset({"_SOURCE", "_SINK"})
+COST_GRAPH = "the cost graph"
 
 # Field names, list indices and map keys, from a file's message down to something in it.
 Path = tuple[Any, ...]
@@ -141,6 +142,10 @@ class Graph:
     trace: Trace | None = None
     # Where the times come from, in words.
     time_source: str = ""
+    # Whether a loop, should there be one, has the time of only one of its turns.
+    may_count_one_turn: bool = False
+    # The cost graph's own, where the trace has corrected some of them.
+    own_times: Column | None = None
     # As the nodes themselves list them, where a trace has added to `outputs`.
     declared_outputs: Outputs | None = None
 
@@ -159,6 +164,35 @@ class Graph:
         """The metric's values, or None if the graph has none. All zeros is none on the wire."""
         column = self._output_column if metric == OUTPUT.key else self.costs.get(metric)
         return column if column is not None and column.has_values else None
+
+    def as_recorded(self) -> "Graph":
+        """With the cost graph's own times."""
+        if self.own_times is None:
+            return self
+        return replace(
+            self,
+            costs={**self.costs, TIME.key: self.own_times},
+            own_times=None,
+            may_count_one_turn=True,
+            time_source=COST_GRAPH,
+        )
+
+    @property
+    def origin_of_times(self) -> str:
+        is_short = self.may_count_one_turn and self.structure.flow.cycles
+        return self.time_source + " (for a node in a loop, its slowest turn)" * bool(is_short)
+
+    @cached_property
+    def footprint(self) -> int:
+        """Equal for graphs that take the same memory in the same places."""
+        columns = [self.outputs.sizes, self.devices.codes, self.edges.source, self.edges.target]
+        columns += (c.values for m in (TEMPORARY, PERSISTENT) if (c := self.column(m.key)))
+        return hash((self.devices.names, *(column.tobytes() for column in columns)))
+
+    def as_measured(self) -> "Graph":
+        """For a graph that is the one that its trace was taken of."""
+        trace = self.trace and replace(self.trace, footprint=self.footprint)
+        return replace(self, trace=trace)
 
     @cached_property
     def _output_column(self) -> Column:
@@ -189,4 +223,4 @@ class Graph:
 
     @cached_property
     def edge_bytes(self) -> Ints:
-        return np.append(self.outputs.sizes, UNKNOWN)[self.edge_tensors]
+        return np.append(self.outputs.filled_sizes, UNKNOWN)[self.edge_tensors]

@@ -20,7 +20,8 @@ _REFERENCE_OFFSET = 100
 _ELEMENT_BYTES: dict[int, int] = {
     DataType.Value(f"DT_{name}"): size
     for size, names in {
-        1: "BOOL INT8 UINT8 QINT8 QUINT8 FLOAT8_E5M2 FLOAT8_E4M3FN",
+        1: "BOOL INT8 UINT8 QINT8 QUINT8 FLOAT8_E5M2 FLOAT8_E4M3FN FLOAT8_E4M3FNUZ "
+        "FLOAT8_E4M3B11FNUZ FLOAT8_E5M2FNUZ INT4 UINT4 INT2 UINT2 FLOAT4_E2M1FN",
         2: "HALF BFLOAT16 INT16 UINT16 QINT16 QUINT16",
         4: "FLOAT INT32 UINT32 QINT32",
         8: "DOUBLE INT64 UINT64 COMPLEX64",
@@ -118,6 +119,15 @@ class Outputs:
     @cached_property
     def sizes(self) -> Ints:
         return ints(tensor.size for tensor in self.flat)
+
+    @cached_property
+    def dense_sizes(self) -> Ints:
+        return self.mapped(lambda tensor: dense_bytes(tensor.dtype, tensor.shape))
+
+    @cached_property
+    def filled_sizes(self) -> Ints:
+        """Shape × type where no size was recorded, as none is for a fed tensor."""
+        return np.where((self.sizes <= 0) & (self.dense_sizes > 0), self.dense_sizes, self.sizes)
 
     @cached_property
     def distinct(self) -> tuple[list[Tensor], Ints]:

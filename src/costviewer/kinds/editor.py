@@ -37,7 +37,7 @@ class Editor(ABC):
 
     def __init__(self, reader: GraphReader, transaction: Transaction, graph: Graph) -> None:
         self.reader, self.transaction = reader, transaction
-        self._graph = graph
+        self._graph = self.first_graph = graph
         self._applied = self._checked = self._listed = len(transaction.changes)
         self._paths = NodePaths(graph.structure, transaction.shifts)
 
@@ -75,6 +75,10 @@ class Editor(ABC):
 
     def entries_shifted(self, shift: Shift) -> None:
         """Make what counts or indexes a list's entries follow them."""
+        return
+
+    def finish(self) -> None:
+        """Make what is derived from edited values follow them, as the edit ends."""
         return
 
     def source_of(self, before: Structure, edge: int) -> Source:

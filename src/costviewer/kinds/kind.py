@@ -37,6 +37,10 @@ class Adapter(GraphReader):
         """Messages elsewhere in the file that describe this node, with a title for each."""
         return []
 
+    def node_defs(self, root: Any) -> Iterator[Any]:
+        """The `NodeDef`s that hold its nodes' attributes, if the file has any."""
+        return iter(())
+
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
         """Names that may be those of library functions that this node calls."""
         return []

@@ -34,16 +34,13 @@ def typical(runs: Sequence[RunMetadata]) -> RunMetadata:
 
 
 def _times(run: RunMetadata) -> dict[str, int]:
-    """As a cost graph counts them: a GPU's kernels, or else the slowest turn of a loop."""
-    if not (traced := trace.read(run.step_stats)):
+    """With every turn of a loop, where TensorFlow's own cost graph has the slowest."""
+    traced = trace.read(run.step_stats, {node.name for node in run.cost_graph.node})
+    if not traced:
         return {}
-    records, slowest = traced.records, np.zeros(len(traced.names), np.int64)
-    lanes = np.append(records.lane.codes[traced.first], -1)
-    on_first_lane = records.lane.codes == lanes[records.operation]
-    np.maximum.at(slowest, records.operation[on_first_lane], records.micros[on_first_lane])
-    on_streams = records.operation[records.is_kernel]
-    slowest[on_streams] = traced.times().values[on_streams]
-    return dict(zip(traced.names, slowest.tolist(), strict=True))
+    outer = traced.taken(np.flatnonzero(traced.callers < 0))
+    names = (traced.names[at] for at in outer.of_node.tolist())
+    return dict(zip(names, outer.times().values.tolist(), strict=True))
 
 
 def _drop_weights(graph: GraphDef) -> None:

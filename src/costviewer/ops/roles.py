@@ -4,7 +4,10 @@ import re
 
 SENDS = frozenset({"_Send", "_HostSend"})
 RECEIVES = frozenset({"_Recv", "_HostRecv"})
+ON_HOST = frozenset({"_HostSend", "_HostRecv"})
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2"})
+# What the caller feeds; and how a session names it, for a file that has no ops.
+FED, FED_NAMES = frozenset({"_Arg", *PLACEHOLDERS}), ("_arg_", "_recv_")
 VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 WRITES_VARIABLE = re.compile(r"Assign\w*VariableOp|Resource(?!Gather)\w+|RngReadAndSkip")
 # A while loop closes through these.
@@ -57,3 +60,20 @@ RESULTS = frozenset({"_Retval", "IdentityN"})
 # The gradient of an output that nothing reads, and the name that such a node gets.
 ZEROS = frozenset({"ZerosLike", "zeros_like"})
 REARRANGES = frozenset({"Transpose", "Reshape", "ExpandDims", "Squeeze", "Cast"})
+# The trace lists what ran in their functions beside them.
+CALLS = re.compile(
+    r"(?:Stateful)?PartitionedCall|(?:Stateless)?(?:While|If|Case)|For|SymbolicGradient|RemoteCall"
+    r"|__(?:inference|forward)_\w+"
+)
+# They keep a tensor of each turn of a loop, and give those back.
+KEEPS_TURNS = re.compile(
+    r"StackPush(?:V2)?|TensorList(?:PushBack|SetItem)|TensorArrayWrite(?:V\d)?"
+)
+RETURNS_TURNS = re.compile(r"StackPop(?:V2)?|TensorList(?:PopBack|Stack)|TensorArrayGather(?:V\d)?")
+# They cut a sequence into the slices that a loop's turns read.
+SPLITS_INTO_TURNS = re.compile(r"TensorListFromTensor|TensorArrayScatter(?:V\d)?")
+SLICES = frozenset({"StridedSlice", "strided_slice"})
+ENTERS = frozenset({"Enter", "RefEnter"})
+# They take a tensor through a handle that is no variable's.
+POPS = frozenset({"StackPop", "StackPopV2"})
+DEQUEUES = re.compile(r"\w*IteratorGetNext\w*|QueueDequeue\w*|\w*_Dequeue\w*")

@@ -181,11 +181,15 @@ def _stubs(painter: QPainter, picture: Picture, box: int, are_named: bool) -> No
 
 
 def _changes(painter: QPainter, picture: Picture, box: int) -> None:
-    theme, rect = picture.theme, box_rect(picture.scene, box)
-    for marked, word, ink, x in (
-        (picture.added, "added", theme.consumer, rect.right() - 36),
-        (picture.removed, "removed", theme.danger, rect.left() + 56),
+    """Tags from the box's right corner on."""
+    theme, right = picture.theme, box_rect(picture.scene, box).topRight() - QPointF(2, 5)
+    for marked, word, ink in (
+        (picture.added, "added", theme.consumer),
+        (picture.removed, "removed", theme.danger),
+        (picture.changed, "changed", theme.faint),
     ):
         if marked[box]:
             text = word if marked[box] == picture.scene.counts[box] else f"{marked[box]:,} {word}"
-            draw_tag(painter, QPointF(x, rect.top() - 5), text, ink, theme.paper, 11)
+            half = QPointF(text_width(text, 11) / 2 + 5, 0)
+            draw_tag(painter, right - half, text, ink, theme.paper, 11)
+            right -= half * 2

@@ -1,6 +1,7 @@
 """Each view on a sheet of paper, drawn by the painters that draw the window."""
 
 import math
+from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
@@ -20,16 +21,18 @@ from costviewer.paint.near import paint_near
 from costviewer.present.box_texts import callouts
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.flame import Flame
-from costviewer.present.legends import device_legend, flame_legend, graph_legend
+from costviewer.present.legends import device_legend, flame_legend, graph_legend, timeline_legend
 from costviewer.present.picture import Picture
 from costviewer.present.themes import Theme
+from costviewer.present.timeline import TimelinePicture
 
 _MARGIN, _NARROWEST = 20, 1040
 # With more boxes, shapes make a file that no viewer opens, so the graph goes in as pixels.
 _MOST_SHAPES = 10_000
 _LARGEST_PAGE, _OVERVIEW = 14_400, 2400
 _MOST_PLOTS = 8
-_FLAME_WIDTH = 1560
+_CHART_WIDTH = 1560
+_ROW, _MOST_ROWS = 26, 500
 
 
 def graph_sheet(picture: Picture, name: str) -> Sheet:
@@ -67,8 +70,8 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
 
 
 def flame_sheet(flame: Flame, name: str) -> Sheet:
-    placing = Placing(_MARGIN, _FLAME_WIDTH, _MARGIN)
-    cells, width = flame.cells(0, 1, NARROWEST / _FLAME_WIDTH), _FLAME_WIDTH + 2 * _MARGIN
+    placing = Placing(_MARGIN, _CHART_WIDTH, _MARGIN)
+    cells, width = flame.cells(0, 1, NARROWEST / _CHART_WIDTH), _CHART_WIDTH + 2 * _MARGIN
     room = QRectF(0, 0, width, rows_of(cells) * ROW_HEIGHT + 2 * _MARGIN)
 
     def paint(painter: QPainter) -> None:
@@ -106,6 +109,37 @@ def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
     return Sheet(width, height + HEIGHT + 4, theme.paper, paint)
 
 
+def _render(plots: Any, painter: QPainter, width: int, height: int) -> None:
+    plots.resize(width, height)
+    # Painting it once lays the plots out.
+    plots.grab()
+    whole = plots.mapToScene(plots.viewport().rect()).boundingRect()
+    plots.scene().render(painter, QRectF(0, 0, width, height), whole)
+    plots.close()
+
+
+def timeline_sheet(picture: TimelinePicture, analyses: Analyses, name: str) -> Sheet:
+    import pyqtgraph as pg
+
+    from costviewer.paint.timeline import MEMORY_HEIGHT, TimelinePlots, timed_memory
+
+    fullest, theme = next(iter(timed_memory(analyses)), None), picture.theme
+    if len(picture.timeline.rows) > _MOST_ROWS:
+        raise Error(f"the timeline has over {_MOST_ROWS} rows; export it as .trace.json instead")
+    height = len(picture.timeline.rows) * _ROW + 30 + (MEMORY_HEIGHT if fullest else 24)
+
+    def paint(painter: QPainter) -> None:
+        plots = pg.GraphicsLayoutWidget()
+        plots.setBackground(theme.paper)
+        drawn = TimelinePlots(plots, picture, as_shapes=True)
+        drawn.show_memory(analyses, fullest)
+        _render(plots, painter, _CHART_WIDTH, height)
+        strip = QRectF(0, height, _CHART_WIDTH, HEIGHT)
+        paint_legend(painter, strip, timeline_legend(picture, name), theme)
+
+    return Sheet(_CHART_WIDTH, height + HEIGHT + 4, theme.paper, paint)
+
+
 def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
     import pyqtgraph as pg
 
@@ -125,12 +159,7 @@ def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
         for row, device in enumerate(each for each in memory.devices if each in fullest):
             plots.addItem(plot := new_plot(theme), row, 0)
             draw_memory(plot, analyses, device, theme)
-        plots.resize(_NARROWEST, height)
-        # Painting it once lays the plots out.
-        plots.grab()
-        whole = plots.mapToScene(plots.viewport().rect()).boundingRect()
-        plots.scene().render(painter, QRectF(0, 0, _NARROWEST, height), whole)
-        plots.close()
+        _render(plots, painter, _NARROWEST, height)
         painter.setPen(QColor(theme.faint))
         draw_text(
             painter, QRectF(12, height, _NARROWEST - 24, 20), memory.method + left_out, 11, LEFT

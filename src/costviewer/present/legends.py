@@ -6,7 +6,7 @@ import numpy as np
 
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.text import printable, shortened
-from costviewer.graph.units import counted, percent, readable
+from costviewer.graph.units import Unit, counted, percent, readable
 from costviewer.layout.grouping.group import Sort
 from costviewer.layout.scene import BRIDGE
 from costviewer.present.categories import BANDED, Categories
@@ -14,6 +14,7 @@ from costviewer.present.device_picture import DevicePicture
 from costviewer.present.flame import Flame
 from costviewer.present.heat import BY_CATEGORY, Heat
 from costviewer.present.picture import Picture
+from costviewer.present.timeline import TimelinePicture
 
 DASHES: dict[int, tuple[float, ...]] = {EdgeKind.CONTROL: (4, 3), BRIDGE: (1.6, 3)}
 NO_LINK_DASHES = (5, 4)
@@ -107,6 +108,16 @@ def flame_legend(flame: Flame, name: str = "") -> Legend:
     _add_colours(legend, flame.colouring.key, flame.heat, flame.categories, is_grouped=True)
     if flame.heat and not flame.categories and not flame.heat.metric.signed:
         legend.entries.append(Swatch("above the scale", flame.theme.frame))
+    return legend
+
+
+def timeline_legend(picture: TimelinePicture, name: str = "") -> Legend:
+    theme, step = picture.theme, readable(picture.trace.step_time or 0, Unit.MICROSECONDS)
+    legend = Legend([], " · ".join(filter(None, (name, f"A step of {step}; gaps are idle time"))))
+    _add_colours(legend, picture.colouring.key, picture.heat, picture.categories, is_grouped=False)
+    legend.entries.extend([Swatch("copy", theme.crossing)] * bool(picture.trace.copies))
+    if picture.critical is not None:
+        legend.entries.append(Line("critical path", theme.critical, 3))
     return legend
 
 

@@ -53,6 +53,8 @@ class Emphasis:
     critical: CriticalPath | None = None
     traffic: Traffic | None = None
     comparison: Comparison | None = None
+    # The nodes that differ in more than their costs.
+    changed: Ints = field(default_factory=ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +179,10 @@ class Picture:
         return self.scene.count_in_boxes(comparison.added if comparison else ints())
 
     @cached_property
+    def changed(self) -> Ints:
+        return self.scene.count_in_boxes(self.emphasis.changed)
+
+    @cached_property
     def removed(self) -> Ints:
         comparison = self.emphasis.comparison
         return self.scene.count_in_boxes(comparison.removed if comparison else ints())
@@ -249,12 +255,12 @@ def picture_of(tab: Tab, theme: Theme) -> Picture:
     analyses, lit, heat = tab.results.analyses, tab.query.matches, tab.heat
     traffic = analyses.traffic if analyses else None
     if traffic and lit is None and (picked := traffic.places_of(tab.selection.devices)):
-        edges = tab.shown.own.edges
-        between = [t.edge for t in traffic.transfers if {t.source, t.target} == set(picked)]
-        lit = np.concatenate([edges.source[between], edges.target[between]])
+        between = (t for t in traffic.transfers if {t.source, t.target} == set(picked))
+        lit = ints(node for transfer in between for node in (transfer.producer, transfer.reader))
         lit = np.flatnonzero(traffic.placement == picked[0]) if len(picked) == 1 else lit
     path = analyses.critical_path if analyses and heat.shows_critical_path else None
-    emphasis = Emphasis(lit, path, traffic, tab.shown.comparison)
+    changed = np.unique(ints(each.node for each in tab.shown.changed))
+    emphasis = Emphasis(lit, path, traffic, tab.shown.comparison, changed)
     return Picture(
         tab.navigation.scene, tab.graph, heat.colouring, theme, emphasis, heat.cost_metric
     )

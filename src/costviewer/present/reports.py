@@ -1,4 +1,4 @@
-"""What `report`, `check` and `diff` find, as tables and as JSON. The JSON's keys are public."""
+"""What `report` and `check` find, as tables and as JSON. The JSON's keys are public."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from costviewer.analysis.analyses import FIGURES, Analyses
-from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.layers.model import layers
 from costviewer.analysis.layers.phases import Phase
-from costviewer.analysis.metrics import chosen_metric
+from costviewer.analysis.metrics import as_asked, chosen_metric
 from costviewer.analysis.rollups import ROLLUPS, labels_by, ranking, rollup
-from costviewer.analysis.row_comparison import COMPARED_BY, RowComparison, compared_by
 from costviewer.analysis.traffic import Traffic
+from costviewer.analysis.transfers import Transfer
 from costviewer.builder.changes import follow
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.graph.metrics import TIME
-from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
-from costviewer.present.notes import cautions, negatives, why_no_values
+from costviewer.present.notes import cautions, why_no_values
 from costviewer.present.table import Table
-from costviewer.present.tables.comparison import changes_table, row_changes_table
 from costviewer.present.tables.hotspots import by_node, rolled_up
 from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
 from costviewer.present.tables.traffic import links_table, transfers_table
@@ -39,12 +37,12 @@ def aggregated_costs(file: OpenFile) -> list[tuple[str, float]]:
     return [(entry.dimension, float(str(np.float32(entry.cost)))) for entry in entries]
 
 
-def _check_top(top: int | None) -> None:
+def check_top(top: int | None) -> None:
     if top is not None and top < 0:
         raise Error("top can't be negative")
 
 
-def _first(table: Table, top: int | None) -> Table:
+def first_rows(table: Table, top: int | None) -> Table:
     return replace(table, rows=table.rows[:top])
 
 
@@ -54,10 +52,11 @@ class Report:
     ) -> None:
         if by not in ROLLUPS:
             raise Error(f"rows can be by {', '.join(ROLLUPS)}, not by “{by}”")
-        _check_top(top)
+        check_top(top)
         if depth < 1:
             raise Error("depth must be 1 or more")
-        self.file, self.graph, self._by, self._top, self._depth = file, file.graph(), by, top, depth
+        self.file, self._by, self._top, self._depth = file, by, top, depth
+        self.graph = as_asked(file.graph(), metric_key)
         self.metric = chosen_metric(self.graph, metric_key)
         self.analyses = Analyses(self.graph, file.topology)
         self.column = self.analyses.column(self.metric)
@@ -66,15 +65,20 @@ class Report:
     def tables(self) -> Iterator[Table]:
         graph, metric, column = self.graph, self.metric, self.column
         if self._by == "layer":
-            yield _first(layers_table(layers(graph), metric, column), self._top)
+            yield first_rows(layers_table(layers(graph), metric, column), self._top)
         elif self._by != "node":
-            yield _first(
+            yield first_rows(
                 rolled_up(graph, metric, column, self._by, self._depth, brief=True), self._top
             )
         elif column:
-            yield _first(by_node(graph, metric, column, column.known, brief=True), self._top)
+            yield first_rows(by_node(graph, metric, column, column.known, brief=True), self._top)
         yield links_table(self.analyses.traffic.topology.links)
-        yield _first(transfers_table(self.analyses, brief=True), self._top)
+        traffic = self.analyses.traffic
+        for transfers, title in (
+            (traffic.transfers, "Transfer"),
+            (traffic.host_copies, "Host copy"),
+        ):
+            yield first_rows(transfers_table(traffic, transfers, title), self._top)
 
     def notes(self) -> list[str]:
         file, memory = self.file, self.analyses.memory
@@ -82,9 +86,8 @@ class Report:
         if file.costs and (match := file.match()):
             notes.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
         if memory and memory.spoiled:
-            notes.append(
-                "Eager code spoiled the recorded output sizes; peak memory is from shape × type."
-            )
+            how = "; peak memory is from shape × type" * (not memory.fullest.is_measured)
+            notes.append(f"Eager code spoiled the recorded output sizes{how}.")
         if self.analyses.traffic.topology.derived:
             notes.append("Link strengths are derived from nvidia-smi's link types.")
         return notes
@@ -101,8 +104,9 @@ class Report:
             "control_edges": graph.count_edges(EdgeKind.CONTROL),
             "metric": self.metric.key,
             "total": self.total,
+            "step_time": analyses.figures["step_time"],
             "rows": self._rows(),
-            "time_source": graph.time_source if graph.column(TIME.key) else None,
+            "time_source": graph.origin_of_times if graph.column(TIME.key) else None,
             "critical_path": analyses.figures["critical_path"],
             "peak_memory": analyses.figures["peak_memory"],
             "memory": _memory(analyses),
@@ -157,32 +161,37 @@ def _memory(analyses: Analyses) -> list[Data]:
         {
             "device": device.device,
             "peak": device.peak,
+            "measured": device.is_measured,
+            "persistent": int(device.persistent),
             "node": names[device.peak_node],
             "tensors": [
                 {"name": f"{names[producer]}:{port}", "bytes": size}
-                for producer, port, size in memory.alive(device.peak_node)[:_LARGEST_TENSORS]
+                for producer, port, size in device.alive(device.peak_point)[:_LARGEST_TENSORS]
             ],
         }
         for device in memory.devices
     ]
 
 
+def _transfer(traffic: Traffic, transfer: Transfer) -> Data:
+    return {
+        "tensor": transfer.tensor,
+        "bytes": transfer.size,
+        "time": transfer.time,
+        "source": str(traffic.devices[transfer.source].name),
+        "target": str(traffic.devices[transfer.target].name),
+        "type": transfer.link.type if transfer.link else None,
+        "strength": transfer.link.strength if transfer.link else None,
+        "unlinked": transfer.unlinked,
+    }
+
+
 def _traffic(traffic: Traffic, top: int | None) -> Data:
     return {
         "transfers": len(traffic.transfers),
         "transfer_bytes": traffic.total_bytes,
-        "transfer_rows": [
-            {
-                "tensor": transfer.tensor,
-                "bytes": transfer.size,
-                "source": str(traffic.devices[transfer.source].name),
-                "target": str(traffic.devices[transfer.target].name),
-                "type": transfer.link.type if transfer.link else None,
-                "strength": transfer.link.strength if transfer.link else None,
-                "unlinked": transfer.unlinked,
-            }
-            for transfer in traffic.transfers[:top]
-        ],
+        "transfer_rows": [_transfer(traffic, each) for each in traffic.transfers[:top]],
+        "host_copies": [_transfer(traffic, each) for each in traffic.host_copies[:top]],
         "devices": [str(device.name) for device in traffic.devices],
         "links": [
             {
@@ -204,56 +213,3 @@ def check(problems: Iterable[Problem]) -> Data:
     rows = ((p.severity, p.node_name, p.message, p.function) for p in problems)
     keys = "severity", "node", "message", "function"
     return {"problems": [dict(zip(keys, row, strict=True)) for row in rows]}
-
-
-class Diff:
-    def __init__(
-        self, old: Graph, new: Graph, metric_key: str | None, top: int | None, by: str = "node"
-    ) -> None:
-        if by not in COMPARED_BY:
-            raise Error(f"rows can be by {', '.join(COMPARED_BY)}, not by “{by}”")
-        _check_top(top)
-        self.metric, self._top, self._by = chosen_metric(new, metric_key), top, by
-        self._old, self._new = Analyses(old), Analyses(new)
-        self._compared: Comparison | RowComparison
-        if by == "node":
-            self._compared = nodes = Comparison.of(old, new)
-            self._changes = nodes.changes(
-                self._old.column(self.metric), self._new.column(self.metric)
-            )
-        else:
-            self._compared = compared_by(by, self._old, self._new, self.metric)
-            self._changes = self._compared.changes
-
-    def table(self) -> Table:
-        if isinstance(self._compared, RowComparison):
-            return _first(row_changes_table(self._compared, self.metric, self._by), self._top)
-        return _first(changes_table(self._compared, self.metric, self._changes, True), self._top)
-
-    def _rows(self) -> list[Data]:
-        compared, changes = self._compared, self._changes
-        values: dict[str, Any] = {"name": compared.names, **vars(changes)}
-        if isinstance(compared, RowComparison) and (counts := compared.parameters):
-            values |= {"old_name": compared.old_names}
-            values |= {"old_parameters": counts[0], "new_parameters": counts[1]}
-        rows = self.table().rows.tolist()
-        return [{key: column[row] for key, column in values.items()} for row in rows]
-
-    def data(self) -> Data:
-        metric, compared, sides = self.metric, self._compared, {"old": self._old, "new": self._new}
-        columns = {side: each.column(metric) for side, each in sides.items()}
-        figures = {side: each.figures for side, each in sides.items()}
-        totals = {side: c.total if c and metric.additive else None for side, c in columns.items()}
-        notes = [compared.note] if isinstance(compared, Comparison) and compared.note else []
-        notes += (f"The {side} file has no {metric.key}." for side in sides if not columns[side])
-        for side, each in sides.items():
-            notes += (f"In the {side} file, {text}" for text in negatives(each.graph))
-        return {
-            "metric": metric.key,
-            **{f"{side}_total": total for side, total in totals.items()},
-            "added": [compared.names[row] for row in compared.added],
-            "removed": [compared.names[row] for row in compared.removed],
-            "rows": self._rows(),
-            "figures": {key: {side: figures[side][key] for side in sides} for key in FIGURES},
-            "notes": notes,
-        }

@@ -19,7 +19,8 @@ Lines = Iterator[tuple[str, str]]
 def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = False) -> str:
     """With its change against the saved file, if there is one to compare with."""
     value, unit = now[key] or 0, FIGURES[key].unit
-    if saved is None:
+    # A measured step is what it was, whatever is edited.
+    if saved is None or (key == "step_time" and saved[key] in (value, None)):
         return readable(value, unit)
     before = saved[key] or 0
     amount = "" if brief or before == value else f"{signed(value - before, unit)}, "
@@ -30,15 +31,40 @@ def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     """The keys of those worth showing. With one device, the busiest is just the total."""
     now, several = analyses.figures, sum(map(bool, analyses.traffic.loads)) > 1
     keys = (key for key in FIGURES if several or key != "busiest_device")
-    return [key for key in keys if now[key] or (saved and saved[key])]
+    return [key for key in keys if now[key] or (saved and saved[key] and key != "step_time")]
 
 
-def figure_lines(analyses: Analyses, saved: Figures | None) -> Lines:
-    now = analyses.figures
+def parallelism(figures: Figures) -> str:
+    """Empty if the file can't tell."""
+    work, step = figures["total_time"], figures["step_time"]
+    return f"{work / step:.2g}× parallel" if work and step else ""
+
+
+def _memory_word(analyses: Analyses, now: Figures) -> str:
+    """Held against an estimate, a measured peak gives way to its own estimate."""
+    is_measured = (
+        analyses.is_memory_measured and now["peak_memory"] == analyses.figures["peak_memory"]
+    )
+    return "measured" if is_measured else "estimated"
+
+
+def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lines:
+    is_edited = (
+        saved
+        and saved["step_time"] == now["step_time"]
+        and saved["total_time"] != now["total_time"]
+    )
     for key in telling_figures(analyses, saved):
         which = f"{analyses.busiest_device}, " if key == "busiest_device" and now[key] else ""
-        about = "about " if key == "peak_memory" else ""
-        yield FIGURES[key].title, which + about + figure_text(key, now, saved)
+        remarks = {
+            "step_time": "measured before the edits" if is_edited else "measured",
+            "total_time": "" if is_edited else parallelism(now),
+            "peak_memory": _memory_word(analyses, now),
+        }
+        parts = which + figure_text(key, now, saved), remarks.get(key)
+        yield FIGURES[key].title, ", ".join(filter(None, parts))
+        if key == "peak_memory" and analyses.memory and analyses.memory.fullest.persistent:
+            yield "Of it, persistent", readable(analyses.memory.fullest.persistent, Unit.BYTES)
 
 
 def field_sums(graph: Graph) -> Lines:
@@ -47,7 +73,7 @@ def field_sums(graph: Graph) -> Lines:
             yield metric.title, readable(column.total, metric.unit)
 
 
-def file_lines(file: OpenFile, function: str | None) -> Lines:
+def file_lines(file: OpenFile, function: str | None, is_analysed: bool = True) -> Lines:
     graph, storage = file.graph(function), file.storage
     yield "Kind", f"{file.kind.title} ({storage.form})"
     if storage.damage:
@@ -63,7 +89,8 @@ def file_lines(file: OpenFile, function: str | None) -> Lines:
         yield "Edges", f"{data:,} data, {control:,} control"
     yield from file.kind.facts(file.message)
     if graph.column(TIME.key):
-        yield "Times from", graph.time_source
+        # Finding a loop takes time, which the analyses will have spent.
+        yield "Times from", graph.origin_of_times if is_analysed else graph.time_source
     elif not file.costs:
         yield "No times", file.kind.no_costs
     if graph.inaccurate:
@@ -89,10 +116,10 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
     against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
-    figures = figure_lines(analyses, reference) if analyses else iter(())
+    figures = figure_lines(analyses, tab.results.figures, reference) if analyses else iter(())
     return [
         (against if reference else "The step", figures),
-        (shown.function or tab.file.name, file_lines(tab.file, shown.function)),
+        (shown.function or tab.file.name, file_lines(tab.file, shown.function, bool(analyses))),
         ("Fields summed over all nodes", field_sums(shown.own)),
         ("Totals recorded in the file", recorded_totals(tab.file)),
     ]
@@ -100,13 +127,20 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
 
 def headline(tab: Tab) -> str:
     graph, analyses, reference = tab.shown.own, tab.results.analyses, tab.results.reference_figures
-    parts = [counted(len(graph), "device" if tab.file.kind.topology else "node")]
+    parts, metric = list[str](), tab.heat.metric
     if analyses:
-        now = analyses.figures
+        now = tab.results.figures
+        remarks = {"total_time": parallelism(now) * (not reference)}
+        remarks["peak_memory"] = "measured" * (_memory_word(analyses, now) == "measured")
         for key in telling_figures(analyses, reference):
-            parts.append(f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}")
+            text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
+            parts.append(", ".join(filter(None, (text, remarks.get(key)))))
     elif times := graph.column(TIME.key):
-        parts.append(f"total time {readable(times.total, TIME.unit)}")
+        parts.append(f"work {readable(times.total, TIME.unit)}")
+    # The shares on the boxes are of this.
+    if metric and metric is not TIME and metric.additive and (column := graph.column(metric.key)):
+        parts.append(f"{metric.title.lower()} {readable(column.total, metric.unit)}")
+    parts.append(counted(len(graph), "device" if tab.file.kind.topology else "node"))
     return "  ·  ".join(parts)
 
 
@@ -121,23 +155,37 @@ def overview(report: Report) -> Lines:
         data, control = map(graph.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))
         yield "Graph", f"{counted(len(graph), 'node')}, {data:,} data and {control:,} control edges"
     yield from file.kind.facts(file.message)
-    if report.total is not None:
-        yield f"Total {report.metric.title.lower()}", readable(report.total, report.metric.unit)
     figures = analyses.figures
     titles = {key: figure.title for key, figure in FIGURES.items()}
+    if figures["step_time"]:
+        yield titles["step_time"], f"{figure_text('step_time', figures, None)}, measured"
+    if figures["total_time"] is not None:
+        parts = (
+            figure_text("total_time", figures, None),
+            "all operations added up",
+            parallelism(figures),
+        )
+        yield titles["total_time"], ", ".join(filter(None, parts))
+    if report.total is not None and report.metric is not TIME:
+        yield f"Total {report.metric.title.lower()}", readable(report.total, report.metric.unit)
     if (path := analyses.critical_path) and (times := graph.column(TIME.key)):
         share = percent(path.length / times.total) if times.total else "all"
-        more = f"{share} of the total, {counted(len(path.nodes), 'node')}"
+        more = f"{share} of the work, {counted(len(path.nodes), 'node')}"
         yield titles["critical_path"], f"{figure_text('critical_path', figures, None)}, {more}"
-        yield "Times are from", graph.time_source
+        yield "Times are from", graph.origin_of_times
     for device in analyses.memory.devices if analyses.memory else ():
         where = f" on {short_device(device.device)}" if device.device else ""
-        peak = f"about {readable(device.peak, Unit.BYTES)}, at {graph.names[device.peak_node]}"
-        yield titles["peak_memory"] + where, peak
+        how = "measured" if device.is_measured else "estimated"
+        peak, stays = (readable(each, Unit.BYTES) for each in (device.peak, device.persistent))
+        at = graph.names[device.peak_node]
+        yield titles["peak_memory"] + where, f"{peak} {how} ({stays} persistent), at {at}"
     if traffic.devices:
         yield "Devices", shortened(", ".join(str(device.name) for device in traffic.devices), 200)
     if traffic.transfers:
         size = figure_text("transfer_bytes", figures, None)
         yield titles["transfer_bytes"], f"{size} in {counted(len(traffic.transfers), 'transfer')}"
+    if copies := traffic.host_copies:
+        size = readable(sum(copy.size or 0 for copy in copies), Unit.BYTES)
+        yield "Host copies", f"{size} in {len(copies):,}, between a GPU's memory and the host's"
     yield from ((f"Recorded {dimension}", cost) for dimension, cost in recorded_totals(file))
     yield from (("Note", sentence) for sentence in report.notes())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from costviewer.analysis.analyses import Analyses, Figures
 from costviewer.analysis.layers.model import layers
 from costviewer.analysis.metrics import METRICS, is_available
+from costviewer.analysis.timeline import timeline
 from costviewer.document.live_message import InterruptedReadError
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.model import Graph
@@ -21,7 +22,8 @@ class Analysed(NamedTuple):
     analyses: Analyses
     device_scene: DeviceScene
     # What it is held against: the baseline, or else the saved file.
-    reference: Graph
+    reference: Analyses
+    figures: Figures
     reference_figures: Figures
 
 
@@ -33,13 +35,14 @@ def _analysed(
         progress("Analysing", 0)
         if is_available(metric, analyses.graph):
             analyses.column(metric)
-    figures, _ = analyses.figures, layers(analyses.graph)
+    trace = analyses.graph.trace
+    _ = analyses.figures, layers(analyses.graph), trace and (timeline(trace), trace.node_of_record)
     progress("Analysing", 0.5)
-    if last and last.reference is reference:
-        figures = last.reference_figures
-    elif reference is not analyses.graph:
-        figures = Analyses(reference).figures
-    return Analysed(analyses, device_scene(analyses.traffic), reference, figures)
+    other = analyses if reference is analyses.graph else Analyses(reference, analyses.topology)
+    if last and last.reference.graph is reference and last.reference.topology is other.topology:
+        other = last.reference
+    figures = analyses.figures_beside(other), other.figures_beside(analyses)
+    return Analysed(analyses, device_scene(analyses.traffic), other, *figures)
 
 
 class BackgroundResults:
@@ -60,6 +63,12 @@ class BackgroundResults:
         """There is one whenever there are analyses."""
         assert self._last
         return self._last.device_scene
+
+    @property
+    def figures(self) -> Figures:
+        """There are some whenever there are analyses. They can be held against the reference's."""
+        assert self._last
+        return self._last.figures
 
     @property
     def reference_figures(self) -> Figures | None:

@@ -1,6 +1,7 @@
 """The one selection that every page and panel of a tab shares."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from costviewer.analysis.traffic import device_names
 from costviewer.graph.arrays import Ints, ints
@@ -8,6 +9,13 @@ from costviewer.graph.devices import DeviceName, device_name
 from costviewer.layout.grouping.group import Group
 from costviewer.session.events import Aspect, Event
 from costviewer.session.shown_graph import ShownGraph
+
+
+class Moment(NamedTuple):
+    """A point of a device's memory over the step."""
+
+    device: str
+    point: int
 
 
 class Selection:
@@ -19,8 +27,8 @@ class Selection:
         self.edge: int | None = None
         # One for a device, two for a link or a cell of the matrix.
         self.devices: tuple[DeviceName, ...] = ()
-        # The node at whose step the live tensors are listed. None is the peak.
-        self.moment: int | None = None
+        # At which the live tensors are listed. None is the peak.
+        self.moment: Moment | None = None
         # It should be brought into view.
         self.revealed: Event[[]] = Event()
 
@@ -49,8 +57,8 @@ class Selection:
         index = self._shown.graph.structure.index
         self.select(ints(index[name] for name in names if name in index), reveal=True)
 
-    def show_moment(self, node: int) -> None:
-        self.moment = node
+    def show_moment(self, moment: Moment) -> None:
+        self.moment = moment
         self._changed.emit(Aspect.PAGE)
 
     def start_with(self, nodes: Ints, group: Group | None = None) -> None:

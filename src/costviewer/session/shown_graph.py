@@ -1,12 +1,15 @@
 """Which graph of a file is shown, and what it is compared with."""
 
+import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from costviewer.analysis.changed import Changed, Definitions, changed
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.matching import counterparts
 from costviewer.document.open_file import OpenFile
+from costviewer.document.states import current_state
 from costviewer.graph.arrays import Ints
 from costviewer.graph.model import Graph
 
@@ -14,6 +17,7 @@ from costviewer.graph.model import Graph
 class Baseline(NamedTuple):
     name: str
     graph: Graph
+    definitions: Definitions
     path: Path | None = None
     # Its layers may have other automatic names. The saved file's never do.
     is_other_build: bool = False
@@ -26,11 +30,24 @@ class ShownGraph:
         self.function: str | None = None
         self.baseline: Baseline | None = None
         self.comparison: Comparison | None = None
+        self._changed: tuple[tuple[object, ...], list[Changed]] = (), []
 
     @property
     def own(self) -> Graph:
         """Without the removed nodes that a comparison adds after its own."""
         return self.file.graph(self.function)
+
+    @property
+    def changed(self) -> list[Changed]:
+        """What differs from the baseline beside costs. An edit of a cost leaves it as it is."""
+        if not (self.comparison and self.baseline):
+            return []
+        new, known = self.comparison.new, self._changed[0]
+        inputs = self.baseline, new.structure, new.ops, new.devices, new.outputs
+        if not (known and all(map(operator.is_, known, inputs))):
+            now = current_state(self.file).definitions
+            self._changed = inputs, changed(self.comparison, self.baseline.definitions, now)
+        return self._changed[1]
 
     @property
     def device_file(self) -> OpenFile | None:

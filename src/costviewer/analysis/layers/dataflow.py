@@ -12,6 +12,7 @@ from costviewer.graph.columns import Labels
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import is_reference
 from costviewer.ops.roles import (
+    FED_NAMES,
     HAS_KERNEL,
     INPUTS,
     PASS_THROUGH,
@@ -24,7 +25,6 @@ from costviewer.ops.roles import (
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 _LEAST_FED = 0.05
-_FED = ("_arg_", "_recv_")
 _KERNEL_NAMES = re.compile(r"\w*(?:ReadVariableOp|merged_input)\w*")
 
 
@@ -125,7 +125,7 @@ class Dataflow:
         fed = np.flatnonzero(self._unknown & (self.fan_in == 0))
         found = self.does(INPUTS)
         names = self.graph.names
-        found[[node for node in fed.tolist() if names[node].startswith(_FED)]] = True
+        found[[node for node in fed.tolist() if names[node].startswith(FED_NAMES)]] = True
         return found & (self.variable < 0)
 
     @cached_property

@@ -68,6 +68,10 @@ def _has_totals(tab: Tab) -> bool:
     return tab.file.adapter().totals_path is not None
 
 
+def _has_loops_to_take(tab: Tab) -> object:
+    return not tab.shown.function and tab.file.own_graph().own_times
+
+
 def _select_all(tab: Tab) -> None:
     """All matches, while there is a search."""
     matches, operations = tab.query.matches, tab.graph.structure.operations
@@ -123,6 +127,10 @@ def edit_menu(
         tab.edit("Recompute totals", lambda editors: Edit(editors).recompute_totals())
         docks.bring_up(Summary)
 
+    def from_trace(tab: Tab) -> None:
+        tab.edit("Take costs from trace", lambda editors: Edit(editors).take_costs_from_trace())
+        say("The cost graph now holds every turn of its loops.")
+
     def asking(form: Callable[[QWidget, Tab], None]) -> Callable[[Tab], None]:
         return partial(form, parent)
 
@@ -172,4 +180,5 @@ def edit_menu(
         Command("add_device", "Add Device…", asking(add_device), (), _has_devices),
         Command("set_link", "Add or Change &Link…", asking(set_link), "Ctrl+L", _has_devices),
         Command("totals", "Recompute Totals", totals, (), _has_totals),
+        Command("from_trace", "Take Costs from Trace", from_trace, (), _has_loops_to_take),
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
@@ -15,7 +14,6 @@ from costviewer.gui.pages.table import PAGES, PageRow
 from costviewer.gui.panels.docks import Docks
 from costviewer.gui.widgets import literal_text
 from costviewer.gui.widgets.theme import CHOICES, ThemeChoice
-from costviewer.gui.widgets.viewport import Viewport
 from costviewer.layout.views import View
 from costviewer.present.heat import SCALES, colour_choices
 from costviewer.session.tab import Tab
@@ -93,8 +91,10 @@ def view_menu(
         command = Command(row.page.key, row.page.title, show, row.shortcut, has_graph)
         return replace(command, is_on=lambda tab: tab.navigation.page is row.page)
 
-    def camera(name: str, title: str, act: Callable[[Any], object], *keys: str | Keys) -> Command:
-        return Command(name, title, lambda _: act(shown().viewport), keys, _zooms, name)
+    def camera(
+        name: str, title: str, act: Callable[[PageWidget], object], *keys: str | Keys
+    ) -> Command:
+        return Command(name, title, lambda _: act(shown()), keys, _zooms, name)
 
     def zoom_to_selection(tab: Tab) -> None:
         if isinstance(canvas := shown().viewport, Canvas):
@@ -137,9 +137,9 @@ def view_menu(
         Command("by_device", "Group by Device", by_device, (), _names_devices, "", _is_by_device),
         Command("back", "&Back", Tab.go_back, "Alt+Left", lambda t: t.can_go_back, "back"),
         None,
-        camera("zoom_in", "Zoom In", lambda port: port.zoom(1.4), Keys.ZoomIn, "Ctrl+="),
-        camera("zoom_out", "Zoom Out", lambda port: port.zoom(1 / 1.4), Keys.ZoomOut),
-        camera("fit", "&Fit to Window", Viewport.fit, "Ctrl+0"),
+        camera("zoom_in", "Zoom In", lambda page: page.zoom(1.4), Keys.ZoomIn, "Ctrl+="),
+        camera("zoom_out", "Zoom Out", lambda page: page.zoom(1 / 1.4), Keys.ZoomOut),
+        camera("fit", "&Fit to Window", lambda page: page.fit(), "Ctrl+0"),
         Command(
             "zoom_selection", "&Zoom to Selection", zoom_to_selection, "Ctrl+9", _selects_boxes
         ),

@@ -18,6 +18,7 @@ from costviewer.gui.widgets.table_view import TableView
 from costviewer.present.flame import flame_of
 from costviewer.present.picture import picture_of
 from costviewer.present.themes import LIGHT
+from costviewer.present.timeline import timeline_of
 from costviewer.session.tab import Tab
 
 
@@ -28,8 +29,14 @@ def _source(tab: Tab, view: ExportView) -> Source:
         raise Error("the graph is still being laid out; try again in a moment")
     if not (analyses and analyses.graph is graph):
         analyses = Analyses(graph, tab.file.topology)
-    picture, flame = partial(picture_of, tab, LIGHT), partial(flame_of, tab, LIGHT)
-    return Source(tab.file.name, analyses, picture, flame, view.draw)
+    return Source(
+        tab.file.name,
+        analyses,
+        partial(picture_of, tab, LIGHT),
+        partial(flame_of, tab, LIGHT),
+        partial(timeline_of, tab, LIGHT),
+        view.draw,
+    )
 
 
 class Exporter:

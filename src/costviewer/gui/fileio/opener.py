@@ -12,6 +12,7 @@ from PySide6.QtGui import QGuiApplication
 
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path, open_stream
+from costviewer.document.states import current_state, saved_state
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.graph.metrics import TIME
 from costviewer.gui.examples import Example
@@ -199,11 +200,11 @@ class Opener:
     def _compare(self, tab: Tab, old: OpenFile) -> None:
         path, name = old.storage.path, old.name
         name = f"{path.parent.name}/{name}" if path and name == tab.file.name else name
-        tab.compare_with(Baseline(name, old.graph(), path, is_other_build=True))
+        tab.compare_with(Baseline(name, *current_state(old), path, is_other_build=True))
         self.compared.emit()
 
     def compare_with_saved(self, tab: Tab) -> None:
-        tab.compare_with(Baseline("the saved file", tab.file.saved_graph()))
+        tab.compare_with(Baseline("the saved file", *saved_state(tab.file)))
         self.compared.emit()
 
     def choose_part(self, tab: Tab) -> None:

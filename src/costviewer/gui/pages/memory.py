@@ -7,17 +7,19 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
 
 from costviewer.analysis.analyses import Analyses
-from costviewer.analysis.memory import DeviceMemory
+from costviewer.analysis.memory.usage import DeviceMemory
 from costviewer.graph.arrays import ints
 from costviewer.graph.devices import short_device
 from costviewer.graph.text import printable
 from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.widgets import literal_text, theme
 from costviewer.paint.memory_plot import draw_memory, new_plot
+from costviewer.present.memory_axis import edges_of
 from costviewer.present.notes import ANALYSING
 from costviewer.present.tables.live_tensors import NO_SIZES
 from costviewer.present.themes import Theme
 from costviewer.session.events import Aspect
+from costviewer.session.selection import Moment
 from costviewer.session.tab import Tab
 
 _SNAP_SHARE = 0.015
@@ -66,7 +68,7 @@ class MemoryPage(PageWidget):
         if self._shown != (analyses, theme.current()):
             self._shown = analyses, theme.current()
             names, chosen = [device.device for device in memory.devices], self.device.currentData()
-            fullest = max(memory.devices, key=lambda device: device.peak).device
+            fullest = memory.fullest.device
             self.device.clear()
             for name in names:
                 self.device.addItem(printable(short_device(name)) or "No device", name)
@@ -89,25 +91,24 @@ class MemoryPage(PageWidget):
     def _device_chosen(self) -> None:
         self._draw()
         if self.tab:
-            self.tab.selection.show_moment(self._current.peak_node)
+            self.tab.selection.show_moment(Moment(self._current.device, self._current.peak_point))
 
     def pick_peak(self) -> None:
-        self.pick_step(int(self._current.total.argmax()))
+        self.pick_step(self._current.peak_point)
 
     def _clicked(self, event: Any) -> None:
         """A peak is often one step wide, so a click takes the fullest step near it."""
-        total = self._current.total
-        step = int(np.clip(self.plot.vb.mapSceneToView(event.scenePos()).x(), 0, len(total) - 1))
-        reach = int(len(total) * _SNAP_SHARE)
-        first = max(step - reach, 0)
-        self.pick_step(first + int(total[first : step + reach + 1].argmax()))
+        assert self._shown
+        total, edges = self._current.total, edges_of(self._shown[0], self._current)
+        at, reach = self.plot.vb.mapSceneToView(event.scenePos()).x(), edges[-1] * _SNAP_SHARE
+        around = np.searchsorted(edges, [at - reach, at + reach], "right") - 1
+        first, last = np.clip(around, 0, len(total) - 1).tolist()
+        self.pick_step(first + int(total[first : last + 1].argmax()))
 
     def pick_step(self, step: int) -> None:
-        self._cursor.setPos(step + 0.5)
-        self._cursor.show()
-        if self.tab and self._shown and (memory := self._shown[0].memory):
-            node = int(self._current.nodes[step])
-            self.tab.selection.show_moment(node)
-            self.tab.selection.select(
-                np.unique(ints(producer for producer, _, _ in memory.alive(node)))
-            )
+        if self.tab and self._shown:
+            device = self._current
+            self._cursor.setPos(edges_of(self._shown[0], device)[step : step + 2].mean())
+            self._cursor.show()
+            self.tab.selection.show_moment(Moment(device.device, step))
+            self.tab.selection.select(np.unique(ints(node for node, _, _ in device.alive(step))))

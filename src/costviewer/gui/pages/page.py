@@ -19,5 +19,13 @@ class PageWidget(Panel):
         super().__init__()
         self.follow(tab)
 
+    def zoom(self, factor: float) -> None:
+        if self.viewport:
+            self.viewport.zoom(factor)
+
+    def fit(self) -> None:
+        if self.viewport:
+            self.viewport.fit()
+
     def focus(self) -> None:
         (self.viewport or self).setFocus()

@@ -22,8 +22,14 @@ class PageRow(NamedTuple):
     widget: Callable[[Tab], PageWidget]
     # It comes to the front with the page.
     panel: type[Panel] | None = None
-    # Whether its widget has a `viewport`.
+    # Whether its widget answers `zoom` and `fit`.
     zooms: bool = False
+
+
+def _timeline_page(tab: Tab) -> PageWidget:
+    from costviewer.gui.pages.timeline.page import TimelinePage
+
+    return TimelinePage(tab)
 
 
 def _memory_page(tab: Tab) -> PageWidget:
@@ -38,6 +44,7 @@ PAGES = {
     for row in (
         PageRow(GRAPH_PAGE, "Alt+1", GraphPage, LayersPanel, zooms=True),
         PageRow(Page("flame", "Flame"), "Alt+4", FlamePage, zooms=True),
+        PageRow(Page("timeline", "Timeline"), "Alt+5", _timeline_page, zooms=True),
         PageRow(DEVICES_PAGE, "Alt+2", DevicesPage, Transfers, zooms=True),
         PageRow(Page("memory", "Memory"), "Alt+3", _memory_page, LiveTensors),
     )

@@ -9,7 +9,11 @@ from costviewer.analysis.row_comparison import COMPARED_BY, compared_by
 from costviewer.graph.metrics import TIME
 from costviewer.gui.widgets.table_panel import TablePanel
 from costviewer.present.table import Table
-from costviewer.present.tables.comparison import changes_table, row_changes_table
+from costviewer.present.tables.comparison import (
+    changes_table,
+    other_changes_table,
+    row_changes_table,
+)
 from costviewer.session.tab import Tab
 
 
@@ -22,6 +26,7 @@ class ComparisonPanel(TablePanel):
         self.by = QComboBox()
         for by in COMPARED_BY:
             self.by.addItem(f"By {by}", by)
+        self.by.addItem("Other changes", None)
         self.by.currentIndexChanged.connect(self.refill)
         self.add_controls({"Rows": self.by})
 
@@ -37,7 +42,9 @@ class ComparisonPanel(TablePanel):
         if not (baseline and comparison):
             return self.without_file
         if (by := self.by.currentData()) == "node":
-            table = changes_table(comparison, metric, tab.heat.changes)
+            table = changes_table(comparison, metric, tab.heat.changes, tab.shown.changed)
+        elif by is None:
+            table = other_changes_table(comparison, tab.shown.changed)
         else:
             old, new, metric = Analyses(comparison.old), Analyses(comparison.new), metric or TIME
             table = row_changes_table(compared_by(by, old, new, metric), metric, by)

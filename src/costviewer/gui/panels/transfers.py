@@ -4,7 +4,7 @@ from costviewer.graph.arrays import Ints
 from costviewer.gui.widgets.table_panel import TablePanel
 from costviewer.present.notes import ANALYSING
 from costviewer.present.table import Table
-from costviewer.present.tables.traffic import transfers_of, transfers_table
+from costviewer.present.tables.traffic import listed_transfers, transfers_table, transfers_with
 from costviewer.session.tab import Tab
 
 
@@ -19,10 +19,10 @@ class Transfers(TablePanel):
             return ANALYSING
         if tab.file.kind.topology:
             return self.without_file
-        if not analyses.traffic.transfers:
+        if not (transfers := listed_transfers(analyses.traffic)):
             return "No tensor crosses between devices in this graph."
-        return transfers_table(analyses)
+        return transfers_table(analyses.traffic, transfers)
 
     def marked(self, tab: Tab, table: Table) -> Ints | None:
         analyses = tab.results.analyses
-        return transfers_of(analyses, tab.selection) if analyses else None
+        return transfers_with(analyses.traffic, tab.selection) if analyses else None

@@ -10,7 +10,7 @@ from costviewer.builder.values import as_message
 from costviewer.errors import Error
 from costviewer.graph.devices import device_name
 from costviewer.graph.model import TERMINALS, EdgeKind, Path, Structure
-from costviewer.graph.tensors import OWN_BUFFER
+from costviewer.graph.tensors import OWN_BUFFER, dense_bytes
 from costviewer.graph.text import quoted
 from costviewer.kinds.cost_graph.reading import Node, ids_are_local
 from costviewer.kinds.editor import Editor, Source
@@ -114,6 +114,25 @@ class CostEditor(Editor):
         place = next((start[-1] for start in moved if start[-1] > neighbour), end)
         self.raw_builder(path[:-1]).add("node", node).move_item("node", end, place)
         return (*path, place)
+
+    def finish(self) -> None:
+        """A size follows its tensor's shape and type, unless it was edited too."""
+        paths = [change.path for change in self.transaction.changes if "output_info" in change.path]
+        if not any("shape" in path or "dtype" in path for path in paths):
+            return
+        before, now = self.first_graph, self.graph
+        edited = {inside[0] for path in paths if (inside := now.structure.node_at(path))}
+        for node in edited:
+            is_in_place = now.structure is before.structure
+            was = node if is_in_place else before.structure.index.get(now.names[node])
+            if was is None or before.outputs.counts[was] != now.outputs.counts[node]:
+                continue
+            pairs = zip(before.outputs.by_node[was], now.outputs.by_node[node], strict=True)
+            for port, (old, new) in enumerate(pairs):
+                needed = [dense_bytes(each.dtype, each.shape) for each in (old, new)]
+                if 0 < old.size == new.size and needed[0] != needed[1] >= 0:
+                    path = (*self.path_of(now.structure, node), "output_info", port)
+                    self.raw_builder(path).set("size", needed[1])
 
     def entries_shifted(self, shift: Shift) -> None:
         node_path, field = shift.path[:-1], shift.path[-1]

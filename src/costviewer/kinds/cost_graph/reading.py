@@ -10,14 +10,23 @@ import numpy as np
 from costviewer.graph.arrays import Ints, Mask, ints, ranges
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import RECORDED
-from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
+from costviewer.graph.model import (
+    COST_GRAPH,
+    Dangling,
+    EdgeKind,
+    Edges,
+    Graph,
+    NodeList,
+    Path,
+    Structure,
+)
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.units import Unit
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
 Node = CostGraphDef.Node
 COST_FIELDS = tuple(key for key, metric in RECORDED.items() if metric.is_field)
-_SEND_NAME = re.compile(r"(.*/_)(\d{1,18})")
+_SEND_NAME = re.compile(r"(.*(?:/_|_[SG]))(\d{1,18})")
 
 
 class _Tensors(dict[bytes, Tensor]):
@@ -84,7 +93,8 @@ def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None 
         Outputs(outputs),
         {key: _column(key, v, bare.operations) for key, v in zip(COST_FIELDS, costs, strict=True)},
         frozenset(np.flatnonzero(inaccurate).tolist()),
-        time_source="the cost graph (for a node in a loop, its slowest turn)",
+        time_source=COST_GRAPH,
+        may_count_one_turn=True,
     )
 
 
@@ -114,7 +124,10 @@ def _edges(
 def _transfers(
     bare: Structure, finals: Ints, data_inputs: Ints, told: Mapping[str, str] | None
 ) -> list[tuple[int, int]]:
-    """Untold, a final node `X/_N` sends to the `X/_N+1` that has no data input."""
+    """Untold, a final node `X/_N` sends to the `X/_N+1` that has no data input.
+
+    A distributed run has `X_SN` between tasks, and `X_GN` within one.
+    """
     if told is None:
         sends = (_SEND_NAME.fullmatch(bare.names[node]) for node in finals.tolist())
         told = {send[0]: f"{send[1]}{int(send[2]) + 1}" for send in sends if send}

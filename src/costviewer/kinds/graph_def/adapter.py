@@ -49,6 +49,10 @@ class _NodeDefAdapter(Adapter):
         moved = {node: node_def(node).device for node in touched.get("device", ())}
         return replace(graph, devices=graph.devices.replaced(moved), outputs=Outputs(by_node))
 
+    def node_defs(self, root: Any) -> Iterator[Any]:
+        entries = (entry for path in self.lists for entry in follow(root, path))
+        return (entry for entry in entries if isinstance(entry, NodeDef))
+
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
         entry = _entry(root, graph, node)
         if not isinstance(entry, NodeDef):

@@ -1,10 +1,14 @@
 """`RunMetadata`: a cost graph, a trace, partition graphs, or some of these."""
 
+from dataclasses import replace
+from functools import partial
+
 from costviewer.graph.model import Path
 from costviewer.graph.units import counted
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters
 from costviewer.kinds.kind import Adapter, Kind
 from costviewer.kinds.run_metadata.adapters import RunCostAdapter, TraceAdapter, TracedGraphAdapter
+from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 
@@ -22,7 +26,7 @@ def _function_graphs(run: RunMetadata) -> dict[str, list[Path]]:
     return found
 
 
-def _adapter(run: RunMetadata) -> Adapter:
+def _adapter(run: RunMetadata, beside: GraphDef | None = None) -> Adapter:
     if run.cost_graph.node:
         return RunCostAdapter()
     if run.partition_graphs:
@@ -31,7 +35,7 @@ def _adapter(run: RunMetadata) -> Adapter:
         )
     if graphs := _function_graphs(run):
         return TracedGraphAdapter(next(iter(graphs.values())))
-    return TraceAdapter() if run.step_stats.dev_stats else RunCostAdapter()
+    return TraceAdapter(beside) if run.step_stats.dev_stats else RunCostAdapter()
 
 
 def _functions(run: RunMetadata) -> dict[str, Adapter]:
@@ -67,3 +71,12 @@ KIND = Kind(
     "Measure the model with “costviewer capture”, or run it with trace_level=FULL_TRACE.",
     takes_costs=True,
 )
+
+
+def is_bare_trace(run: RunMetadata) -> bool:
+    return isinstance(_adapter(run), TraceAdapter)
+
+
+def kind_beside(graph: GraphDef) -> Kind:
+    """For a bare trace in a file that has its graph as another part."""
+    return replace(KIND, adapter=partial(_adapter, beside=graph))

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
+import numpy as np
+
 from costviewer.builder.changes import Change, Transaction
 from costviewer.errors import Error
 from costviewer.graph import metrics
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
+from costviewer.graph.tensors import Outputs
 from costviewer.graph.trace import Trace
 from costviewer.kinds import checks
 from costviewer.kinds.cost_graph import reading
@@ -23,7 +26,9 @@ from costviewer.kinds.graph_def.reading import transfers
 from costviewer.kinds.graph_def.references import follow_in_nodes
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
-from costviewer.kinds.run_metadata import trace
+from costviewer.kinds.run_metadata import joining, trace, turns
+from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.schema.run_metadata_pb2 import StepStats
 
 
 def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
@@ -55,12 +60,41 @@ class _Traced(Adapter):
     @abstractmethod
     def with_trace(self, root: Any, traced: Trace | None) -> Graph: ...
 
+    def known_names(self, root: Any) -> set[str]:
+        return {node.name for partition in root.partition_graphs for node in partition.node}
+
     def read(self, root: Any) -> Graph:
-        return self.with_trace(root, trace.read(root.step_stats))
+        traced = trace.read(root.step_stats, self.known_names(root))
+        return self.judged(root, self.with_trace(root, traced)).as_measured()
+
+    def judged(self, root: Any, graph: Graph) -> Graph:
+        """With what is decided once, when the file is opened."""
+        return graph
 
     def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
-        is_touched = any(overlap(change.path, ("step_stats",)) for change in changes)
-        return self.read(root) if is_touched else self.with_trace(root, graph.trace)
+        old = graph.trace
+        if not any(overlap(change.path, ("step_stats",)) for change in changes):
+            return self.with_trace(root, old)
+        new = trace.read(root.step_stats, self.known_names(root))
+        is_renamed = all(c.path[-1:] == ("node_name",) for c in changes if "step_stats" in c.path)
+        if old and new and is_renamed and len(old.names) == len(new.names):
+            return self.with_trace(
+                root, replace(new, mistaken=old.mistaken, footprint=old.footprint)
+            )
+        return self.judged(root, self.with_trace(root, new)).as_measured()
+
+
+def _with_own_outputs(graph: Graph, stats: StepStats) -> Graph:
+    """The cost graph may have given a node the outputs of its namesake in a function."""
+    assert graph.trace
+    nodes = np.flatnonzero(turns.has_namesake(graph.trace) & graph.structure.operations)
+    if not len(nodes):
+        return graph
+    traced = joining.traced_outputs(graph, joining.first_records(graph.trace, stats))
+    by_node = list(graph.outputs.by_node)
+    for node in nodes.tolist():
+        by_node[node] = traced[node]
+    return replace(graph, outputs=Outputs(by_node))
 
 
 class RunCostAdapter(_Traced, CostAdapter):
@@ -73,12 +107,28 @@ class RunCostAdapter(_Traced, CostAdapter):
         return path[:2] != ("cost_graph", "cost") and path[:1] != ("session_metadata",)
 
     def with_trace(self, root: Any, traced: Trace | None) -> Graph:
-        node_defs = [node for partition in root.partition_graphs for node in partition.node]
+        node_defs = list(self.node_defs(root))
         told = transfers(node_defs) if node_defs else None
         graph = reading.read(root.cost_graph.node, self.nodes_path, told)
-        ops = trace.ops_of(traced) | {n.name: n.op for n in node_defs}
+        ops = joining.ops_of(traced) | {n.name: n.op for n in node_defs}
         graph = replace(graph, ops=Labels.of(ops.get(name, "") for name in graph.names))
-        return trace.with_times(graph, traced, metrics.TRACED.key) if traced else graph
+        if not traced:
+            return graph
+        graph = joining.with_times(graph, traced, metrics.TRACED.key)
+        return turns.corrected(_with_own_outputs(graph, root.step_stats))
+
+    def node_defs(self, root: Any) -> Iterator[Any]:
+        return (node for partition in root.partition_graphs for node in partition.node)
+
+    def known_names(self, root: Any) -> set[str]:
+        return super().known_names(root) or {node.name for node in root.cost_graph.node}
+
+    def judged(self, root: Any, graph: Graph) -> Graph:
+        traced = graph.trace and replace(graph.trace, mistaken=turns.mistaken(graph))
+        return turns.corrected(replace(graph, trace=traced))
+
+    def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
+        return turns.corrected(super().reread(root, graph.as_recorded(), touched))
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _RunCostEditor(self, transaction, graph)
@@ -98,7 +148,7 @@ class TracedGraphAdapter(_Traced, GraphAdapter):
 
     def with_trace(self, root: Any, traced: Trace | None) -> Graph:
         graph = GraphAdapter.read(self, root)
-        return trace.with_costs(graph, traced, root.step_stats) if traced else graph
+        return joining.with_costs(graph, traced, root.step_stats) if traced else graph
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         if "attr" in touched:
@@ -117,11 +167,14 @@ class _TraceEditor(Editor):
 
 
 class TraceAdapter(_Traced):
-    """Nothing but a trace."""
+    """Nothing but a trace, and perhaps the graph that its event file has beside it."""
+
+    def __init__(self, beside: GraphDef | None = None) -> None:
+        self.beside = beside
 
     def with_trace(self, root: Any, traced: Trace | None) -> Graph:
-        graph = trace.graph_of(traced)
-        return trace.with_costs(graph, traced, root.step_stats) if traced else graph
+        graph = joining.graph_of(traced, self.beside)
+        return joining.with_costs(graph, traced, root.step_stats) if traced else graph
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         yield from checks.duplicate_names(graph)

@@ -1,31 +1,35 @@
-"""From `StepStats` to a `Trace`, and what that tells of each node."""
+"""From `StepStats` to a `Trace`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Container, Sequence
 from itertools import chain
 from operator import attrgetter
 
 import numpy as np
 
-from costviewer.graph import metrics
 from costviewer.graph.arrays import Ints, ints
-from costviewer.graph.columns import Column, Labels
-from costviewer.graph.model import EdgeKind, Graph, Structure
-from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor, completed, shape_of
-from costviewer.graph.trace import Records, Trace
-from costviewer.kinds.graph_def.reading import resolve_inputs
+from costviewer.graph.columns import Labels
+from costviewer.graph.trace import LONGEST_STEP, Allocations, Records, Role, Trace
+from costviewer.kinds.run_metadata import calls
+from costviewer.kinds.run_metadata.copies import RECEIVED, copies_of, is_copy_name
+from costviewer.kinds.run_metadata.labels import parsed
+from costviewer.ops.roles import CALLS
 from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats
 
-# A GPU's work is listed again under these. Of them, only `stream:all` counts.
-_PSEUDO_DEVICE = re.compile(r"/stream[:#]|/memcpy|/context#|/sync|^/host:")
-_LABEL = re.compile(r" = ([^\s(]+)\(([^()]*)\)?")
-_RECEIVE = re.compile(r"/_\d+$")
-_ALL_STREAMS = "/stream:all"
-_NUMBERS = attrgetter(
-    "thread_id", "all_start_nanos", "all_start_micros", "op_end_rel_nanos", "op_end_rel_micros"
+# A GPU's work is listed again under each of these, and its sends and receives under the host.
+_LANE_ROLES = (
+    (re.compile(r"/stream:all$"), Role.KERNEL),
+    (re.compile(r"memcpy", re.IGNORECASE), Role.COPY),
+    (re.compile(r"/stream[:#]"), Role.ON_STREAM),
+    (re.compile(r"/context#|/sync|^/host:"), Role.ECHO),
 )
-_MOST_PORTS, _MOST_NANOS = 100_000, 2**62 - 1
+_CLOCKS = ("all_start", "op_end_rel", "all_end_rel")
+_NUMBERS = attrgetter(
+    "thread_id", *(f"{c}_{unit}" for c in _CLOCKS for unit in ("nanos", "micros"))
+)
+_MOST_NANOS = 2**62 - 1
+# A GPU's operations take these from the host's memory.
+_HOST_ALLOCATOR = re.compile(r"host|cpu", re.IGNORECASE)
 
 
 def _nanos(nanos: Ints, micros: Ints) -> Ints:
@@ -34,114 +38,123 @@ def _nanos(nanos: Ints, micros: Ints) -> Ints:
     return np.clip(np.where(nanos, nanos, from_micros), -_MOST_NANOS, _MOST_NANOS)
 
 
-def read(stats: StepStats) -> Trace | None:
-    """None if nothing ran. Its nodes are its own operations, until `with_times` gives it others."""
-    lanes = tuple(device.device for device in stats.dev_stats)
+def read(stats: StepStats, known: Container[str] = ()) -> Trace | None:
+    """None if nothing ran. Its nodes are its own operations, until it is joined to a graph.
+
+    `known` are the names in that graph.
+    """
     listed = [device.node_stats[:] for device in stats.dev_stats]
     entries = list(chain.from_iterable(listed))
     names = Labels.of(entry.node_name for entry in entries)
-    lane = np.repeat(np.arange(len(lanes)), ints(map(len, listed)))
-    is_run = np.array([not _PSEUDO_DEVICE.search(name) for name in lanes], bool)[lane]
-    is_kernel = np.array([name.endswith(_ALL_STREAMS) for name in lanes], bool)[lane]
-    # A kernel is named after its operation, with more after a colon or a hash.
-    codes, bare = names.codes.tolist(), [re.split(r"[:#]", name)[0] for name in names.names]
-    owners = [
-        (bare if k else names.names)[c] for c, k in zip(codes, is_kernel.tolist(), strict=True)
-    ]
-    first: dict[str, int] = {}
-    for record in np.flatnonzero(is_run if is_run.any() else is_kernel).tolist():
-        first.setdefault(owners[record], record)
-    if not first:
+    lane_codes = np.repeat(np.arange(len(listed)), ints(map(len, listed)))
+    lanes = Labels(lane_codes, tuple(device.device for device in stats.dev_stats))
+    role = _roles(names, lanes)
+    if not (role <= Role.KERNEL).any():
         return None
-    index = {name: place for place, name in enumerate(first)}
-    operation = np.where(is_run | is_kernel, ints(index.get(name, -1) for name in owners), -1)
-    thread, *clock = ints(chain.from_iterable(map(_NUMBERS, entries))).reshape(-1, 5).T.copy()
-    start, is_kernel = _nanos(*clock[:2]), is_kernel & (operation >= 0)
-    end = start + _nanos(*clock[2:])
-    records = Records(
-        names, Labels(lane, lanes), thread, start, end, clock[3], operation, is_kernel
-    )
-    labels = [entries[record].timeline_label * bool(is_run[record]) for record in first.values()]
-    return Trace(records, list(first), ints(first.values()), labels, np.arange(len(first)))
-
-
-def ops_of(trace: Trace | None) -> dict[str, str]:
-    labels = zip(trace.names, map(_LABEL.search, trace.labels), strict=True) if trace else ()
-    return {name: label[1] if label else "" for name, label in labels}
-
-
-def graph_of(trace: Trace | None) -> Graph:
-    """The graph that the labels spell out. Receives are not traced, so their edges are bridged."""
-    ops = ops_of(trace)
-    index = {name: node for node, name in enumerate(ops)}
-    labels = map(_LABEL.search, trace.labels if trace else ())
-    listed = (label[2].split(", ") if label and label[2] else [] for label in labels)
-    inputs = [[t if t.lstrip("^") in index else _RECEIVE.sub("", t) for t in ts] for ts in listed]
-    edges, _ = resolve_inputs(inputs, [index] * len(index))
-    lanes = [trace.records.lane[record] for record in trace.first.tolist()] if trace else []
-    devices = Labels.of(lane.removesuffix(_ALL_STREAMS) for lane in lanes)
-    return Graph(
-        Structure(list(ops), edges), Labels.of(ops.values()), devices, Outputs([()] * len(ops))
-    )
-
-
-def with_times(graph: Graph, trace: Trace, key: str) -> Graph:
-    """With the trace, and each node's time as the metric `key`."""
-    index = {name: place for place, name in enumerate(trace.names)}
-    trace = replace(trace, of_node=ints(index.get(name, -1) for name in graph.names))
-    times = trace.times().only(graph.structure.operations)
-    return replace(graph, costs={**graph.costs, key: times}, trace=trace)
-
-
-def with_costs(graph: Graph, trace: Trace, stats: StepStats) -> Graph:
-    """With all that a cost graph would have told."""
-    graph = with_times(graph, trace, metrics.TIME.key)
-    assert graph.trace
-    lanes = trace.records.lane.codes[trace.first]
-    places = trace.first - np.searchsorted(trace.records.lane.codes, lanes)
-    firsts = [stats.dev_stats[a].node_stats[b] for a, b in np.stack([lanes, places], 1).tolist()]
-    records = [firsts[place] if place >= 0 else None for place in graph.trace.of_node.tolist()]
-    memory = {
-        key: Column.of(
-            None if record is None else max(getattr(record.memory_stats, field), 0)
-            for record in records
-        ).only(graph.structure.operations)
-        for key, field in (
-            (metrics.TEMPORARY.key, "temp_memory_size"),
-            (metrics.PERSISTENT.key, "persistent_memory_size"),
-        )
+    copies = copies_of(entries, lanes, np.flatnonzero(role == Role.COPY))
+    role[role == Role.COPY] = Role.ECHO
+    role[ints(record for copy in copies for record in copy.records)] = Role.COPY
+    thread, *clock = ints(chain.from_iterable(map(_NUMBERS, entries))).reshape(-1, 7).T.copy()
+    if not (clock[2].any() or clock[3].any()):
+        clock[2:4] = clock[4:]
+    start = _nanos(*clock[:2])
+    end = start + _nanos(*clock[2:4])
+    finish = np.maximum(start + _nanos(*clock[4:]), end)
+    operation, operations, first, callers = _operations(entries, names, role, start, finish, known)
+    threads = {
+        (lane, number): name
+        for lane, device in enumerate(stats.dev_stats)
+        for number, name in device.thread_names.items()
     }
-    on_streams = trace.records.is_kernel.any()
-    return replace(
-        graph,
-        costs={**graph.costs, **memory},
-        outputs=Outputs(_outputs(graph, records)),
-        declared_outputs=graph.outputs,
-        time_source="the trace (all turns of a loop added up"
-        + ("; on a GPU, the kernels under stream:all)" if on_streams else ")"),
+    records = Records(names, lanes, thread, start, end, finish, clock[3], operation, role, threads)
+    labels = [entries[at].timeline_label * bool(role[at] == Role.RUN) for at in first.tolist()]
+    rest = copies, _allocations(entries, lanes, role), _step_time(*clock)
+    count = len(operations)
+    return Trace(
+        records, operations, first, labels, callers, *rest, np.arange(count), np.full(count, -1)
     )
 
 
-def _outputs(graph: Graph, records: Sequence[NodeExecStats | None]) -> list[tuple[Tensor, ...]]:
-    """An output is an alias if it has the address of one of the node's inputs."""
-    described = [
-        {o.slot: o.tensor_description for o in record.output if 0 <= o.slot < _MOST_PORTS}
-        if record is not None
-        else {}
-        for record in records
-    ]
-    slots: dict[tuple[int, int], int] = {}
-    for source, target, port, slot, kind in graph.edges.rows().tolist():
-        if kind == EdgeKind.DATA and port in described[source]:
-            slots.setdefault((target, described[source][port].allocation_description.ptr), slot)
-    by_node = list(graph.outputs.by_node)
-    for node, ports in enumerate(described):
-        tensors = [Tensor()] * (max(ports, default=-1) + 1)
-        for port, tensor in ports.items():
-            buffer = tensor.allocation_description
-            size = buffer.requested_bytes if tensor.HasField("allocation_description") else UNKNOWN
-            alias = slots.get((node, buffer.ptr), -1) if buffer.ptr else -1
-            shape = shape_of(tensor.shape) if tensor.HasField("shape") else None
-            tensors[port] = Tensor(size, alias, tensor.dtype, shape)
-        by_node[node] = completed(tuple(tensors), by_node[node])
-    return by_node
+def _roles(names: Labels, lanes: Labels) -> Ints:
+    of_lane = (
+        next((role for pattern, role in _LANE_ROLES if pattern.search(lane)), Role.RUN)
+        for lane in lanes.names
+    )
+    role = ints(of_lane)[lanes.codes]
+    is_copy = np.array(list(map(is_copy_name, names.names)), bool)[names.codes]
+    is_received = np.array([name == RECEIVED for name in names.names], bool)[names.codes]
+    role[is_received | is_copy & (role > Role.RUN) & (role < Role.ECHO)] = Role.COPY
+    # Without `stream:all`, the streams themselves are all there is.
+    if not (role == Role.KERNEL).any():
+        role[role == Role.ON_STREAM] = Role.KERNEL
+    return role
+
+
+def _step_time(*clock: Ints) -> int | None:
+    """From the microseconds, as TensorFlow's timeline has it."""
+    start, own, whole = (
+        np.clip(np.where(micros, micros, nanos // 1000), -(2**61), 2**61)
+        for nanos, micros in zip(clock[::2], clock[1::2], strict=True)
+    )
+    if not start.any() and len(start) > 1:
+        return None
+    timed = start >= start.max() - LONGEST_STEP // 1000
+    return int((start + np.maximum(own, whole))[timed].max() - start[timed].min())
+
+
+def _operations(
+    entries: Sequence[NodeExecStats],
+    names: Labels,
+    role: Ints,
+    start: Ints,
+    finish: Ints,
+    known: Container[str],
+) -> tuple[Ints, list[str], Ints, Ints]:
+    """Each record's operation; and each operation's name, first record and caller."""
+    # A kernel is named after its operation, with more after a colon or a hash.
+    bare = [re.split(r"[:#]", name, maxsplit=1)[0] for name in names.names]
+    has_runs = bool((role == Role.RUN).any())
+    runs = np.flatnonzero(role == (Role.RUN if has_runs else Role.KERNEL))
+    spelled = names.names if has_runs else bare
+    own = [spelled[code] for code in names.codes[runs].tolist()]
+    firsts = runs[np.unique(names.codes[runs], return_index=True)[1]].tolist()
+    caller = np.full(len(runs), -1)
+    if any(CALLS.fullmatch(parsed(entries[at].timeline_label).op) for at in firsts):
+        seen: dict[calls.Identity, int] = {}
+        labels = (parsed(entries[at].timeline_label) for at in runs.tolist())
+        which = ints(seen.setdefault(each, len(seen)) for each in zip(own, labels, strict=True))
+        caller = calls.callers(list(seen), which, start[runs], finish[runs], known)
+    full, order = own.copy(), np.arange(len(runs))
+    if (caller >= 0).any():
+        inner = np.flatnonzero(caller >= 0)
+        inner = inner[np.lexsort((-finish[runs[inner]], start[runs[inner]]))]
+        for place in inner.tolist():
+            full[place] = f"{full[caller[place]]}/{own[place]}"
+        order = np.concatenate([np.flatnonzero(caller < 0), inner])
+    found = Labels.of(full[place] for place in order.tolist())
+    operation, first = (
+        np.full(len(entries), -1),
+        order[np.unique(found.codes, return_index=True)[1]],
+    )
+    operation[runs[order]] = found.codes
+    index = {own[place]: code for code, place in reversed(list(enumerate(first.tolist())))}
+    kernels = np.flatnonzero((role == Role.KERNEL) | (role == Role.ON_STREAM))
+    operation[kernels] = ints(index.get(name, -1) for name in bare)[names.codes[kernels]]
+    callers = np.where(caller[first] < 0, -1, operation[runs[caller[first]]])
+    return operation, list(found.names), runs[first], callers
+
+
+def _allocations(entries: Sequence[NodeExecStats], lanes: Labels, role: Ints) -> Allocations:
+    on_gpu = np.array(["gpu:" in lane.lower() for lane in lanes.names], bool)[lanes.codes].tolist()
+    numbers = (
+        number
+        for at in np.flatnonzero(role == Role.RUN).tolist()
+        for use in entries[at].memory
+        if not (on_gpu[at] and _HOST_ALLOCATOR.search(use.allocator_name))
+        for each in use.allocation_records
+        for number in (each.alloc_micros, each.alloc_bytes, at)
+    )
+    micros, size, record = ints(numbers).reshape(-1, 3).T
+    # Within one microsecond, what is given back is given back first.
+    order = np.lexsort((size, micros))
+    return Allocations(micros[order], size[order], record[order])

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.layers.model import Layers, layers
-from costviewer.analysis.rollups import merged_devices
 from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import short_device

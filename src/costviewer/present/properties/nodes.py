@@ -13,7 +13,7 @@ from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.graph.arrays import Ints
 from costviewer.graph.devices import short_device
-from costviewer.graph.metrics import OUTPUT, RECORDED, Metric
+from costviewer.graph.metrics import OUTPUT, RECORDED, TIME, Metric
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.text import quoted
 from costviewer.graph.units import counted, percent, readable
@@ -93,6 +93,8 @@ class NodeRows:
         fields = message.DESCRIPTOR.fields_by_name if message is not None else {}
         if graph.ops[node] and not own & {"op", "type_name"}:
             first.append(self._derived("op", graph.ops[node], "From the rest of the file."))
+        if "device" in own and graph.devices[node] != getattr(message, "device", ""):
+            first.append(self._derived("ran on", short_device(graph.devices[node]), "As measured."))
         if graph.devices[node] and "device" not in own:
             first.append(
                 self._derived("device", short_device(graph.devices[node]), "From the trace.")
@@ -111,6 +113,12 @@ class NodeRows:
             else:
                 how = "joined" if self._file.costs else "traced"
                 first.append(self._derived(key, f"{text} ({how})", joined))
+        counted_as, own_times = graph.costs.get(TIME.key), graph.own_times
+        if counted_as and own_times and own_times[node] != counted_as[node]:
+            why = "The trace has it more than once. An edit of compute_cost takes its place."
+            first.append(
+                self._derived("counted as", readable(counted_as[node] or 0, TIME.unit), why)
+            )
         if role := self._structure.roles.get(node):
             later.append(self._derived("role", role, "From the rest of the file."))
         functions = self._file.functions()

@@ -1,12 +1,15 @@
 """The largest changes against another graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from costviewer.analysis.changed import Changed
 from costviewer.analysis.comparison import Changes, Comparison
 from costviewer.analysis.row_comparison import RowComparison
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.metrics import Metric
-from costviewer.graph.units import Unit, readable, relative_change, signed
+from costviewer.graph.units import Unit, counted, readable, relative_change, signed
 from costviewer.present.table import Table, TableColumn, amounts
 
 
@@ -15,8 +18,9 @@ def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
     return [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
 
 
-def _status(added: Ints, removed: Ints) -> TableColumn:
-    marks = dict.fromkeys(added.tolist(), "added") | dict.fromkeys(removed.tolist(), "removed")
+def _status(added: Ints, removed: Ints, others: Sequence[Changed] = ()) -> TableColumn:
+    marks = {each.node: "changed" for each in others}
+    marks |= dict.fromkeys(added.tolist(), "added") | dict.fromkeys(removed.tolist(), "removed")
     return TableColumn("Status", lambda row: marks.get(row, ""), 76)
 
 
@@ -30,7 +34,11 @@ def _headline(metric: Metric | None, changes: Changes | None, added: Ints, remov
 
 
 def changes_table(
-    comparison: Comparison, metric: Metric | None, changes: Changes | None, brief: bool = False
+    comparison: Comparison,
+    metric: Metric | None,
+    changes: Changes | None,
+    others: Sequence[Changed],
+    brief: bool = False,
 ) -> Table:
     added, removed = comparison.added, comparison.removed
     rows, columns = (
@@ -40,10 +48,34 @@ def changes_table(
     )
     columns.append(TableColumn("Node", comparison.names.__getitem__))
     if not brief:
-        columns.append(_status(added, removed))
-        rows = np.concatenate([rows, np.setdiff1d(np.concatenate([added, removed]), rows)])
+        columns.append(_status(added, removed, others))
+        marked = np.concatenate([added, removed, ints(each.node for each in others)])
+        rows = np.concatenate([rows, np.setdiff1d(marked, rows)])
+    count = len({each.node for each in others})
+    otherwise = f"{count:,} changed in op, input, attribute, shape or device. " * bool(count)
     return Table(
-        columns, rows, _headline(metric, changes, added, removed) + (comparison.note or "")
+        columns,
+        rows,
+        _headline(metric, changes, added, removed) + otherwise + (comparison.note or ""),
+    )
+
+
+def other_changes_table(comparison: Comparison, others: Sequence[Changed]) -> Table:
+    nodes = ints(each.node for each in others)
+    columns = [
+        TableColumn("Changed", lambda row: comparison.names[others[row].node]),
+        TableColumn(
+            "What", lambda row: f"{others[row].what} {others[row].attribute or ''}".strip(), 130
+        ),
+        TableColumn("Old", lambda row: others[row].old or "(none)"),
+        TableColumn("New", lambda row: others[row].new or "(none)"),
+    ]
+    return Table(
+        columns,
+        np.arange(len(others)),
+        f"{counted(len(others), 'change')} of an op, an input, an attribute, a shape or a device.",
+        lambda rows: np.unique(nodes[rows]),
+        lambda chosen: np.flatnonzero(np.isin(nodes, chosen)),
     )
 
 

@@ -23,7 +23,7 @@ def path_table(graph: Graph, path: CriticalPath, times: Column) -> Table:
         amounts(TIME.title, times, TIME.unit, with_bars=True),
         amounts("Ends at", ends, TIME.unit, "The time along the path so far."),
     ]
-    share = f", {percent(path.length / times.total)} of the total" if times.total else ""
+    share = f", {percent(path.length / times.total)} of the work" if times.total else ""
     headline = (
         f"{readable(path.length, TIME.unit)} in {counted(len(path.nodes), 'operation')}"
         f"{share}. Only these are worth speeding up, given enough cores."

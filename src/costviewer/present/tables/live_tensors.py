@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costviewer.analysis.memory import DeviceMemory, Memory
+from costviewer.analysis.memory.usage import DeviceMemory, Memory
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Column
 from costviewer.graph.devices import short_device
 from costviewer.graph.model import Graph
 from costviewer.graph.units import Unit, counted, readable
 from costviewer.present.table import Table, TableColumn, amounts, shares
+from costviewer.session.selection import Moment
 
 NO_SIZES = (
     "This file gives no tensor sizes. A cost graph or a run does; attach one to a plain graph."
@@ -24,12 +25,12 @@ class _Held(NamedTuple):
     producers: list[int]
 
 
-def _held(graph: Graph, memory: Memory, device: DeviceMemory, step: int, depth: int) -> list[_Held]:
+def _held(graph: Graph, device: DeviceMemory, step: int, depth: int) -> list[_Held]:
     """Largest first. With a `depth`, tensors are summed by so many levels of their scope."""
     node = int(device.nodes[step])
     rows = [
         _Held(f"{graph.names[owner]}:{port}", size, graph.outputs.at(owner, port).layout, [owner])
-        for owner, port, size in memory.alive(node)
+        for owner, port, size in device.alive(step)
     ]
     if depth:
         scopes: dict[str, list[_Held]] = {}
@@ -41,19 +42,21 @@ def _held(graph: Graph, memory: Memory, device: DeviceMemory, step: int, depth: 
             rows.append(_Held(scope, size, counted(len(inside), "tensor"), producers))
     running = f"Temporary memory, while {graph.names[node]} runs"
     rows.append(_Held(running, device.temporary[step], "", [node]))
-    rows.append(_Held("Variables and persistent memory", device.persistent, "", []))
+    rows.append(_Held("Persistent memory", device.persistent, "", []))
     return sorted((row for row in rows if row.size), key=lambda row: -row.size)
 
 
-def live_tensors(graph: Graph, memory: Memory, moment: int | None, depth: int) -> Table:
-    """While the node `moment` runs, or else at the peak of the fullest device."""
-    fullest = max(memory.devices, key=lambda device: device.peak)
-    node = fullest.peak_node if moment is None else moment
-    device = next((each for each in memory.devices if node in each.nodes), fullest)
-    step = int((device.nodes == node).argmax())
-    when = "At the peak" if node == device.peak_node else f"At step {step + 1:,}"
-    where = f" of {short_device(device.device)}" if device.device else ""
-    total, held = float(device.total[step]), _held(graph, memory, device, step, depth)
+def live_tensors(graph: Graph, memory: Memory, moment: Moment | None, depth: int) -> Table:
+    """At that moment, or else at the peak of the fullest device."""
+    chosen = (each for each in memory.devices if moment and each.device == moment.device)
+    device = next(chosen, memory.fullest)
+    step = min(moment.point, len(device.nodes) - 1) if moment else device.peak_point
+    node, when = int(device.nodes[step]), f"At step {step + 1:,}"
+    if device.times is not None:
+        when = f"After {readable(device.times[step], Unit.MICROSECONDS)}"
+    when = "At the peak" if step == device.peak_point else when
+    where = f" on {short_device(device.device)}" if device.device else ""
+    total, held = float(device.total[step]), _held(graph, device, step, depth)
     sizes = Column.of(int(each.size) for each in held)
     columns = [
         amounts(

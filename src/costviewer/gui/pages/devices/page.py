@@ -13,7 +13,7 @@ from costviewer.paint.matrix import Matrix
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.legends import device_legend
 from costviewer.present.notes import ANALYSING
-from costviewer.present.tables.traffic import transfers_of
+from costviewer.present.tables.traffic import transfers_with
 from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
@@ -68,8 +68,8 @@ class DevicesPage(PageWidget):
         picked, nodes = traffic.places_of(tab.selection.devices), tab.selection.editable
         self.diagram.chosen = picked
         self.diagram.lit = set(np.unique(traffic.placement[nodes]).tolist())
-        rows = [] if picked else transfers_of(analyses, tab.selection).tolist()
-        involved = [traffic.transfers[row] for row in rows]
+        rows = [] if picked else transfers_with(analyses.traffic, tab.selection).tolist()
+        involved = [traffic.transfers[row] for row in rows if row < len(traffic.transfers)]
         self.matrix.marked = (
             [(picked[0], picked[-1])] if picked else {(t.source, t.target) for t in involved}
         )

@@ -1,84 +1,38 @@
 """An estimate of each device's memory over the step."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from costviewer.analysis.rollups import merged_devices
+from costviewer.analysis.devices import merged_devices
+from costviewer.analysis.layers.dataflow import Dataflow
+from costviewer.analysis.memory.loops import Piles, piles
+from costviewer.analysis.memory.usage import DeviceMemory, Held, Memory
 from costviewer.graph import metrics
 from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.model import EdgeKind, Graph
-from costviewer.graph.tensors import dense_bytes, is_reference
+from costviewer.graph.tensors import is_reference
 from costviewer.graph.trace import Trace
+from costviewer.ops.roles import DEQUEUES, POPS
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 # Fed inputs always show 0 bytes. When this share of all outputs does, eager code ran before.
 _UNSIZED_SHARE = 0.25
 # In a loop whose shapes change, a true alias may look impossible; but hardly this many of them.
 _IMPOSSIBLE_SHARE = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class DeviceMemory:
-    """Bytes in use while each of the device's operations runs."""
-
-    device: str
-    nodes: Ints
-    tensors: Floats
-    temporary: Floats
-    persistent: float
-
-    @property
-    def total(self) -> Floats:
-        return self.tensors + self.temporary + self.persistent
-
-    @property
-    def peak(self) -> int:
-        return int(self.total.max())
-
-    @property
-    def peak_node(self) -> int:
-        return int(self.nodes[self.total.argmax()])
-
-
-@dataclass(frozen=True, eq=False)
-class Memory:
-    devices: list[DeviceMemory]
-    # Sentences on the order and the sizes that were used.
-    method: str
-    # Each node's step and device, and for each buffer its producer, port, size and last step.
-    step: Ints
-    placement: Ints
-    producer: Ints
-    port: Ints
-    size: Ints
-    last_step: Ints
-    # Whether eager code spoiled the recorded sizes and aliases.
-    spoiled: bool = False
-
-    @property
-    def peak(self) -> int:
-        return max(device.peak for device in self.devices)
-
-    def alive(self, node: int) -> list[tuple[int, int, int]]:
-        """Producer, port and bytes of the buffers on its device while it runs, largest first."""
-        now, here = self.step[node], self.placement[self.producer] == self.placement[node]
-        live = np.flatnonzero(here & (self.step[self.producer] <= now) & (now <= self.last_step))
-        live = live[np.argsort(-self.size[live], kind="stable")]
-        columns = (self.producer[live], self.port[live], self.size[live])
-        return list(zip(*(column.tolist() for column in columns), strict=True))
+_MOST_BYTES = 2.0**62
 
 
 def _trace_of(graph: Graph) -> Trace | None:
     return graph.trace if graph.trace and (graph.trace.of_node >= 0).any() else None
 
 
-def _steps(graph: Graph) -> tuple[Ints, Ints]:
-    """Each node's step, and the last step that starts while it still runs."""
+def _steps(graph: Graph) -> tuple[Ints, Ints, Floats | None]:
+    """Each node's step, the last step that starts while it still runs, and its time if known."""
     flow, trace = graph.structure.flow, _trace_of(graph)
     if trace is None:
         step = np.argsort(np.lexsort((flow.stage, flow.depth)))
-        return step, step
+        return step, step, None
     started, ended = map(trace.at_first_run, (trace.records.start, trace.records.end))
     # Sends and receives are not traced, and clocks differ: no node may precede its inputs.
     earliest = np.zeros(flow.size, np.int64)
@@ -89,7 +43,9 @@ def _steps(graph: Graph) -> tuple[Ints, Ints]:
     when = ints(ready)[flow.stage]
     order = np.lexsort((started.values, flow.stage, when))
     step = np.argsort(order)
-    return step, np.maximum(step, np.searchsorted(when[order], ended.values) - 1)
+    until = np.maximum(step, np.searchsorted(when[order], ended.values) - 1)
+    times = (np.maximum(when, trace.origin) - trace.origin) / 1000
+    return step, until, times if trace.step_time else None
 
 
 def _aliased(graph: Graph, read: Ints, placement: Ints) -> Ints:
@@ -159,6 +115,30 @@ def _variables(graph: Graph, read: Ints, buffer: Ints, is_handle: Mask, inputs: 
     return np.where(is_old_style & (inputs[owners] == 0), np.arange(len(owners)), variable)
 
 
+def _only_written(graph: Graph, read: Ints, buffer: Ints, is_handle: Mask, seen: Ints) -> Floats:
+    """For each node, the bytes of a variable that the step updates and never reads.
+
+    An optimiser's slot is one. It is as large as the gradient that goes into the update.
+    """
+    target, outputs = graph.edges.target, graph.outputs
+    largest = np.zeros(len(graph), np.int64)
+    np.maximum.at(largest, target, np.append(outputs.dense_sizes, 0)[read])
+    uses = np.flatnonzero(np.append(is_handle, False)[read])
+    is_made = np.bincount(target[read >= 0], minlength=len(graph)) > 0
+    uses = uses[~np.isin(buffer[read[uses]], seen) & ~is_made[outputs.owners[buffer[read[uses]]]]]
+    sizes = np.zeros(len(graph))
+    np.maximum.at(sizes, outputs.owners[buffer[read[uses]]], largest[target[uses]])
+    return sizes
+
+
+def _alive(
+    held: tuple[Ints, Ints, Ints], spans: tuple[Ints, Ints], steps: Ints, at: int
+) -> list[Held]:
+    live = np.flatnonzero((spans[0] <= steps[at]) & (steps[at] <= spans[1]))
+    live = live[np.argsort(-held[2][live], kind="stable")]
+    return list(zip(*(column[live].tolist() for column in held), strict=True))
+
+
 def _values(graph: Graph, metric: metrics.Metric) -> Ints:
     column = graph.column(metric.key)
     return column.values if column else np.zeros(len(graph), np.int64)
@@ -171,7 +151,7 @@ def _in_use(steps: Ints, first: Ints, last: Ints, size: Ints) -> Floats:
     return np.cumsum(change)[:-1].astype(float)
 
 
-def memory(graph: Graph) -> Memory | None:
+def estimate(graph: Graph) -> Memory | None:
     """None for a graph that gives no sizes."""
     outputs, edges, operations = graph.outputs, graph.edges, graph.structure.operations
     owners, devices = outputs.owners, merged_devices(graph)
@@ -179,7 +159,7 @@ def memory(graph: Graph) -> Memory | None:
     data = edges.kind == EdgeKind.DATA
     read = np.where(data, outputs.index(edges.source, edges.port), -1)
     inputs = np.bincount(edges.target[data], minlength=len(graph))
-    dense = outputs.mapped(lambda tensor: dense_bytes(tensor.dtype, tensor.shape))
+    dense = outputs.dense_sizes
     is_handle = outputs.mapped(lambda tensor: tensor.dtype == DT_RESOURCE).astype(bool)
     aliased = _aliased(graph, read, placement)
     spoiled = _is_spoiled(graph, dense, aliased, is_handle, inputs)
@@ -193,34 +173,55 @@ def memory(graph: Graph) -> Memory | None:
     # A constant reports its one buffer twice: as its output and as persistent memory.
     is_own &= (inputs[owners] > 0) | (persistent[owners] < sizes)
     variable = _variables(graph, read, buffer, is_handle, inputs)
+    if (variable >= 0).any():
+        flow = Dataflow(graph)
+        variable[flow.does(DEQUEUES)[owners]] = -1
+        # What a loop pops was counted when it was pushed.
+        is_own &= ~flow.does(POPS)[owners]
     reads = np.flatnonzero(is_own & (variable >= 0))
     reads = reads[np.argsort(-sizes[reads], kind="stable")]
     reads = reads[np.unique(variable[reads], return_index=True)[1]]
     kept = persistent + np.bincount(owners[reads], sizes[reads], len(graph))
+    kept = kept + _only_written(graph, read, buffer, is_handle, variable[reads])
 
-    step, until = _steps(graph)
+    step, until, times = _steps(graph)
     last = until[owners]
     np.maximum.at(last, buffer, until[owners])
     np.maximum.at(last, buffer[read[read >= 0]], until[edges.target[read >= 0]])
+    if piled := piles(graph):
+        turns = np.ones(len(sizes), np.int64)
+        np.maximum.at(turns, buffer[piled.tensors], piled.turns)
+        sizes = np.minimum(sizes * turns.astype(float), _MOST_BYTES).astype(np.int64)
+        stay = buffer[np.concatenate([piled.tensors, piled.inputs])]
+        last[stay] = np.maximum(last[stay], until[piled.readers].max())
     own = np.flatnonzero(is_own & (variable < 0))
     producer, size, last = owners[own], sizes[own], last[own]
-    per_device = []
+    ports, per_device = own - np.searchsorted(owners, producer), []
     for code in np.unique(placement[operations]).tolist():
         nodes = np.flatnonzero(placement == code)
         nodes, here = nodes[np.argsort(step[nodes])], placement[producer] == code
         live = _in_use(step[nodes], step[producer[here]], last[here], size[here])
         scratch = _in_use(step[nodes], step[nodes], until[nodes], temporary[nodes])
-        held = float(kept[nodes].sum())
-        per_device.append(DeviceMemory(devices.names[code], nodes, live, scratch, held))
-    ports, method = own - np.searchsorted(owners, producer), _method(graph, spoiled)
-    return Memory(per_device, method, step, placement, producer, ports, size, last, spoiled)
+        held, spans = (producer[here], ports[here], size[here]), (step[producer[here]], last[here])
+        alive, stays = partial(_alive, held, spans, step[nodes]), float(kept[nodes].sum())
+        when = None if times is None else times[nodes]
+        name = devices.names[code]
+        per_device.append(DeviceMemory(name, nodes, live, scratch, stays, alive, when))
+    return Memory(per_device, _method(graph, spoiled, piled), spoiled)
 
 
-def _method(graph: Graph, spoiled: bool) -> str:
+def _method(graph: Graph, spoiled: bool, piled: Piles | None) -> str:
     order = "one at a time, by their depth in the graph, as there is no trace"
     if _trace_of(graph):
         order = "in the trace's order, side by side where they did there"
     sizes = (
         " Sizes are shape × type, and aliases are ignored: eager code spoiled the recorded ones."
     )
-    return f"An estimate: operations run {order}.{sizes * spoiled}"
+    loops = ""
+    if piled and len(piled.turns) and not graph.trace:
+        turns = int(piled.turns[0])
+        loops = f" Loops are taken to have {turns:,} turns, by the shape of their input."
+        loops = (
+            loops if turns else " What a loop piles up is left out, as no trace tells its turns."
+        )
+    return f"An estimate: operations run {order}.{sizes * spoiled}{loops}"

@@ -1,0 +1,97 @@
+"""A frame of the timeline while it pans and zooms, beside pyqtgraph's `BarGraphItem`."""
+
+import json
+import math
+import random
+import statistics
+import sys
+from pathlib import Path
+from typing import Any
+
+from measuring import in_fresh_process, print_table, seconds
+
+from costviewer.schema.run_metadata_pb2 import RunMetadata
+
+SIZE, THREADS, OPERATIONS = (1100, 600), 16, 2000
+
+
+def _written(events: int, folder: Path) -> Path:
+    """A long loop, on so many threads that are mostly busy."""
+    run, chance, clocks = RunMetadata(), random.Random(0), [1] * THREADS
+    records = run.step_stats.dev_stats.add(device="/device:CPU:0").node_stats
+    for event in range(events):
+        thread, length = event % THREADS, int(chance.lognormvariate(2, 1.5))
+        records.add(
+            node_name=f"while/layer_{event % OPERATIONS}/MatMul",
+            thread_id=thread + 1,
+            all_start_micros=clocks[thread],
+            op_end_rel_micros=length,
+        )
+        clocks[thread] += length + chance.randrange(1, 10)
+    (path := folder / f"trace_{events}.pb").write_bytes(run.SerializeToString())
+    return path
+
+
+def _mean_frame(widget: Any, view: Any, length: float, widest: float, count: int) -> float:
+    """Between `widest` of the step and half of that, and from side to side."""
+    from PySide6.QtTest import QTest
+
+    widget.resize(*SIZE)
+    widget.show()
+    QTest.qWait(300)
+
+    def frame(at: float) -> None:
+        span = length * widest / 2 ** math.sin(math.pi * at)
+        left = (length - span) * (1 + math.sin(20 * at)) / 2
+        view.setXRange(left, left + span, padding=0)
+        widget.viewport().repaint()
+
+    times = [seconds(lambda at=each / count: frame(at)) for each in range(count)]
+    return 1000 * statistics.mean(times)
+
+
+def _measure(file: Path) -> list[float]:
+    import numpy as np
+    import pyqtgraph as pg
+
+    from costviewer.document.opening import open_path
+    from costviewer.graph.metrics import TIME
+    from costviewer.paint.application import application
+    from costviewer.paint.timeline import TimelinePlots
+    from costviewer.present.themes import LIGHT
+    from costviewer.present.timeline import plain_timeline
+    from costviewer.session.heat_choice import Colouring
+
+    application()
+    graph = open_path(file).graph()
+    picture = plain_timeline(graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT)
+    rows, length = picture.timeline.rows, picture.timeline.length
+    widget = pg.GraphicsLayoutWidget()
+    plots, close_by = TimelinePlots(widget, picture), 2000 / length
+    ours = [_mean_frame(widget, plots.view, length, widest, 120) for widest in (1, close_by)]
+    widget.close()
+    peer = pg.PlotWidget()
+    bars = pg.BarGraphItem(
+        x0=np.concatenate([row.start for row in rows]),
+        x1=np.concatenate([row.end for row in rows]),
+        y0=np.concatenate([np.full(len(row.start), at) for at, row in enumerate(rows)]),
+        height=0.8,
+        pen=pg.mkPen(None),
+        brush="orange",
+    )
+    peer.addItem(bars)
+    return [*ours, _mean_frame(peer, peer.getViewBox(), length, 1, 12)]
+
+
+def main(folder: Path) -> None:
+    rows = [
+        (f"{events:,} events", *(f"{ms:.1f}" for ms in times))
+        for events in (10_000, 1_000_000)
+        for times in [in_fresh_process(__file__, _written(events, folder))]
+    ]
+    header = ["Timeline, mean ms a frame", "All in view", "Close by, with names", "BarGraphItem"]
+    print_table(header, rows)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(Path(sys.argv[1]))))

@@ -1,0 +1,157 @@
+"""What else differs between a node and its partner in an older graph, beside its costs."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from google.protobuf import text_format
+
+from costviewer.analysis.comparison import Comparison
+from costviewer.graph.arrays import Ints, parted
+from costviewer.graph.columns import Labels
+from costviewer.graph.devices import short_device
+from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.tensors import shape_text
+from costviewer.graph.text import shortened
+from costviewer.schema.graph_pb2 import AttrValue, NodeDef
+
+# By name: a node's `NodeDef`, serialised, with a checksum in place of each large attribute.
+Definitions = Mapping[str, bytes]
+_LARGEST_ATTRIBUTE, _LONGEST_TEXT = 1024, 200
+# The first is reported as a shape, and the second differs in every run.
+_NOT_ATTRIBUTES = frozenset({"_output_shapes", "send_device_incarnation"})
+
+
+class Changed(NamedTuple):
+    node: int
+    what: str
+    old: str | None
+    new: str | None
+    attribute: str | None = None
+
+
+def definitions(nodes: Iterable[NodeDef]) -> Definitions:
+    found = {}
+    for node in nodes:
+        if len(data := node.SerializeToString(deterministic=True)) > _LARGEST_ATTRIBUTE:
+            small = NodeDef(attr={key: _small(value) for key, value in node.attr.items()})
+            data = small.SerializeToString(deterministic=True)
+        found[node.name] = data
+    return found
+
+
+def _small(value: AttrValue) -> AttrValue:
+    if len(data := value.SerializeToString(deterministic=True)) <= _LARGEST_ATTRIBUTE:
+        return value
+    return AttrValue(placeholder=f"{len(data):,} bytes, checksum {zlib.crc32(data):08x}")
+
+
+def changed(comparison: Comparison, before: Definitions, after: Definitions) -> list[Changed]:
+    """In the order of the new graph's nodes."""
+    old, new, in_old = comparison.old, comparison.new, comparison.in_old[: len(comparison.new)]
+    nodes = np.flatnonzero((in_old >= 0) & new.structure.operations)
+    found = [
+        *_labels("op", old.ops, new.ops, nodes, in_old, str),
+        *_inputs(comparison, nodes),
+        *_attributes(old, new, nodes, in_old, before, after),
+        *_shapes(old, new, nodes, in_old),
+        *_labels("device", old.devices, new.devices, nodes, in_old, short_device),
+    ]
+    return sorted(found, key=lambda each: each.node)
+
+
+def _labels(
+    what: str, old: Labels, new: Labels, nodes: Ints, in_old: Ints, text: Callable[[str], str]
+) -> Iterator[Changed]:
+    """A file that names no ops at all has not changed them."""
+    texts = Labels.of(map(text, (*old.names, *new.names)))
+    before, after = (
+        texts.codes[old.codes[in_old[nodes]]],
+        texts.codes[len(old.names) + new.codes[nodes]],
+    )
+    if what != "op" or (any(old.names) and any(new.names)):
+        for node, a, b in np.stack([nodes, before, after], 1)[before != after].tolist():
+            yield Changed(node, what, texts.names[a] or None, texts.names[b] or None)
+
+
+def _shapes(old: Graph, new: Graph, nodes: Ints, in_old: Ints) -> Iterator[Changed]:
+    for node, was in zip(nodes.tolist(), in_old[nodes].tolist(), strict=True):
+        if (before := old.outputs.by_node[was]) != (after := new.outputs.by_node[node]):
+            shapes = [[tensor.shape for tensor in each] for each in (before, after)]
+            if any(None not in pair and pair[0] != pair[1] for pair in zip(*shapes, strict=False)):
+                yield Changed(node, "shape", *(", ".join(map(shape_text, each)) for each in shapes))
+
+
+def _listed(graph: Graph) -> Ints:
+    real = graph.structure.real_edges
+    return np.compress(graph.edges.kind[real] != EdgeKind.TRANSFER, real)
+
+
+def _signatures(graph: Graph, identity: Ints) -> Ints:
+    """Equal for nodes with the same inputs. The order counts for data, and not for control."""
+    edges, listed = graph.edges, _listed(graph)
+    is_data = edges.kind[listed] == EdgeKind.DATA
+    mixed = np.zeros(len(listed), np.uint64)
+    for part in (
+        identity[edges.source[listed]],
+        edges.port[listed],
+        (edges.slot[listed] + 1) * is_data,
+    ):
+        mixed = (mixed ^ mixed >> 29 ^ (part + 1).astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    sums = np.zeros(len(graph), np.uint64)
+    np.add.at(sums, edges.target[listed], mixed ^ mixed >> 32)
+    return sums.astype(np.int64)
+
+
+def _input_texts(graph: Graph, nodes: Ints) -> dict[int, str]:
+    edges, listed = graph.edges, _listed(graph)
+    listed = listed[np.isin(edges.target[listed], nodes)]
+
+    def text(edge: int) -> str:
+        name, port = graph.names[edges.source[edge]], edges.port[edge]
+        return (
+            f"^{name}" if edges.kind[edge] == EdgeKind.CONTROL else name + f":{port}" * bool(port)
+        )
+
+    by_node = parted(edges.target[listed], listed)
+    return {node: ", ".join(map(text, each.tolist())) for node, each in by_node}
+
+
+def _inputs(comparison: Comparison, nodes: Ints) -> Iterator[Changed]:
+    old, new, in_old = comparison.old, comparison.new, comparison.in_old
+    in_new = np.full(len(old), -1)
+    in_new[in_old[in_old >= 0]] = np.flatnonzero(in_old >= 0)
+    signatures = (
+        _signatures(old, in_new)[in_old[nodes]],
+        _signatures(new, np.arange(len(new)))[nodes],
+    )
+    nodes = nodes[signatures[0] != signatures[1]]
+    before, after = _input_texts(old, in_old[nodes]), _input_texts(new, nodes)
+    for node in nodes.tolist():
+        yield Changed(node, "input", before.get(int(in_old[node])), after.get(node))
+
+
+def _attributes(
+    old: Graph, new: Graph, nodes: Ints, in_old: Ints, before: Definitions, after: Definitions
+) -> Iterator[Changed]:
+    for node in nodes.tolist() if before and after else ():
+        was, now = before.get(old.names[in_old[node]]), after.get(new.names[node])
+        if was and now and was != now:
+            first, second = NodeDef.FromString(was).attr, NodeDef.FromString(now).attr
+            for key in sorted({*first, *second} - _NOT_ATTRIBUTES):
+                values = first.get(key), second.get(key)
+                if _bytes(values[0]) != _bytes(values[1]):
+                    yield Changed(node, "attribute", _text(values[0]), _text(values[1]), key)
+
+
+def _bytes(value: AttrValue | None) -> bytes | None:
+    return None if value is None else _small(value).SerializeToString(deterministic=True)
+
+
+def _text(value: AttrValue | None) -> str | None:
+    if value is None:
+        return None
+    text = value.placeholder or text_format.MessageToString(value, as_one_line=True)
+    field, _, plain = text.partition(": ")
+    return shortened(plain if field.isidentifier() else text, _LONGEST_TEXT)

@@ -1,0 +1,1 @@
+"""Each device's memory over the step."""

@@ -1,0 +1,58 @@
+"""Bytes in use, at points in the course of the step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from costviewer.graph.arrays import Floats, Ints
+
+# A buffer's producer, port and bytes.
+Held = tuple[int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceMemory:
+    device: str
+    # For each point: the node that runs or allocates then, and the bytes.
+    nodes: Ints
+    tensors: Floats
+    temporary: Floats
+    # Variables, the optimiser's state and constants: all that stays from step to step.
+    persistent: float
+    # The buffers that make up `tensors` at a point, largest first.
+    alive: Callable[[int], list[Held]]
+    # Each point's microseconds since the step began, if there is a trace.
+    times: Floats | None = None
+    is_measured: bool = False
+
+    @property
+    def total(self) -> Floats:
+        return self.tensors + self.temporary + self.persistent
+
+    @property
+    def peak(self) -> int:
+        return int(self.total.max())
+
+    @property
+    def peak_point(self) -> int:
+        return int(self.total.argmax())
+
+    @property
+    def peak_node(self) -> int:
+        return int(self.nodes[self.peak_point])
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    devices: list[DeviceMemory]
+    # Sentences on where the figures come from.
+    method: str
+    # Whether eager code spoiled the recorded sizes and aliases.
+    spoiled: bool = False
+
+    @property
+    def fullest(self) -> DeviceMemory:
+        return max(self.devices, key=lambda device: device.peak)
+
+    @property
+    def peak(self) -> int:
+        return self.fullest.peak

@@ -1,0 +1,90 @@
+"""Where a cost graph's time gives way to the trace's.
+
+TensorFlow writes the slowest record of each name. That is one turn of a loop, and it may be the
+time of a node of the same name inside a function.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.metrics import TIME, TRACED
+from costviewer.graph.model import Graph
+from costviewer.graph.trace import Trace
+
+# Shorter times are equal by chance.
+_TELLING_MICROS, _NOISE_MICROS = 3, 10
+_MOSTLY = 0.8
+
+
+def has_namesake(trace: Trace) -> Mask:
+    """For each node: whether a function's body has one of its name."""
+    written = trace.records.name.codes[trace.first]
+    return trace.by_node((np.bincount(written)[written] > 1).astype(np.int64)).values > 0
+
+
+def _extremes(trace: Trace) -> tuple[Ints, Ints]:
+    """The fastest and the slowest record of each node's name."""
+    records, counted = trace.records, trace.counted
+    written = records.name.codes[trace.first]
+    fastest, slowest = (
+        np.full(len(records.name.names), 2**62),
+        np.zeros(len(records.name.names), int),
+    )
+    np.minimum.at(fastest, written[records.operation[counted]], records.micros[counted])
+    np.maximum.at(slowest, written[records.operation[counted]], records.micros[counted])
+    return trace.by_node(fastest[written]).values, trace.by_node(slowest[written]).values
+
+
+def repeated(graph: Graph) -> Mask:
+    """The nodes whose name the trace has more than once."""
+    if not (trace := graph.trace):
+        return np.zeros(len(graph), bool)
+    return (
+        (trace.by_node(trace.turns).values > 1) | has_namesake(trace)
+    ) & graph.structure.operations
+
+
+def mistaken(graph: Graph) -> Ints:
+    """For `Trace.mistaken`. A time that no single turn can have taken was edited, and stays."""
+    trace, is_repeated = graph.trace, repeated(graph)
+    assert trace
+    found = np.full(len(trace.names), -1)
+    if not is_repeated.any():
+        return found
+    own, total = graph.costs[TIME.key].values, graph.costs[TRACED.key].values.astype(float)
+    fastest, slowest = _extremes(trace)
+    telling = (slowest >= _TELLING_MICROS) & graph.structure.operations
+    is_one_turn = own == slowest
+    # Otherwise the cost graph is of other steps than the trace, as a median of them is.
+    if (is_one_turn | (own == total))[telling].sum() < _MOSTLY * telling.sum():
+        between, long = np.sqrt(np.abs(slowest * total)), is_repeated & (total >= 2.0 * slowest)
+        votes = own[long & (total > 0)] <= between[long & (total > 0)]
+        most = np.maximum(between, 2.0 * slowest + _NOISE_MICROS)
+        holds_one_turn = 2 * votes.sum() > len(votes)
+        is_one_turn = np.where(has_namesake(trace), is_one_turn, False)
+        is_one_turn |= holds_one_turn & (own >= fastest // 2) & (own <= most)
+    nodes = np.flatnonzero(is_repeated & is_one_turn & (own != total) & (own >= 0))
+    found[trace.of_node[nodes]] = own[nodes]
+    return found
+
+
+def corrected(graph: Graph) -> Graph:
+    """From a graph with the file's own times. One that was edited since it was opened stays."""
+    if not (trace := graph.trace):
+        return graph
+    own, wrong = graph.costs[TIME.key], trace.by_node(trace.mistaken)
+    nodes = np.flatnonzero(wrong.known & (wrong.values >= 0) & (wrong.values == own.values))
+    if not len(nodes):
+        return replace(graph, may_count_one_turn=False)
+    times = own.replaced(nodes, graph.costs[TRACED.key].taken(nodes))
+    is_loop = (trace.by_node(trace.turns).values[nodes] > 1).any()
+    which = "all turns of a loop" if is_loop else "nodes that are named like one in a function"
+    return replace(
+        graph,
+        costs={**graph.costs, TIME.key: times},
+        own_times=own,
+        may_count_one_turn=False,
+        time_source=f"the cost graph, and the trace for {which}",
+    )

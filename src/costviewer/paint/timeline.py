@@ -1,0 +1,184 @@
+"""A timeline as a pyqtgraph plot, with a device's memory lined up below it."""
+
+import html
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.memory.usage import DeviceMemory
+from costviewer.analysis.timeline import Row
+from costviewer.graph.arrays import Floats, Ints, Mask
+from costviewer.graph.devices import short_device
+from costviewer.graph.text import printable, shortened
+from costviewer.paint.axes import BytesAxis, themed_plot
+from costviewer.paint.drawing import LEFT, draw_text, ink_on, text_width
+from costviewer.paint.memory_plot import draw_curves
+from costviewer.present.themes import Colours, rgb
+from costviewer.present.timeline import TimelinePicture
+
+LOWEST_ROW, HIGHEST_ROW, MEMORY_HEIGHT = 16, 34, 120
+_LONGEST_TITLE, _MOST_MEMORY_POINTS = 30, 4000
+_NARROWEST_LABEL, _NARROWEST_OUTLINED = 34, 4
+# An event that fills next to nothing of its pixel still shows.
+_FAINTEST = 0.6
+# So much of the outline's grey keeps a cold bar apart from the paper.
+_GREY = 0.18
+
+
+def _runs(values: Ints) -> tuple[Ints, Ints]:
+    """Where each run of equal values starts, and how long it is."""
+    starts = np.flatnonzero(np.diff(values, prepend=values[0] - 1))
+    return starts, np.diff(starts, append=len(values))
+
+
+class Bars(pg.GraphicsObject):  # type: ignore[misc]
+    """A child of the view box itself, so it paints in pixels: one bar at most for each."""
+
+    def __init__(self, view_box: Any, picture: TimelinePicture, as_shapes: bool) -> None:
+        super().__init__()
+        self.picture, self._view_box, self._as_shapes = picture, view_box, as_shapes
+        self.setParentItem(view_box)
+        view_box.sigRangeChanged.connect(self._moved)
+        view_box.sigResized.connect(self._moved)
+
+    def _moved(self) -> None:
+        self.prepareGeometryChange()
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(self._view_box.rect())
+
+    def _rows_in_view(self) -> Iterator[tuple[int, QRectF]]:
+        room, (top, bottom) = self.boundingRect(), self._view_box.viewRange()[1]
+        height = room.height() / (bottom - top)
+        for place in range(
+            max(int(top), 0), min(math.ceil(bottom), len(self.picture.timeline.rows))
+        ):
+            yield place, QRectF(0, round((place - top) * height), room.width(), round(height))
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        picture, (left, right) = self.picture, self._view_box.viewRange()[0]
+        count = max(int(self.boundingRect().width()), 1)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        for place, rect in self._rows_in_view():
+            row, bars = picture.timeline.rows[place], rect.adjusted(0, 2, 0, -3)
+            if row.title and place:
+                painter.fillRect(
+                    QRectF(0, rect.top(), rect.width(), 1), QColor(picture.theme.window)
+                )
+            event, busy = row.columns(left, right, count)
+            fills = picture.fills(row.records[event])
+            self._strip(painter, bars, _shaded(picture, fills, event, busy), event >= 0)
+            _label(painter, picture, row, event, fills, bars)
+            for colour, rows in picture.underlined:
+                is_marked = rows[place].columns(left, right, count).event >= 0
+                under = QRectF(0, bars.bottom(), bars.width(), 3)
+                self._strip(painter, under, np.tile(rgb(colour), (count, 1)), is_marked)
+
+    def _strip(self, painter: QPainter, rect: QRectF, colours: Colours, is_drawn: Mask) -> None:
+        wide = colours.astype(np.int64)
+        pixels = (0xFF000000 | wide[:, 0] << 16 | wide[:, 1] << 8 | wide[:, 2]) * is_drawn
+        if not self._as_shapes:
+            data = pixels.astype(np.uint32).tobytes()
+            image = QImage(data, len(pixels), 1, QImage.Format.Format_ARGB32_Premultiplied)
+            painter.drawImage(rect, image)
+            return
+        for start, length in np.stack(_runs(pixels), 1).tolist():
+            if pixels[start]:
+                bar = QRectF(start, rect.top(), length, rect.height())
+                painter.fillRect(bar, QColor(*colours[start].tolist()))
+
+
+def _shaded(picture: TimelinePicture, fills: Colours, event: Ints, busy: Floats) -> Colours:
+    """Paler where a pixel is partly idle, and with a line at the start of each wide bar."""
+    theme, (starts, lengths) = picture.theme, _runs(event)
+    grey = np.repeat(np.where(lengths < _NARROWEST_OUTLINED, 2 * _GREY, _GREY), lengths)[:, None]
+    grey[starts[lengths >= _NARROWEST_OUTLINED]] = 0.7
+    strength = np.clip(busy, _FAINTEST, 1)[:, None]
+    colours = (fills * (1 - grey) + rgb(theme.line) * grey) * strength
+    return np.asarray(np.round(colours + rgb(theme.paper) * (1 - strength)), np.uint8)
+
+
+def _label(
+    painter: QPainter, picture: TimelinePicture, row: Row, event: Ints, fills: Colours, rect: QRectF
+) -> None:
+    starts, lengths = _runs(event)
+    wide = (lengths >= _NARROWEST_LABEL) & (event[starts] >= 0)
+    for start, length in np.stack([starts, lengths], 1)[wide].tolist():
+        painter.setPen(ink_on(QColor(*fills[start + length // 2].tolist())))
+        line = QRectF(start + 3, rect.top(), length - 5, rect.height())
+        name = picture.name(int(row.records[event[start]]))
+        draw_text(painter, line, name, 11, LEFT, elide=Qt.TextElideMode.ElideLeft)
+
+
+class TimelinePlots:
+    """Fills a layout of pyqtgraph's."""
+
+    def __init__(
+        self, layout: Any, picture: TimelinePicture, view_box: Any = None, as_shapes: bool = False
+    ) -> None:
+        self._layout, rows = layout, picture.timeline.rows
+        self.lanes = themed_plot(picture.theme, pg.AxisItem("left"), view_box)
+        self.memory: Any = None
+        self.view = self.lanes.vb
+        titles = [printable(shortened(row.title, _LONGEST_TITLE)) for row in rows]
+        self._margin = max(66, *(text_width(title, 13) + 14 for title in titles))
+        axis = self.lanes.getAxis("left")
+        axis.setTicks([[(place + 0.5, title) for place, title in enumerate(titles) if title]])
+        axis.setStyle(tickLength=0, hideOverlappingLabels=False)
+        axis.setWidth(self._margin)
+        layout.addItem(self.lanes, 0, 0)
+        self.bars = Bars(self.view, picture, as_shapes)
+        self._length = max(picture.timeline.length, 1)
+        self.view.invertY(True)
+        self.view.setLimits(xMin=0, xMax=self._length, minXRange=min(1, self._length), yMin=0)
+        self.view.sigResized.connect(self._fit_rows)
+        self.fit()
+
+    def fit(self) -> None:
+        self.view.setXRange(0, self._length, padding=0)
+        self._fit_rows()
+
+    def _fit_rows(self) -> None:
+        """Those that there is no room for are reached by panning."""
+        count, room = len(self.bars.picture.timeline.rows), max(self.view.height(), LOWEST_ROW)
+        shown = room / min(max(room / count, LOWEST_ROW), HIGHEST_ROW)
+        self.view.setLimits(yMax=max(count, shown))
+        self.view.setYRange(0, shown, padding=0)
+
+    def show_memory(self, analyses: Analyses, device: DeviceMemory | None) -> None:
+        if self.memory:
+            self.memory.setXLink(None)
+            self._layout.removeItem(self.memory)
+        self.lanes.showAxis("bottom", device is None)
+        self.memory = plot = device and themed_plot(self.bars.picture.theme, BytesAxis("left"))
+        if plot and device:
+            key = draw_curves(plot, analyses, device, _MOST_MEMORY_POINTS)
+            how = "measured" if device.is_measured else "estimated"
+            name = printable(f"{short_device(device.device)} memory, {how}".strip())
+            ink = self.bars.picture.theme.ink
+            label = pg.TextItem(
+                html=f"<span style='color:{ink}'>{html.escape(name)} &nbsp; {key}</span>"
+            )
+            label.setParentItem(plot.vb)
+            plot.getAxis("left").setWidth(self._margin)
+            plot.setFixedHeight(MEMORY_HEIGHT)
+            plot.setMouseEnabled(True, False)
+            plot.setRange(
+                xRange=self.view.viewRange()[0], yRange=(0, device.peak * 1.4 + 1), padding=0
+            )
+            plot.vb.setLimits(xMin=0, xMax=self._length)
+            self._layout.addItem(plot, 1, 0)
+            plot.setXLink(self.lanes)
+
+
+def timed_memory(analyses: Analyses) -> list[DeviceMemory]:
+    """The fullest first."""
+    devices = analyses.memory.devices if analyses.memory else []
+    return sorted((each for each in devices if each.times is not None), key=lambda d: -d.peak)

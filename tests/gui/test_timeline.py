@@ -1,0 +1,123 @@
+"""The Timeline page, and its exports."""
+
+import json
+import random
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from gui_driver import LEFT, NO_KEY
+from PySide6.QtCore import QPointF
+from support import document, sample
+
+import costviewer
+from costviewer.analysis.timeline import Row, packed, timeline
+from costviewer.schema.run_metadata_pb2 import RunMetadata
+
+CNN, FILTER = "cnn_4cpu_train.runmeta.pb", "gradients/block1/Conv2D_grad/Conv2DBackpropFilter"
+
+
+def page_of(app, name):
+    app.open(name)
+    app.press("Alt+5")
+    return app.page("timeline")
+
+
+def spot(page, time, row):
+    return page.widget.mapFromScene(page.plots.view.mapViewToScene(QPointF(time, row + 0.5)))
+
+
+def test_rows_never_overlap_and_are_as_few_as_can_be():
+    chance = random.Random(0)
+    start = np.sort([chance.randrange(1000) for _ in range(300)])
+    end = start + [chance.randrange(1, 40) for _ in start]
+    rows = packed(start, end)
+    for row in set(rows):
+        assert all(end[a] <= start[b] for a, b in pairwise(np.flatnonzero(rows == row)))
+    assert rows.max() + 1 == max(((start <= at) & (at < end)).sum() for at in start)
+
+
+def test_a_pixel_shows_an_event_however_short_and_tells_how_busy_it_is():
+    row = Row("", np.arange(3), np.array([0.0, 25.5, 40]), np.array([15.0, 25.5, 41]))
+    event, busy = row.columns(0, 60, 6)
+    assert event.tolist()[:3] + event.tolist()[4:] == [0, 0, 1, 2, -1]
+    assert busy.tolist() == pytest.approx([1, 0.5, 0, 0, 0.1, 0])
+
+
+def test_each_kernel_and_copy_has_one_bar_in_a_lane_of_its_own():
+    trace = costviewer.open(sample("gpu_copies_streams.run.pbtxt"))._file.graph().trace
+    assert [(row.title, len(row.records)) for row in timeline(trace).rows] == [
+        ("CPU:0", 2),
+        *(("GPU:0 launches", 1), ("GPU:0 kernels", 1), ("GPU:0 copies", 2)),
+        *(("GPU:1 launches", 1), ("GPU:1 kernels", 1), ("GPU:1 copies", 1)),
+    ]
+
+
+def test_a_bar_has_its_heat_and_a_click_selects_its_node_in_every_page(app):
+    page = page_of(app, CNN)
+    picture = page.plots.bars.picture
+    row = [row.title for row in picture.timeline.rows].index("CPU:1") + 1
+    colours = [
+        page.widget.grab().toImage().pixelColor(spot(page, t, row - 0.3)) for t in (61e3, 70e3)
+    ]
+    assert colours[0].lightness() < 100 and colours[1].name() == picture.theme.paper
+    app.qtbot.mouseClick(page.widget.viewport(), LEFT, NO_KEY, spot(page, 60_000, row))
+    assert app.selected == [FILTER] and app.panels.properties.subject.name == FILTER
+    assert "step time 75.6 ms  ·  work 96.7 ms, 1.3× parallel" in app.status
+
+
+def test_a_span_selects_what_ran_in_it_and_memory_stays_lined_up(app):
+    page = page_of(app, CNN)
+    page.select_span(50_000, 55_000)
+    assert sorted(app.selected) == [FILTER, FILTER.replace("Filter", "Input")]
+    app.run("zoom_in")
+    app.press("Right")
+    (left, right), view, below = (
+        page.plots.view.viewRange()[0],
+        page.plots.view,
+        page.plots.memory.vb,
+    )
+    assert 0 < left < right - 50_000 and right - left < 60_000
+    for time in (left, right):
+        across = [each.mapViewToScene(QPointF(time, 0)).x() for each in (view, below)]
+        assert across[0] == pytest.approx(across[1], abs=1.5)
+
+
+def test_a_found_node_is_brought_into_view_and_the_critical_path_is_lit(app):
+    page = page_of(app, CNN)
+    app.find("head/BiasAdd")
+    left, right = page.plots.view.viewRange()[0]
+    assert right - left < 10_000 and app.tab.navigation.page.key == "timeline"
+    app.tab.query.search("")
+    app.press("Ctrl+K")
+    colour, rows = page.plots.bars.picture.underlined[0]
+    assert colour == page.plots.bars.picture.theme.critical
+    assert sum((row.end - row.start).sum() for row in rows) == pytest.approx(74_115, rel=0.002)
+
+
+def test_a_file_with_no_trace_says_how_to_get_one(app, tmp_path):
+    assert "costviewer capture" in page_of(app, "mlp_train.cost.pb").notice.text()
+    with pytest.raises(costviewer.Error, match="no trace"):
+        costviewer.open(sample("mlp_train.cost.pb")).export(tmp_path / "a.trace.json")
+
+
+def test_a_chrome_trace_has_every_record_even_one_of_no_length(tmp_path):
+    doc = costviewer.open(sample("rnn_while_train.runmeta.pb"))
+    doc.export(path := tmp_path / "run.trace.json")
+    events = [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] == "X"]
+    records = [r for device in doc.message.step_stats.dev_stats for r in device.node_stats]
+    assert sorted(e["name"] for e in events) == sorted(r.node_name for r in records)
+    assert max(e["ts"] + e["dur"] for e in events) == pytest.approx(10_562, abs=1)
+
+
+def test_its_svg_keeps_names_as_text_and_has_no_more_bars_than_pixels(app, tmp_path):
+    run = RunMetadata()
+    listed = run.step_stats.dev_stats.add(device="<i>/cpu:0").node_stats
+    listed.add(node_name="<b>&", all_start_micros=1, op_end_rel_micros=20_000)
+    for n in range(20_000):
+        listed.add(node_name=f"n{n}", all_start_micros=20_001 + 3 * n, op_end_rel_micros=n % 3)
+    document(run).export(path := tmp_path / "out.svg", view="timeline")
+    elements = list(ElementTree.parse(path).iter())
+    assert "<b>&" in {each.text for each in elements if each.tag.endswith("text")}
+    assert sum(each.tag.endswith(("rect", "path")) for each in elements) < 1600
