@@ -76,8 +76,6 @@ def _measure(file: Path) -> list[float]:
         x1=np.concatenate([row.end for row in rows]),
         y0=np.concatenate([np.full(len(row.start), at) for at, row in enumerate(rows)]),
         height=0.8,
-        pen=pg.mkPen(None),
-        brush="orange",
     )
     peer.addItem(bars)
     return [*ours, _mean_frame(peer, peer.getViewBox(), length, 1, 12)]

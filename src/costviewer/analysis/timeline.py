@@ -51,14 +51,14 @@ class Row:
         """It takes about as long for a million events as for a thousand."""
         if not len(self.records):
             return Columns(np.full(count, -1), np.zeros(count))
-        points = np.linspace(left, right, 2 * count + 1)
+        points = left + np.arange(2 * count + 1) * ((right - left) / (2 * count))
         latest = np.searchsorted(self.start, points, "right") - 1
         start, end = self.start[latest], self.end[latest]
         busy = np.where(latest < 0, 0, self._busy_before[latest] + np.minimum(points, end) - start)
         at_middle = (latest[1::2] >= 0) & (end[1::2] >= points[1::2])
         touches = (latest[2::2] >= 0) & (end[2::2] >= points[:-1:2])
         event = np.where(at_middle, latest[1::2], np.where(touches, latest[2::2], -1))
-        return Columns(event, np.diff(busy[::2]) * count / (right - left))
+        return Columns(event, (busy[2::2] - busy[:-1:2]) * (count / (right - left)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,11 @@
 """Opens the window, for the command and for Python. Importing this loads no Qt."""
 
+import gc
 import io
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,14 +33,26 @@ def _run(app: "QApplication", window: "Window") -> int:
         sys.setswitchinterval(interval)
 
 
-def run_window(files: Sequence[str], example: str | None, **options: Any) -> int:
-    from costviewer.gui.examples import example_named
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Modules make many objects and no garbage, so the collector need never look at them."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
-    chosen = None if example is None else example_named(example)
-    piped = sys.stdin.buffer.read() if "-" in files and sys.stdin else b""
-    app = application()
-    from costviewer.gui.fileio.opener import Request
-    from costviewer.gui.shell.window import Window
+
+def run_window(files: Sequence[str], example: str | None, **options: Any) -> int:
+    with _uncollected():
+        from costviewer.gui.examples import example_named
+
+        chosen = None if example is None else example_named(example)
+        piped = sys.stdin.buffer.read() if "-" in files and sys.stdin else b""
+        app = application()
+        from costviewer.gui.fileio.opener import Request
+        from costviewer.gui.shell.window import Window
 
     # Unsaved edits are in a recovery file, so Ctrl+C may end the program as it does any other.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -10,7 +10,12 @@ from costviewer.errors import Error
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-_BEFORE_QT = "present.summary", "present.legends", "present.details", "present.properties.subject"
+_BEFORE_QT = (
+    *(f"costviewer.present.{name}" for name in ("summary", "legends", "details")),
+    *("costviewer.present.properties.subject", "costviewer.export.formats"),
+    # `np.unique` loads it on its first call.
+    "numpy.ma",
+)
 _ONLY_DRAWS = "onlyDraws"
 _LIBRARIES = (
     "On Debian or Ubuntu, run: sudo apt install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
@@ -24,7 +29,7 @@ def application(platforms: str | None = None) -> "QApplication":
     """For a window, or with `platforms` only to draw: on Linux, on the first that works."""
     # PySide reads the source of every module that is imported after it, so these go first.
     for module in _BEFORE_QT:
-        import_module(f"costviewer.{module}")
+        import_module(module)
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication

@@ -12,14 +12,13 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory.usage import DeviceMemory
-from costviewer.analysis.timeline import Row
-from costviewer.graph.arrays import Floats, Ints, Mask
+from costviewer.graph.arrays import Floats, Ints
 from costviewer.graph.devices import short_device
 from costviewer.graph.text import printable, shortened
 from costviewer.paint.axes import BytesAxis, themed_plot
 from costviewer.paint.drawing import LEFT, draw_text, ink_on, text_width
 from costviewer.paint.memory_plot import draw_curves
-from costviewer.present.themes import Colours, rgb
+from costviewer.present.themes import Colours, Theme, rgb
 from costviewer.present.timeline import TimelinePicture
 
 LOWEST_ROW, HIGHEST_ROW, MEMORY_HEIGHT = 16, 34, 120
@@ -32,9 +31,16 @@ _GREY = 0.18
 
 
 def _runs(values: Ints) -> tuple[Ints, Ints]:
-    """Where each run of equal values starts, and how long it is."""
-    starts = np.flatnonzero(np.diff(values, prepend=values[0] - 1))
-    return starts, np.diff(starts, append=len(values))
+    """Where each run of equal values starts in the flattened rows, and how long it is."""
+    is_first = np.ones(values.shape, bool)
+    is_first[..., 1:] = values[..., 1:] != values[..., :-1]
+    starts = np.flatnonzero(is_first)
+    return starts, np.append(starts[1:], values.size) - starts
+
+
+def _packed(colours: Colours) -> Ints:
+    wide = colours.astype(np.int64)
+    return 0xFF000000 | wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
 
 
 class Bars(pg.GraphicsObject):  # type: ignore[misc]
@@ -65,25 +71,39 @@ class Bars(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_: Any) -> None:
         picture, (left, right) = self.picture, self._view_box.viewRange()[0]
         count = max(int(self.boundingRect().width()), 1)
+        if not (in_view := list(self._rows_in_view())):
+            return
+        rows = [picture.timeline.rows[place] for place, _ in in_view]
+        columns = [row.columns(left, right, count) for row in rows]
+        records = np.stack(
+            [
+                np.where(each.event < 0, -1, row.records[each.event])
+                for row, each in zip(rows, columns, strict=True)
+            ]
+        )
+        starts, lengths = _runs(records)
+        fills = picture.fills(records.take(starts))
+        busy = np.concatenate([each.busy for each in columns])
+        pixels = _shaded(picture.theme, fills, starts, lengths, busy).reshape(records.shape)
+        bars = [rect.adjusted(0, 2, 0, -3) for _, rect in in_view]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for place, rect in self._rows_in_view():
-            row, bars = picture.timeline.rows[place], rect.adjusted(0, 2, 0, -3)
-            if row.title and place:
-                painter.fillRect(
-                    QRectF(0, rect.top(), rect.width(), 1), QColor(picture.theme.window)
-                )
-            event, busy = row.columns(left, right, count)
-            fills = picture.fills(row.records[event])
-            self._strip(painter, bars, _shaded(picture, fills, event, busy), event >= 0)
-            _label(painter, picture, row, event, fills, bars)
-            for colour, rows in picture.underlined:
-                is_marked = rows[place].columns(left, right, count).event >= 0
-                under = QRectF(0, bars.bottom(), bars.width(), 3)
-                self._strip(painter, under, np.tile(rgb(colour), (count, 1)), is_marked)
+        for (place, rect), bar, strip in zip(in_view, bars, pixels * (records >= 0), strict=True):
+            if picture.timeline.rows[place].title and place:
+                line = QRectF(0, rect.top(), rect.width(), 1)
+                painter.fillRect(line, QColor(picture.theme.window))
+            self._strip(painter, bar, strip)
+            for colour, marked in picture.underlined:
+                is_marked = marked[place].columns(left, right, count).event >= 0
+                under = QRectF(0, bar.bottom(), bar.width(), 3)
+                self._strip(painter, under, _packed(rgb(colour)) * is_marked)
+        for run in np.flatnonzero((lengths >= _NARROWEST_LABEL) & (records.take(starts) >= 0)):
+            row, start = divmod(int(starts[run]), count)
+            line = QRectF(start + 3, bars[row].top(), lengths[run] - 5, bars[row].height())
+            painter.setPen(ink_on(QColor(*fills[run].tolist())))
+            name = picture.name(int(records[row, start]))
+            draw_text(painter, line, name, 11, LEFT, elide=Qt.TextElideMode.ElideLeft)
 
-    def _strip(self, painter: QPainter, rect: QRectF, colours: Colours, is_drawn: Mask) -> None:
-        wide = colours.astype(np.int64)
-        pixels = (0xFF000000 | wide[:, 0] << 16 | wide[:, 1] << 8 | wide[:, 2]) * is_drawn
+    def _strip(self, painter: QPainter, rect: QRectF, pixels: Ints) -> None:
         if not self._as_shapes:
             data = pixels.astype(np.uint32).tobytes()
             image = QImage(data, len(pixels), 1, QImage.Format.Format_ARGB32_Premultiplied)
@@ -92,29 +112,19 @@ class Bars(pg.GraphicsObject):  # type: ignore[misc]
         for start, length in np.stack(_runs(pixels), 1).tolist():
             if pixels[start]:
                 bar = QRectF(start, rect.top(), length, rect.height())
-                painter.fillRect(bar, QColor(*colours[start].tolist()))
+                painter.fillRect(bar, QColor.fromRgb(int(pixels[start])))
 
 
-def _shaded(picture: TimelinePicture, fills: Colours, event: Ints, busy: Floats) -> Colours:
+def _shaded(theme: Theme, fills: Colours, starts: Ints, lengths: Ints, busy: Floats) -> Ints:
     """Paler where a pixel is partly idle, and with a line at the start of each wide bar."""
-    theme, (starts, lengths) = picture.theme, _runs(event)
-    grey = np.repeat(np.where(lengths < _NARROWEST_OUTLINED, 2 * _GREY, _GREY), lengths)[:, None]
-    grey[starts[lengths >= _NARROWEST_OUTLINED]] = 0.7
-    strength = np.clip(busy, _FAINTEST, 1)[:, None]
-    colours = (fills * (1 - grey) + rgb(theme.line) * grey) * strength
-    return np.asarray(np.round(colours + rgb(theme.paper) * (1 - strength)), np.uint8)
-
-
-def _label(
-    painter: QPainter, picture: TimelinePicture, row: Row, event: Ints, fills: Colours, rect: QRectF
-) -> None:
-    starts, lengths = _runs(event)
-    wide = (lengths >= _NARROWEST_LABEL) & (event[starts] >= 0)
-    for start, length in np.stack([starts, lengths], 1)[wide].tolist():
-        painter.setPen(ink_on(QColor(*fills[start + length // 2].tolist())))
-        line = QRectF(start + 3, rect.top(), length - 5, rect.height())
-        name = picture.name(int(row.records[event[start]]))
-        draw_text(painter, line, name, 11, LEFT, elide=Qt.TextElideMode.ElideLeft)
+    is_wide = lengths >= _NARROWEST_OUTLINED
+    grey = np.repeat(np.where(is_wide, _GREY, 2 * _GREY).astype(np.float32), lengths)
+    grey[starts[is_wide]] = 0.7
+    strength = np.clip(busy, _FAINTEST, 1).astype(np.float32)
+    channels = np.repeat(fills.T, lengths, 1).astype(np.float32)
+    channels += (rgb(theme.line)[:, None] - channels) * grey
+    channels += (rgb(theme.paper)[:, None] - channels) * (1 - strength)
+    return _packed(np.round(channels).astype(np.uint8).T)
 
 
 class TimelinePlots:
