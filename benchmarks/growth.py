@@ -2,6 +2,7 @@
 
 import gc
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from measuring import in_fresh_process, megabytes, print_table
+
+RUNS = 3
 
 
 def _measure(path: Path) -> dict[str, float]:
@@ -71,7 +74,12 @@ def main(real: Path | None, files: dict[int, Path]) -> None:
     columns = {path.name: path for path in [real] if path} | {
         f"{size:,}": path for size, path in files.items()
     }
-    results = [in_fresh_process(__file__, path) for path in columns.values()]
+    # In turns, so that a busy moment slows all of them alike.
+    turns = [[in_fresh_process(__file__, path) for path in columns.values()] for _ in range(RUNS)]
+    results = [
+        {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+        for runs in zip(*turns, strict=True)
+    ]
     print_table(
         ["Stage", *columns, "Growth"],
         (

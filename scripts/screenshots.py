@@ -9,11 +9,13 @@ from PySide6.QtTest import QTest
 from costviewer.document.edit import Nodes
 from costviewer.gui.examples import EXAMPLES
 from costviewer.gui.fileio import autosave
+from costviewer.gui.fileio.opener import Request
 from costviewer.gui.shell.window import Window
 from costviewer.paint.application import application
 from costviewer.session.tab import Tab
 
-IMAGES = Path(__file__).parent.parent / "docs/images"
+ROOT = Path(__file__).parent.parent
+IMAGES = ROOT / "docs/images"
 
 
 class Photographer:
@@ -29,12 +31,15 @@ class Photographer:
             QTest.qWait(50)
         QTest.qWait(250)
 
-    def open(self, example: str, theme: str = "light") -> Tab:
+    def open(self, example: str | Path, theme: str = "light") -> Tab:
         for tab in list(self.window.workspace.tabs):
             self.window.workspace.discard(tab)
         self.window.themes.choose(theme)
         self.window.docks.reset()
-        self.window.opener.open_example(EXAMPLES[example])
+        if isinstance(example, Path):
+            self.window.opener.open(Request(example))
+        else:
+            self.window.opener.open_example(EXAMPLES[example])
         self.settle()
         assert self.window.workspace.current
         return self.window.workspace.current
@@ -65,7 +70,7 @@ def main() -> None:
     page = camera.window.tab_bar.shown()
     page.pick_peak()
     camera.take("memory")
-    camera.open("mlp")
+    camera.open(ROOT / "tests/data/cnn_4cpu_train.runmeta.pb")
     camera.run("timeline")
     camera.take("timeline")
     camera.open("devices")

@@ -1,10 +1,13 @@
 """Runs whose figures are easily miscounted: loops, calls, copies, tasks and partial devices."""
 
 import pytest
-from support import cost_graph, document, sample
+from support import ROOT, cost_graph, document, sample
 
 import costviewer
 from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.layers.phases import Phase
+from costviewer.document.opening import open_path
+from costviewer.present.memory_axis import phase_spans
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
@@ -215,3 +218,9 @@ def test_diff_against_the_saved_file_reports_weights_shapes_devices_and_the_orde
         ("b", "device", None, "GPU:1"),
         ("c", "input", "a, b", "b, a"),
     ]
+
+
+def test_the_backward_phase_is_marked_from_where_the_forward_one_ends():
+    analyses = Analyses(open_path(ROOT / "resources/examples/resnet50_train.cost.pb").graph())
+    spans = {phase: span for phase, *span in phase_spans(analyses, analyses.memory.fullest)}
+    assert spans[Phase.BACKWARD][0] == pytest.approx(spans[Phase.FORWARD][1], rel=0.02)

@@ -33,6 +33,11 @@ def edges_of(analyses: Analyses, device: DeviceMemory) -> Floats:
 def phase_spans(analyses: Analyses, device: DeviceMemory) -> list[tuple[Phase, float, float]]:
     """Each from the device's first operation of it to its last. They may overlap."""
     found, (nodes, start, end) = layers(analyses.graph), _runs(analyses, device)
-    working = np.flatnonzero(found.is_active[nodes] & found.phase.any())
+    edges, depth = analyses.graph.edges, analyses.graph.structure.flow.depth
+    is_backward = found.phase == Phase.BACKWARD
+    turn = depth[edges.source[found.is_activation[edges.source] & is_backward[edges.target]]]
+    # Some of the gradient's work needs only an activation, and may run long before the rest.
+    is_early = is_backward & (depth < turn.max(initial=0))
+    working = np.flatnonzero((found.is_active & ~is_early)[nodes] & found.phase.any())
     by_phase = parted(found.phase[nodes[working]], working)
     return [(Phase(code), start[each].min(), end[each].max()) for code, each in by_phase]

@@ -126,8 +126,12 @@ class TableView(QTableView):
         return str(self._model.index(place, section).data())
 
     def forget(self) -> None:
-        """The titles stay, and with them the user's sorting."""
-        self.show_rows([TableColumn(column.title, str) for column in self._model.columns], ints())
+        """The titles stay, and with them the user's sorting and the widths."""
+        emptied = [
+            TableColumn(c.title, str, c.width, numbers=None if c.numbers is None else np.zeros(0))
+            for c in self._model.columns
+        ]
+        self.show_rows(emptied, ints())
 
     def show_rows(self, columns: Sequence[TableColumn], rows: Ints) -> None:
         """In this order, until the user sorts them."""
