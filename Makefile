@@ -4,7 +4,7 @@ PYTHON_313 ?= python3.13
 # More arguments for pytest or the benchmarks: make test ARGS="-k undo"
 ARGS ?=
 
-.PHONY: run test lint proto check-proto bench screenshots bundle clean
+.PHONY: run test lint proto check-proto ops bench screenshots bundle clean
 .PHONY: test-tensorflow test-install test-bundle test-lowest test-python313
 
 run: .venv/.run
@@ -26,6 +26,9 @@ check-proto: .venv-proto/.ready
 	rm -rf build/proto && mkdir -p build/proto
 	.venv-proto/bin/python proto/generate.py build/proto
 	diff -r -x __init__.py -x __pycache__ build/proto/costviewer/schema src/costviewer/schema
+
+ops: .venv-tensorflow/.ready
+	.venv-tensorflow/bin/python scripts/record_ops.py
 
 bench: .venv/.run
 	.venv/bin/python benchmarks/run.py $(ARGS)

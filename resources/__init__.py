@@ -1,1 +1,1 @@
-"""The bundled examples and icons."""
+"""The bundled examples, icons and signatures of ops."""

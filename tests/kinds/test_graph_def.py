@@ -83,7 +83,10 @@ def test_an_input_in_a_function_is_named_as_the_library_names_it(doc):
         (lambda b: b.node("x").rename("a b"), "TensorFlow refuses the name"),
         (lambda b: b.function("scale").node("x").remove(), "signature"),
         (lambda b: b.function("scale").node("x").duplicate(), "signature"),
-        (lambda b: b.function("scale").add_node("n").connect("log"), "log:OUTPUT:0"),
+        (
+            lambda b: b.function("scale").add_node("n").connect("log"),
+            "PrintV2, which has no output 0",
+        ),
         (lambda b: b.node("sum").connect("x:1"), "Placeholder, which has no output 1"),
         (lambda b: b.function("other"), "no function named"),
     ],
@@ -104,7 +107,7 @@ def test_renaming_the_second_of_two_namesakes_leaves_references_with_the_first()
     ("lines", "node", "message"),
     [
         (["a Neg gone"], "a", "Input 0 refers to “gone”"),
-        (["a Const", "b Neg a:1"], "b", "Input 0 reads port 1"),
+        (["a Const", "b Neg a:1"], "b", "Input 0 reads “a:1”, which does not exist"),
         (["a Const", "a Const"], "a", "Duplicate name"),
         (["a Neg b", "b Neg a"], "a", "It is in a cycle of 2 nodes"),
         (["a Neg a"], "a", "It is its own input"),

@@ -14,7 +14,8 @@ def test_control_returns_follow_a_rename_and_a_removal(doc):
         b.node("count_call").rename("tally")
         b.node("dense/MatMul/ReadVariableOp").remove(join=True)
     assert doc.message.node_name_to_control_ret == {"tally": "count_call"}
-    assert problems_of(doc) == []
+    # It now reads the variable's handle in place of its value.
+    assert [node for _, node, _ in problems_of(doc)] == ["dense/MatMul"]
 
 
 def test_a_new_node_is_placed_so_that_tensorflow_takes_the_file(doc):

@@ -203,7 +203,10 @@ class OpenFile:
 
     def problem_check(self) -> ProblemCheck:
         """Of the file as it now is, to be run on any thread."""
-        return ProblemCheck(self.kind, self.reader(), dict(self._derived), self.storage.damage)
+        own, derived = self.own_graph(), dict(self._derived)
+        moved = self._moved(None, own, self._former_names)
+        attached = self.topology if self.devices else None
+        return ProblemCheck(self.kind, self.reader(), derived, self.storage.damage, attached, moved)
 
     def problems(self) -> list[Problem]:
         """Errors first."""

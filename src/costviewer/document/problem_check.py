@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from costviewer.document.live_message import Reader
+from costviewer.graph.arrays import Mask
+from costviewer.graph.devices import Topology
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
+from costviewer.kinds import checks
 from costviewer.kinds.kind import Adapter, Kind
 
 
@@ -16,6 +19,9 @@ class ProblemCheck:
     # The graphs that are known already: the main one (None), and some of the library's.
     derived: Mapping[str | None, tuple[Adapter, Graph]]
     damage: str | None
+    # Attached to it, and which nodes of the main graph have moved since it was opened.
+    topology: Topology | None
+    moved: Mask
 
     def run(self) -> list[Problem]:
         """Errors first. Raises `InterruptedReadError` if the file is edited meanwhile."""
@@ -30,6 +36,11 @@ class ProblemCheck:
             problems = list(adapter.graph_problems(graph))
             with self.reader.reading() as root:
                 problems += adapter.message_problems(root, graph, self.reader.check)
+                variables = adapter.callers_variables(root)
+            if variables:
+                problems += checks.moved_variables(graph, variables, self.moved)
+            if self.topology:
+                problems += checks.unlisted_devices(graph, self.topology, self.kind.is_loaded)
             for problem in problems:
                 name = None if problem.node is None else graph.names[problem.node]
                 found.append(replace(problem, node_name=name, function=function))

@@ -116,7 +116,7 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
     if not file.kind.is_loaded or plan.is_verbatim or not file.modified:
         return []
     problems = replace(file.problem_check(), damage=None).run()
-    errors = [problem for problem in problems if problem.severity == "error" or problem.is_fatal]
+    errors = [problem for problem in problems if problem.severity == "error"]
     if not errors:
         return []
     first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")

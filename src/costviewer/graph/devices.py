@@ -1,6 +1,7 @@
 """Devices, their names and their links."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -56,6 +57,26 @@ def constraints(spelling: str) -> frozenset[tuple[str, str]]:
 
 def short_device(spelling: str) -> str:
     return str(device_name(spelling))
+
+
+def spelled_like(typed: str, spellings: Iterable[str]) -> str:
+    """One device, such as `GPU:1`, in full and as these spell theirs. Anything else stays."""
+    name, typed = device_name(typed), typed.strip()
+    models = [each for each in spellings if each.startswith("/") and device_name(each).number >= 0]
+    if name.number < 0 or (typed.startswith("/job:") and "/replica:" in typed):
+        return typed
+    models = [each for each in models if not name.task or device_name(each).task == name.task]
+    if not models:
+        return f"{name.task}/device:{name.type}:{name.number}"
+
+    def likeness(spelling: str) -> tuple[bool, ...]:
+        other = device_name(spelling)
+        return "/job:" in spelling, other == name, other[1:] == name[1:], other.type == name.type
+
+    task, _, last = max(models, key=likeness).rpartition("/")
+    if "device:" in last or name.type not in ("CPU", "GPU"):
+        return f"{task}/device:{name.type}:{name.number}"
+    return f"{task}/{name.type.lower() if last.islower() else name.type}:{name.number}"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,14 @@
 """Something that is wrong with a file."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+
+class Fix(NamedTuple):
+    title: str
+    # It gets the builder of the problem's node, or else that of the file's whole message.
+    apply: Callable[[Any], object]
 
 
 @dataclass(frozen=True)
@@ -12,5 +19,5 @@ class Problem:
     node_name: str | None = None
     # The library function that the node is in.
     function: str | None = None
-    # A warning for which TensorFlow refuses the graph all the same, as it does for any error.
-    is_fatal: bool = False
+    # Where there is just one way to mend it.
+    fix: Fix | None = field(default=None, compare=False)

@@ -4,20 +4,21 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints
+from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.devices import Topology, device_name, short_device
 from costviewer.graph.flow import cycles
 from costviewer.graph.model import EdgeKind, Graph
-from costviewer.graph.problems import Problem
+from costviewer.graph.problems import Fix, Problem
 from costviewer.graph.text import quoted
 from costviewer.ops.roles import LOOP_BACK_OPS
 
 
-def error(node: int | None, message: str) -> Problem:
-    return Problem("error", message, node)
+def error(node: int | None, message: str, fix: Fix | None = None) -> Problem:
+    return Problem("error", message, node, fix=fix)
 
 
-def warning(node: int | None, message: str) -> Problem:
-    return Problem("warning", message, node)
+def warning(node: int | None, message: str, fix: Fix | None = None) -> Problem:
+    return Problem("warning", message, node, fix=fix)
 
 
 def data_input_counts(graph: Graph) -> Ints:
@@ -92,3 +93,25 @@ def stray_cycles(graph: Graph) -> Iterator[Problem]:
         yield error(node, "It is its own input, a cycle outside a while loop.")
     for members in cycles(source, target):
         yield error(members[0], f"It is in a cycle of {len(members)} nodes outside a while loop.")
+
+
+def moved_variables(graph: Graph, variables: Sequence[int], moved: Mask) -> Iterator[Problem]:
+    for node in (node for node in variables if moved[node]):
+        yield warning(
+            node,
+            "It is a variable of the caller's, and has been moved. TensorFlow will fail unless "
+            f"the program makes it on {short_device(graph.devices[node])} too.",
+        )
+
+
+def unlisted_devices(graph: Graph, topology: Topology, is_loaded: bool) -> Iterator[Problem]:
+    """A list of only GPUs, or of only one task, says nothing about other devices."""
+    listed = {device.name for device in topology.devices}
+    codes, firsts, counts = np.unique(graph.devices.codes, return_index=True, return_counts=True)
+    for code, first, count in np.stack([codes, firsts, counts], 1).tolist():
+        name = device_name(graph.devices.names[code])
+        types = {other.type for other in listed if other.task == name.task}
+        if name.number >= 0 and name not in listed and types & {name.type, "CPU"}:
+            nodes = "It is" if count == 1 else f"It and {count - 1:,} more are"
+            message = f"{nodes} on {name}, which the attached list of devices lacks."
+            yield (error if is_loaded else warning)(first, message)

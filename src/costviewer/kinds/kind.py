@@ -13,6 +13,9 @@ from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.reader import GraphReader
+from costviewer.kinds.together import Bond, Together, bonds_by_type
+from costviewer.ops.registry import Ops
+from costviewer.ops.signatures import Signature
 from costviewer.progress import Pause
 
 
@@ -29,6 +32,25 @@ class Adapter(GraphReader):
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         """Those that take reading the message. An edit has to wait until the next `pause`."""
         return iter(())
+
+    def ops(self, root: Any) -> Ops | None:
+        """Those that its nodes can have, if they are `NodeDef`s."""
+        return None
+
+    def signature(self, root: Any, graph: Graph, node: int) -> Signature | None:
+        ops = self.ops(root)
+        return ops.get(graph.ops[node]) if ops else None
+
+    def bonds(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Bond]:
+        return bonds_by_type(graph)
+
+    def callers_variables(self, root: Any) -> list[int]:
+        """The nodes that stand for variables whose device is not this file's to choose."""
+        return []
+
+    def together(self, root: Any, graph: Graph) -> Together:
+        bonds = self.bonds(root, graph, lambda: None)
+        return Together.of(len(graph), bonds, self.callers_variables(root))
 
     @abstractmethod
     def editor(self, transaction: Transaction, graph: Graph) -> Editor: ...

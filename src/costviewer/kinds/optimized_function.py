@@ -1,46 +1,62 @@
 """`OptimizedFunctionGraph`: a function's graph as TensorFlow caches it."""
 
 from collections.abc import Iterator
+from operator import methodcaller
 from typing import Any
 
 from costviewer.builder.changes import Transaction
 from costviewer.graph.model import Graph, Path
-from costviewer.graph.problems import Problem
+from costviewer.graph.problems import Fix, Problem
 from costviewer.graph.tensors import type_text
 from costviewer.graph.text import quoted, shortened
 from costviewer.graph.units import Unit, readable
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
+from costviewer.kinds.graph_def.function_checks import index_problems
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
 from costviewer.kinds.kind import Kind
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import OptimizedFunctionGraph
+from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 _GRAPH = ("function_graph",)
+_CONTROL_RETURNS = "node_name_to_control_ret"
 
 
 class _Editor(GraphEditor):
     def _follow(self, nodes_path: Path, renames: Renames) -> None:
         super()._follow(nodes_path, renames)
-        follow_in_keys(self, (), "node_name_to_control_ret", renames)
+        follow_in_keys(self, (), _CONTROL_RETURNS, renames)
         if name := self.read(()).name:
             follow_in_debug_info(self, _GRAPH, name, renames)
 
 
 class _Adapter(GraphAdapter):
+    is_placed = True
+
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _Editor(self, transaction, graph)
 
+    def callers_variables(self, root: Any) -> list[int]:
+        return [
+            number
+            for number, node in enumerate(root.function_graph.node)
+            if node.op == "_Arg" and "T" in node.attr and node.attr["T"].type == DT_RESOURCE
+        ]
+
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         yield from super().message_problems(root, graph, pause)
-        for node, device in enumerate(graph.devices.tolist()):
-            if not device:
-                yield checks.error(node, "It has no device, so TensorFlow ignores the file.")
-        for name in sorted(root.node_name_to_control_ret):
+        for op in ("_Arg", "_Retval"):
+            yield from index_problems(next(self.bodies(root))[1], op)
+        for name, control in sorted(root.node_name_to_control_ret.items()):
             if name not in graph.structure.index:
-                yield checks.error(None, f"The control return {quoted(name)} names no node.")
+                fix = Fix("Remove it", methodcaller("remove_item", _CONTROL_RETURNS, name))
+                yield checks.error(None, f"The control return {quoted(name)} names no node.", fix)
+            elif not control:
+                fix = Fix("Name it so", methodcaller("put", _CONTROL_RETURNS, name, name))
+                yield checks.error(None, f"The control return of {quoted(name)} is empty.", fix)
         types, declared = len(root.ret_types), root.num_return_nodes
         results = graph.ops.tolist().count("_Retval")
         # Only a warning, as they disagree in one of TensorFlow's own tests.
@@ -72,8 +88,8 @@ KIND = Kind(
     name="optimized_function",
     title="Optimized function",
     message_type=OptimizedFunctionGraph,
-    adapter=lambda message: _Adapter([_GRAPH]),
-    functions=lambda message: library_adapters(message.function_graph, _GRAPH),
+    adapter=lambda message: _Adapter([_GRAPH], is_loaded=True),
+    functions=lambda message: library_adapters(message.function_graph, _GRAPH, is_loaded=True),
     facts=_facts,
     no_costs="An optimized function holds no costs. Attach a cost graph or a run of it "
     "(File ▸ Attach Costs…, or --costs).",

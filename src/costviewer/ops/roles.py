@@ -65,6 +65,7 @@ CALLS = re.compile(
     r"(?:Stateful)?PartitionedCall|(?:Stateless)?(?:While|If|Case)|For|SymbolicGradient|RemoteCall"
     r"|__(?:inference|forward)_\w+"
 )
+PLAIN_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 # They keep a tensor of each turn of a loop, and give those back.
 KEEPS_TURNS = re.compile(
     r"StackPush(?:V2)?|TensorList(?:PushBack|SetItem)|TensorArrayWrite(?:V\d)?"

@@ -5,10 +5,9 @@ from costviewer.document.open_file import Editors
 from costviewer.errors import Error
 from costviewer.graph.arrays import ints
 from costviewer.graph.devices import short_device
-from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.model import EdgeKind
 from costviewer.graph.units import counted
 from costviewer.kinds.editor import Source
-from costviewer.ops.signatures import INPUT_COUNTS
 from costviewer.session.tab import Tab
 
 _MOST_DUPLICATED = 200
@@ -67,8 +66,14 @@ def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cyc
     tab.edit(title, lambda e: e(tab.shown.function).connect(consumer, source, slot, allow_cycle))
 
 
-def full_inputs(graph: Graph, node: int) -> list[int]:
-    """The producers of a node whose op has no room for another."""
+def full_inputs(tab: Tab, node: int) -> list[tuple[str, int]]:
+    """Each input's name and producer, if the node's op has no room for another."""
+    graph = tab.shown.own
     inputs = graph.structure.inputs(node)
     producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
-    return producers if INPUT_COUNTS.get(graph.ops[node]) == len(producers) else []
+    signature = tab.file.adapter(tab.shown.function).signature(tab.file.message, graph, node)
+    if not signature or signature.lengths or len(signature.inputs) != len(producers):
+        return []
+    return [
+        (each.name, producer) for each, producer in zip(signature.inputs, producers, strict=True)
+    ]

@@ -59,9 +59,9 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
         if (choice := dialogs.choose(parent, "Connect", "Which output?", outputs)) is None:
             return
         port = choice
-    if not is_control and (full := edits.full_inputs(tab.shown.own, consumer)):
+    if not is_control and (full := edits.full_inputs(tab, consumer)):
         prompt = f"{tab.graph.ops[consumer]} takes no more inputs. Which one is replaced?"
-        inputs = [f"{place}: {tab.graph.names[node]}" for place, node in enumerate(full)]
+        inputs = [f"{name}: {tab.graph.names[node]}" for name, node in full]
         if (slot := dialogs.choose(parent, "Connect", prompt, inputs)) is None:
             return
     source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)

@@ -8,8 +8,8 @@ KIND = Kind(
     name="graph",
     title="Graph",
     message_type=GraphDef,
-    adapter=lambda message: GraphAdapter([()]),
-    functions=lambda message: library_adapters(message, ()),
+    adapter=lambda message: GraphAdapter([()], is_loaded=True),
+    functions=lambda message: library_adapters(message, (), is_loaded=True),
     facts=library_facts,
     no_costs="A GraphDef holds no costs. Attach a cost graph or a run "
     "(File ▸ Attach Costs…, or --costs), or measure it with “costviewer capture”.",

@@ -1,26 +1,29 @@
 """The place of a `GraphDef` or of a library function in a message, and what is a problem in it."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from costviewer.builder.changes import Transaction, follow
+from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs
-from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.graph_def import reading
+from costviewer.kinds.graph_def import placement, reading
+from costviewer.kinds.graph_def.body import Body, split_input
+from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
-from costviewer.kinds.graph_def.op_checks import signature_problems
+from costviewer.kinds.graph_def.node_checks import NodeChecks, is_sketch
+from costviewer.kinds.graph_def.references import colocations
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
+from costviewer.kinds.together import Bond
+from costviewer.ops.registry import Ops, places_in
 from costviewer.ops.roles import RECEIVES, SENDS
-from costviewer.ops.signatures import OUTPUT_COUNTS
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
 
@@ -29,12 +32,14 @@ def _entry(root: Any, graph: Graph, node: int) -> Any:
     return follow(root, graph.structure.path_of(node) or ())
 
 
-class _NodeDefAdapter(Adapter):
+class NodeDefAdapter(Adapter):
     value_fields = frozenset({"device", "attr", "experimental_debug_info", "experimental_type"})
     input_fields = frozenset({"input"})
+    # Whether TensorFlow runs each node on the device that it names, with no placer in between.
+    is_placed = False
 
-    def __init__(self, lists: Sequence[Path]) -> None:
-        self.lists = lists
+    def __init__(self, graphs: Sequence[Path], lists: Sequence[Path], is_loaded: bool) -> None:
+        self.graphs, self.lists, self.is_loaded = graphs, lists, is_loaded
 
     def reads(self, path: Path) -> bool:
         return any(overlap(path, nodes) for nodes in self.lists)
@@ -60,73 +65,103 @@ class _NodeDefAdapter(Adapter):
         values = [entry.attr[key] for key in sorted(entry.attr)]
         return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
 
+    @abstractmethod
+    def bodies(self, root: Any) -> Iterator[tuple[int, Body]]:
+        """Each with the number of its first `NodeDef`."""
+
+    def ops(self, root: Any) -> Ops:
+        return next(self.bodies(root))[1].ops
+
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
-        counts = np.array([OUTPUT_COUNTS.get(op, -1) for op in graph.ops.names], np.int64)
-        # A trace leaves out the outputs that were dead, so it can't tell which ports exist.
-        listed = (graph.declared_outputs or graph.outputs).counts
         yield from checks.dangling_inputs(graph)
-        yield from checks.missing_ports(graph, np.where(listed, listed, counts[graph.ops.codes]))
         yield from checks.duplicate_names(graph)
         yield from checks.stray_cycles(graph)
         yield from checks.negative_times(graph)
 
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
-        def node_def(node: int) -> Any:
-            pause()
-            return _entry(root, graph, node)
+        for path, (first, body) in zip(self.graphs, self.bodies(root), strict=True):
+            holder = follow(root, path)
+            version = holder.versions.producer
+            node_checks = NodeChecks(body, first, version, self.is_loaded)
+            yield from node_checks.wiring(pause)
+            if not (is_sketch(holder.node, version) and is_sketch(body.nodes, version)):
+                yield from node_checks.against_ops(pause)
 
-        return signature_problems(graph, node_def)
+        def is_parsed(node: int) -> bool:
+            path = graph.structure.path_of(node) or ()
+            return "library" not in path and not colocations(follow(root, path))
+
+        yield from placement.device_problems(graph, self.is_placed, is_parsed)
+        if len({device_name(each) for each in graph.devices.names if each}) > 1:
+            yield from placement.parted_variables(
+                graph, self.bonds(root, graph, pause), self.is_placed
+            )
+
+    def bonds(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Bond]:
+        for first, body in self.bodies(root):
+            yield from placement.bonds_in(body, first, pause)
 
 
-class GraphAdapter(_NodeDefAdapter):
+class GraphAdapter(NodeDefAdapter):
     """One `GraphDef`, or several that are the partitions of one graph."""
 
-    def __init__(self, graphs: Sequence[Path]) -> None:
-        super().__init__([(*path, "node") for path in graphs])
+    def __init__(self, graphs: Sequence[Path], is_loaded: bool = False) -> None:
+        super().__init__(graphs, [(*path, "node") for path in graphs], is_loaded)
 
     def read(self, root: Any) -> Graph:
         return reading.read([(path, follow(root, path)) for path in self.lists], partitioned=True)
+
+    def bodies(self, root: Any) -> Iterator[tuple[int, Body]]:
+        first = 0
+        for graph in (follow(root, path) for path in self.graphs):
+            yield first, Body(graph.node, Ops(graph.library.function))
+            first += len(graph.node)
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return GraphEditor(self, transaction, graph)
 
 
-class FunctionAdapter(_NodeDefAdapter):
-    def __init__(self, path: Path) -> None:
-        super().__init__([(*path, "signature", "input_arg"), (*path, "node_def")])
-        self.path = path
+class FunctionAdapter(NodeDefAdapter):
+    def __init__(self, path: Path, places: Mapping[str, int], is_loaded: bool) -> None:
+        lists = [(*path, "signature", "input_arg"), (*path, "node_def")]
+        super().__init__([path[:-3]], lists, is_loaded)
+        self.path, self._places = path, places
 
     def reads(self, path: Path) -> bool:
         return overlap(path, self.path)
 
+    def bodies(self, root: Any) -> Iterator[tuple[int, Body]]:
+        function, ops = follow(root, self.path), Ops(follow(root, self.path[:-1]), self._places)
+        yield len(function.signature.input_arg), Body(function.node_def, ops, function)
+
     def read(self, root: Any) -> Graph:
         graph = reading.read([(path, follow(root, path)) for path in self.lists], partitioned=False)
+        graph = reading.with_named_ports(graph, next(self.bodies(root))[1])
         structure = graph.structure
-        returned = (reading.split_input(text)[1] for text in follow(root, self.path).ret.values())
+        returned = (split_input(text)[1] for text in follow(root, self.path).ret.values())
         results = {structure.index[name]: "result" for name in returned if name in structure.index}
         return replace(graph, structure=replace(structure, roles={**results, **structure.roles}))
+
+    def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
+        """An attribute may give the length of one output, and so the ports of the next."""
+        signatures = (Ops().get(graph.ops[node]) for node in touched.get("attr", ()))
+        if any(out.length_attr for each in signatures if each for out in each.outputs[:-1]):
+            return self.read(root)
+        return super().reread(root, graph, touched)
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return FunctionEditor(self, transaction, graph)
 
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         yield from super().message_problems(root, graph, pause)
-        function = follow(root, self.path)
-        for what, entries in (("result", function.ret), ("control return", function.control_ret)):
-            for key, text in sorted(entries.items()):
-                if reading.split_input(text)[1] not in graph.structure.index:
-                    yield checks.error(
-                        None, f"The {what} {quoted(key)} names no node: {quoted(text)}."
-                    )
-        for result in function.signature.output_arg:
-            if result.name not in function.ret:
-                yield checks.error(None, f"The result {quoted(result.name)} has no entry in ret.")
+        yield from result_problems(next(self.bodies(root))[1], follow(root, self.path))
 
 
-def library_adapters(graph: GraphDef, path: Path) -> dict[str, Adapter]:
+def library_adapters(graph: GraphDef, path: Path, is_loaded: bool = False) -> dict[str, Adapter]:
+    places = places_in(graph.library.function)
     return {
-        function.signature.name: FunctionAdapter((*path, "library", "function", index))
-        for index, function in enumerate(graph.library.function)
+        name: FunctionAdapter((*path, "library", "function", place), places, is_loaded)
+        for name, place in places.items()
     }
 
 

@@ -1,35 +1,48 @@
 """What must follow an edit in a `GraphDef` or in a library function."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
-from costviewer.builder.changes import Shift
+from costviewer.builder.changes import Shift, Transaction
 from costviewer.errors import Error
-from costviewer.graph.model import EdgeKind, Path, Structure
+from costviewer.graph.model import EdgeKind, Graph, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.editor import Editor, Source
 from costviewer.kinds.graph_def import references
-from costviewer.kinds.graph_def.reading import split_input
+from costviewer.kinds.graph_def.body import Body, split_input
+from costviewer.kinds.graph_def.input_lists import InputLists, slot_for
 from costviewer.kinds.graph_def.references import Renames
-from costviewer.ops.signatures import COUNTING_OPS, OUTPUT_COUNTS
-
-# TensorFlow refuses other names. A leading underscore is for the nodes that it adds itself.
-_VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_./>\\-]*")
+from costviewer.kinds.reader import GraphReader
+from costviewer.ops.registry import Ops
+from costviewer.ops.signatures import Port
+from costviewer.schema.graph_pb2 import NodeDef
 
 
 class GraphEditor(Editor):
+    def __init__(self, reader: GraphReader, transaction: Transaction, graph: Graph) -> None:
+        super().__init__(reader, transaction, graph)
+        self._lists = InputLists(self, self.body)
+        # The names of the nodes whose inputs have changed, by the path of their list.
+        self._rewired = defaultdict[Path, set[str]](set)
+
+    def body(self, nodes_path: Path) -> Body:
+        return Body(self.read(nodes_path), Ops(self.read(nodes_path[:-1]).library.function))
+
     def check_name(self, name: Any) -> None:
         super().check_name(name)
-        if not _VALID_NAME.fullmatch(name):
+        if not references.VALID_NAME.fullmatch(name):
             raise Error(
                 f"TensorFlow refuses the name {quoted(name)}: use letters, digits and _ . / -"
             )
 
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
         op, name = self.graph.ops[source.node], quoted(self.graph.names[source.node])
-        if source.kind == EdgeKind.DATA and source.port >= OUTPUT_COUNTS.get(op, source.port + 1):
+        signature = Ops().get(op)
+        # Of an op with several outputs, a wrong one is left for `check` to tell.
+        ports = signature.gives({}) if signature and len(signature.outputs) < 2 else None
+        if source.kind == EdgeKind.DATA and ports is not None and source.port >= len(ports):
             raise Error(f"{name} is a {op}, which has no output {source.port}")
         super().connect(node, source, slot, allow_cycle)
 
@@ -37,18 +50,18 @@ class GraphEditor(Editor):
         return (*self.path_of(before, node), "input")
 
     def add_input(self, before: Structure, node: int, source: Source) -> None:
-        path = self.path_of(before, node)
-        builder = self.raw_builder(path).add("input", self._reference(before, node, source))
-        if source.kind == EdgeKind.DATA:
-            # TensorFlow wants control inputs last.
-            builder.move_item("input", -1, self._data_inputs(path) - 1)
+        path, reference = self.path_of(before, node), self._reference(before, node, source)
+        if source.kind == EdgeKind.CONTROL:
+            self.raw_builder(path).add("input", reference)
+            return
+        slot = slot_for(self.body(path[:-1]), self.read(path), reference)
+        self.transaction.change((*path, "input", slot), None, reference)
+        self.entries_shifted(self.transaction.shifts[-1])
 
     def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
-        reference = self._reference(before, node, source)
-        self.raw_builder(self.path_of(before, node)).put("input", slot, reference)
-
-    def _data_inputs(self, path: Path) -> int:
-        return sum(not text.startswith("^") for text in self.read(path).input)
+        path, reference = self.path_of(before, node), self._reference(before, node, source)
+        self.raw_builder(path).put("input", slot, reference)
+        self._rewired[path[:-1]].add(before.names[node])
 
     def _reference(self, before: Structure, node: int, source: Source) -> str:
         name, parts = before.names[source.node], before.partitions
@@ -59,16 +72,25 @@ class GraphEditor(Editor):
         return f"{name}:{source.port}" if source.port else name
 
     def entries_shifted(self, shift: Shift) -> None:
-        if shift.path[-1] == "input":
-            node = self.read(path := shift.path[:-1])
-            if node.op in COUNTING_OPS and "N" in node.attr:
-                count = max(self._data_inputs(path) - COUNTING_OPS[node.op], 0)
-                self.raw_builder((*path, "attr", "N")).set("i", count)
+        nodes_path = shift.path[:-2]
+        if shift.path[-1] == "input" and any(
+            each.path == nodes_path for each in self.first_graph.structure.node_lists
+        ):
+            self._rewired[nodes_path].add(self.read(shift.path[:-1]).name)
+            self._lists.shifted(shift)
+
+    def finish(self) -> None:
+        for nodes_path, names in self._rewired.items():
+            # The edit may have gone on to remove the function or the partition.
+            with suppress(IndexError):
+                self._lists.settle(nodes_path, names)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
         devices = Counter(self.graph.devices.tolist()).most_common(1)
         defaults = {"op": "NoOp", "device": devices[0][0] if devices else ""}
-        return self._add(self.structure.node_lists[-1].path, {**defaults, **fields, "name": name})
+        nodes_path = self.structure.node_lists[-1].path
+        self._rewired[nodes_path].add(name)
+        return self._add(nodes_path, {**defaults, **fields, "name": name})
 
     def copy(self, path: Path, name: str) -> Path:
         twin = self.raw_builder(path).build()
@@ -78,6 +100,12 @@ class GraphEditor(Editor):
     def _add(self, nodes_path: Path, node: Any) -> Path:
         self.raw_builder(nodes_path[:-1]).add(nodes_path[-1], node)
         return (*nodes_path, len(self.read(nodes_path)) - 1)
+
+    def rename(self, node: int, name: str) -> None:
+        old = self.structure.names[node]
+        super().rename(node, name)
+        for names in self._rewired.values():
+            names |= {name} if old in names else set()
 
     def renamed(self, before: Structure, node: int, name: str) -> None:
         self._follow(self.path_of(before, node)[:-1], {before.names[node]: name})
@@ -95,6 +123,11 @@ class GraphEditor(Editor):
 class FunctionEditor(GraphEditor):
     """Its first nodes are the function's arguments."""
 
+    def body(self, nodes_path: Path) -> Body:
+        return Body(
+            self.read(nodes_path), Ops(self.read(nodes_path[:-2])), self.read(nodes_path[:-1])
+        )
+
     def _function_path(self, before: Structure) -> Path:
         return before.node_lists[-1].path[:-1]
 
@@ -106,22 +139,48 @@ class FunctionEditor(GraphEditor):
         self._keep_signature([path])
         return super().copy(path, name)
 
+    def source(self, text: str) -> Source:
+        """An output that its op names is known by its port, so that both spellings are equal."""
+        source = super().source(text)
+        name = self.structure.names[source.node]
+        body = self.body(self.structure.node_lists[-1].path)
+        if not source.output_name or body.outputs(name) is None:
+            return source
+        if (port := body.read(text).port) is None:
+            raise Error(f"{quoted(name)} has no output {source.output_name}:{source.port}")
+        return Source(source.node, port)
+
     def source_of(self, before: Structure, edge: int) -> Source:
         source, edges = super().source_of(before, edge), before.edges
         inputs = self.read(self.input_list(before, int(edges.target[edge]), source.kind))
         slot = int(edges.slot[edge])
         rest = split_input(inputs[slot])[2].split(":") if slot < len(inputs) else []
-        return source._replace(output_name=rest[1] if len(rest) > 2 else "")
+        if len(rest) < 3 or self._ports(before, source.node) is not None:
+            return source
+        return source._replace(output_name=rest[1])
+
+    def _ports(self, before: Structure, node: int) -> list[Port] | None:
+        producer = self.read(self.path_of(before, node))
+        ops = Ops(self.read(self._function_path(before)[:-1]))
+        signature = isinstance(producer, NodeDef) and ops.get(producer.op)
+        return signature.gives(producer.attr) if signature else None
 
     def _reference(self, before: Structure, node: int, source: Source) -> str:
         if source.kind == EdgeKind.CONTROL or source.node < before.node_lists[0].size:
             return super()._reference(before, node, source)
-        output = source.output_name or self._output_name(before, source.node)
-        return f"{before.names[source.node]}:{output}:{source.port}"
+        name, ports = before.names[source.node], self._ports(before, source.node)
+        if ports is None or source.output_name:
+            output = source.output_name or self._output_name(before, source.node)
+            return f"{name}:{output}:{source.port}"
+        if source.port >= len(ports):
+            raise Error(f"{quoted(name)} has no output {source.port}")
+        return f"{name}:{ports[source.port].argument.name}:{ports[source.port].place}"
 
     def _output_name(self, before: Structure, node: int) -> str:
-        """Only TensorFlow knows an op's output names, so see what the library calls them."""
+        """Of an op whose outputs are not known, see what the library calls them."""
         op, seen = self.read(self.path_of(before, node)).op, set()
+        if (signature := Ops().get(op)) and signature.outputs:
+            return signature.outputs[0].name
         for function in self.read(self._function_path(before)[:-1]):
             alike = {other.name for other in function.node_def if other.op == op}
             texts = [text for other in function.node_def for text in other.input]

@@ -1,6 +1,7 @@
 """From lists of `NodeDef` to columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,9 @@ from costviewer.graph.columns import Labels
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.text import quoted
+from costviewer.kinds.graph_def.body import Body, split_input
 from costviewer.ops.roles import RECEIVES, ROLES, SENDS
 from costviewer.schema.graph_pb2 import NodeDef
-
-
-def split_input(text: str) -> tuple[str, str, str]:
-    """The `^` if any, the producer's name, and what follows it: `:1` or `:output:1`."""
-    mark = "^" if text.startswith("^") else ""
-    name, colon, rest = text[len(mark) :].partition(":")
-    return mark, name, colon + rest
 
 
 def resolve_inputs(
@@ -86,3 +81,16 @@ def read(lists: Sequence[tuple[Path, Sequence[Any]]], partitioned: bool) -> Grap
     structure = Structure(names, edges, node_lists, dangling, None, partitions, roles)
     devices, outputs = Labels.of(node.device for node in nodes), list(map(outputs_of, nodes))
     return Graph(structure, Labels.of(ops), devices, Outputs(outputs))
+
+
+def with_named_ports(graph: Graph, body: Body) -> Graph:
+    """In a function, `top:indices:0` is port 1 if the op has one output before `indices`."""
+    edges, first = graph.edges, len(graph) - len(body.nodes)
+    signatures = map(body.ops.get, graph.ops.names)
+    has_several = np.array([bool(each and len(each.outputs) > 1) for each in signatures], bool)
+    port = edges.port.copy()
+    for edge in np.flatnonzero(has_several[graph.ops.codes][edges.source]).tolist():
+        if edges.kind[edge] == EdgeKind.DATA:
+            text = body.nodes[int(edges.target[edge]) - first].input[int(edges.slot[edge])]
+            port[edge] = body.read(text).port or port[edge]
+    return replace(graph, structure=replace(graph.structure, edges=replace(edges, port=port)))

@@ -1,15 +1,25 @@
 """Every place in a `GraphDef` that holds a node's name."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from costviewer.graph.model import Path
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.graph_def.reading import split_input
+from costviewer.kinds.graph_def.body import split_input
+from costviewer.schema.graph_pb2 import NodeDef
 
 # Old names and their new ones. None is a node that is removed.
 Renames = Mapping[str, str | None]
-_COLOCATED = b"loc:@"
+COLOCATED = b"loc:@"
+# TensorFlow refuses other names. A leading underscore is for the nodes that it adds itself.
+VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_./-]*(?:>[A-Za-z0-9.][A-Za-z0-9_./-]*)*")
+
+
+def colocations(node: NodeDef) -> list[str]:
+    places = node.attr["_class"].list.s if "_class" in node.attr else ()
+    named = (place.removeprefix(COLOCATED) for place in places if place.startswith(COLOCATED))
+    return [name.decode(errors="replace") for name in named]
 
 
 def renamed_input(text: str, renames: Renames) -> str:
@@ -20,7 +30,7 @@ def renamed_input(text: str, renames: Renames) -> str:
 def follow_in_nodes(editor: Editor, nodes_path: Path, renames: Renames) -> None:
     """Inputs and colocations. The inputs from a removed node are its editor's business."""
     places = {
-        _COLOCATED + old.encode(): new and _COLOCATED + new.encode() for old, new in renames.items()
+        COLOCATED + old.encode(): new and COLOCATED + new.encode() for old, new in renames.items()
     }
     for index, node in enumerate(editor.read(nodes_path)):
         path = (*nodes_path, index)

@@ -8,7 +8,7 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints, Mask, parted
 from costviewer.graph.model import TERMINALS
-from costviewer.kinds.graph_def.reading import split_input
+from costviewer.kinds.graph_def.body import split_input
 from costviewer.kinds.run_metadata.labels import Label, before_transfer
 from costviewer.ops.roles import CALLS
 

@@ -11,7 +11,8 @@ from costviewer.graph.columns import Column, Labels
 from costviewer.graph.model import EdgeKind, Graph, Structure
 from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor, completed, shape_of
 from costviewer.graph.trace import Role, Trace
-from costviewer.kinds.graph_def.reading import resolve_inputs, split_input
+from costviewer.kinds.graph_def.body import split_input
+from costviewer.kinds.graph_def.reading import resolve_inputs
 from costviewer.kinds.run_metadata.labels import Label, before_transfer, parsed
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats

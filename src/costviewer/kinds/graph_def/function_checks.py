@@ -1,0 +1,54 @@
+"""What TensorFlow asks of a function's arguments and results."""
+
+from collections.abc import Iterator
+from operator import methodcaller
+
+from costviewer.graph.problems import Fix, Problem
+from costviewer.graph.tensors import type_text
+from costviewer.graph.text import quoted
+from costviewer.kinds.checks import error
+from costviewer.kinds.graph_def.body import Body, split_input
+from costviewer.ops.signatures import fits
+from costviewer.schema.graph_pb2 import FunctionDef
+
+
+def result_problems(body: Body, function: FunctionDef) -> Iterator[Problem]:
+    """Of a library function."""
+    for what, entries in (("result", function.ret), ("control return", function.control_ret)):
+        for key, text in sorted(entries.items()):
+            if split_input(text)[1] not in body:
+                yield error(None, f"The {what} {quoted(key)} names no node: {quoted(text)}.")
+    for result in function.signature.output_arg:
+        name, text = quoted(result.name), function.ret.get(result.name, "")
+        if result.name not in function.ret:
+            yield error(None, f"The result {name} has no entry in ret.")
+        elif split_input(text)[1] in body and not body.reads_a_list(text):
+            port, dtype = body.read(text)
+            if port is None:
+                yield error(None, f"The result {name} is {quoted(text)}, which does not exist.")
+            elif not fits(dtype, result.type):
+                types = f"{type_text(result.type)}, and gets {type_text(dtype)}"
+                yield error(None, f"The result {name} is {types} from {quoted(text)}.")
+    for name in function.signature.control_output:
+        if name not in function.control_ret:
+            yield error(None, f"The control output {quoted(name)} has no entry in control_ret.")
+
+
+def index_problems(body: Body, op: str) -> Iterator[Problem]:
+    """The `_Arg`s of a whole function count from 0 with no gap, and so do its `_Retval`s."""
+    indices = {
+        number: node.attr["index"].i
+        for number, node in enumerate(body.nodes)
+        if node.op == op and "index" in node.attr
+    }
+    free, taken = set(range(len(indices))) - set(indices.values()), set[int]()
+    for number, index in indices.items():
+        fix = None
+        if len(free) == 1 and index not in taken:
+            value = {"i": min(free)}
+            fix = Fix(f"Set index to {min(free)}", methodcaller("put", "attr", "index", value))
+        if index in taken:
+            yield error(number, f"An earlier {op} has the index {index} too.")
+        elif index >= len(indices):
+            yield error(number, f"Its index is {index}, and no {op} has {min(free)}.", fix)
+        taken.add(index)
