@@ -7,14 +7,20 @@ from costviewer.errors import Error
 from costviewer.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from costviewer.api import Document, open
+    from costviewer.api import Document, new, open
     from costviewer.capturing import capture
     from costviewer.gui.launch import show
 
-__all__ = ["Document", "Error", "capture", "open", "show"]
+__all__ = ["Document", "Error", "capture", "new", "open", "show"]
 
 # Loaded on first use, so that `--help` is instant and Qt loads only to draw.
-_MODULES = {"Document": "api", "open": "api", "capture": "capturing", "show": "gui.launch"}
+_MODULES = {
+    "Document": "api",
+    "new": "api",
+    "open": "api",
+    "capture": "capturing",
+    "show": "gui.launch",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,14 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import networkx as nx
 
 from costviewer import arguments
-from costviewer.document import saving
+from costviewer.document import new_files, saving
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
@@ -17,6 +17,9 @@ from costviewer.document.states import current_state, saved_state
 from costviewer.errors import Error
 from costviewer.export import exchange
 from costviewer.export.files import Export
+from costviewer.graph.arrays import ints
+from costviewer.graph.text import quoted
+from costviewer.kinds.table import kind_named
 from costviewer.present.diff import Diff
 from costviewer.present.reports import Report, check, problems_of
 
@@ -24,11 +27,11 @@ PathLike = str | os.PathLike[str]
 
 
 class Document:
-    """An open file. `costviewer.open` and `costviewer.capture` make one."""
+    """An open file. `costviewer.open`, `new` and `capture` make one."""
 
     def __init__(self, file: OpenFile) -> None:
         if not isinstance(file, OpenFile):
-            raise Error("costviewer.open and costviewer.capture make a document")
+            raise Error("costviewer.open, costviewer.new and costviewer.capture make a document")
         self._file = file
 
     def __repr__(self) -> str:
@@ -80,6 +83,24 @@ class Document:
             for sentence in (*plan.warnings, *saving.refusal(self._file, plan)):
                 warnings.warn(f"{plan.path}: {sentence}", stacklevel=2)
         saving.save(self._file, plan)
+
+    def extract(self, names: Iterable[str], *, function: str | None = None) -> "Document":
+        """These nodes as a valid file of their own, with placeholders for the inputs that are cut.
+
+        `function` is the library function that they are in.
+        """
+        if isinstance(names, str):
+            raise Error("extract() takes a list of names")
+        function = None if function is None else arguments.text("function", function)
+        index, wanted = (
+            self._file.own_graph(function).structure.index,
+            arguments.texts("names", names),
+        )
+        if missing := [name for name in wanted if name not in index]:
+            raise Error(f"there is no node named {quoted(missing[0])}")
+        return Document(
+            new_files.extracted(self._file, function, ints(map(index.__getitem__, wanted)))
+        )
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """The graph, keyed by name, with costs as attributes."""
@@ -133,6 +154,11 @@ def _metric(metric: Any) -> str | None:
 
 def _top(top: Any) -> int | None:
     return None if top is None else arguments.whole_number("top", top)
+
+
+def new(kind: str) -> Document:
+    """A blank file of a kind that `--kind` names. Its first `save` needs a path."""
+    return Document(new_files.blank(kind_named(arguments.text("kind", kind))))
 
 
 def open(

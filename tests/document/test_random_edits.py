@@ -29,7 +29,8 @@ CASES = [
 # An edit may leave a graph half finished. It may never leave a loose reference.
 ALLOWED = re.compile(
     r"Return counts disagree|has no entry in ret|needs the attribute|takes \d+ input|"
-    r"gets \w+ from|comes before a data input|variable|full name|must (be|have) at least"
+    r"gets \w+ from|comes before a data input|variable|the index|Its index|full name|"
+    r"must (be|have) at least"
 )
 NAMES = ["new", "a/b", "x", "/gpu:5", "/cpu:1"]
 VALUES = {

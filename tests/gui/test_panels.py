@@ -12,6 +12,7 @@ import costviewer
 from costviewer.document.edit import Edit
 from costviewer.gui.panels.properties.panel import Properties
 from costviewer.gui.widgets import theme
+from costviewer.kinds.table import KINDS
 
 DIAMOND = ("top 1", "left 10 top", "=right 100 top", "bottom 5 left =right")
 
@@ -228,7 +229,8 @@ def test_no_two_commands_share_a_shortcut_and_none_runs_without_its_file(app):
     keys = [sequence.toString() for action in actions.values() for sequence in action.shortcuts()]
     assert len(keys) == len(set(keys))
     enabled = {name for name, action in actions.items() if action.isEnabled()}
-    assert enabled == {
+    assert enabled == {f"new_{kind}" for kind in KINDS} | {
+        "open_pasted",
         "open",
         "paste",
         "quit",

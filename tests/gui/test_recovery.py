@@ -148,3 +148,11 @@ def test_a_version_1_file_is_offered(new_app, tmp_path):
     app = restart(new_app, "Recover")
     assert app.tab.file.message == cost_graph("a 1", "b 900 a")
     assert kept_edits(app) == [["step.pb"]]
+
+
+def test_a_file_that_was_started_blank_comes_back(app, new_app):
+    app.run("new_cost_graph")
+    app.fill_next_form("first")
+    app.run("add_node")
+    crash(app)
+    assert restart(new_app, "Recover").tab.graph.names == ["first"]

@@ -55,8 +55,10 @@ def plan(
     if form is None:
         form = known.form if known and known.form.syntax.is_writable else _form_at(storage, path)
     form = writing.fitted(form, file.kind, file.message)
-    is_verbatim = form == storage.opened.form and cancel_out(
-        file.message, changes_along(route(None, file.history.last_done))
+    is_verbatim = (
+        bool(storage.raw)
+        and form == storage.opened.form
+        and cancel_out(file.message, changes_along(route(None, file.history.last_done)))
     )
     if is_verbatim and file.is_handed_out:
         opened = reading.load(storage.raw, file.kind.name, storage.opened_part + 1)

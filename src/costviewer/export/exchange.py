@@ -1,23 +1,33 @@
 """The graph with its costs, for other programs: NetworkX, GraphML and DOT."""
 
 import io
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import networkx as nx
+import numpy as np
 
+from costviewer.analysis.rollups import combined
+from costviewer.export.geometry import EDGE_KINDS
 from costviewer.export.source import Source
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.text import printable
+from costviewer.present.picture import Picture
 
 Attributes = dict[str, Any]
 
 
-def _keys(graph: Graph, as_text: Callable[[str], str]) -> list[str]:
-    """Names, with `#2` and so on after those that repeat, as `_SOURCE` does in each partition."""
-    names = list(map(as_text, graph.names))
+class _Content(NamedTuple):
+    # Each node's key and attributes, and each edge's ends as places among those.
+    keys: list[str]
+    nodes: Iterable[Attributes]
+    edges: Iterable[tuple[int, int, Attributes]]
+
+
+def _keys(names: Sequence[str]) -> list[str]:
+    """With `#2` and so on after those that repeat, as `_SOURCE` does in each partition."""
     taken, seen, keys = set(names), Counter[str](), []
     for name in names:
         seen[name] += 1
@@ -43,17 +53,62 @@ def _edges(graph: Graph) -> Iterator[tuple[int, int, Attributes]]:
         yield source, target, attributes | ({"bytes": size} if size >= 0 else {})
 
 
-def to_networkx(graph: Graph, as_text: Callable[[str], str] = str) -> "nx.MultiDiGraph[str]":
-    keys = _keys(graph, as_text)
+def _operations(graph: Graph, as_text: Callable[[str], str]) -> _Content:
+    return _Content(_keys(list(map(as_text, graph.names))), _nodes(graph, as_text), _edges(graph))
+
+
+def _boxes(picture: Picture) -> _Content:
+    """A box has the sums of its operations, and an edge the bytes of its tensors."""
+    scene, graph = picture.scene, picture.graph
+    labels = [printable(scene.label(box)) for box in range(len(scene))]
+    sums = {
+        key: combined(column, scene.box_of, len(scene), metric.over_group)
+        for key, metric in RECORDED.items()
+        if (column := graph.column(key))
+    }
+
+    def box_attributes(box: int) -> Attributes:
+        members, texts = scene.nodes_in(box), {"name": labels[box]}
+        for key, held in (("op", graph.ops), ("device", graph.devices)):
+            if len(np.unique(held.codes[members])) == 1 and (text := held[int(members[0])]):
+                texts[key] = printable(text)
+        values = {key: value for key in sums if (value := sums[key][box]) is not None}
+        return {**texts, "nodes": len(members), **values}
+
+    routes, carried = scene.routes, defaultdict[int, dict[int, int]](dict)
+    for edge in np.flatnonzero((routes.standing_for >= 0) & (graph.edge_bytes >= 0)).tolist():
+        carried[routes.standing_for[edge]][graph.edge_tensors[edge]] = int(graph.edge_bytes[edge])
+    ends = zip(routes.source.tolist(), routes.target.tolist(), routes.kind.tolist(), strict=True)
+    edges = []
+    for route, (source, target, kind) in enumerate(ends):
+        sized = {"bytes": sum(carried[route].values())} if route in carried else {}
+        edges.append((source, target, {"kind": EDGE_KINDS[kind], **sized}))
+    return _Content(_keys(labels), map(box_attributes, range(len(scene))), edges)
+
+
+def _content(source: Source) -> _Content:
+    if source.follows_view:
+        return _boxes(source.picture())
+    return _operations(source.analyses.graph, printable)
+
+
+def _digraph(content: _Content, numbers_edges: bool) -> "nx.MultiDiGraph[str]":
+    keys = content.keys
     result: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-    result.add_nodes_from(zip(keys, _nodes(graph, as_text), strict=True))
-    result.add_edges_from((keys[a], keys[b], attributes) for a, b, attributes in _edges(graph))
+    result.add_nodes_from(zip(keys, content.nodes, strict=True))
+    for number, (source, target, attributes) in enumerate(content.edges):
+        result.add_edge(keys[source], keys[target], number if numbers_edges else None, **attributes)
     return result
 
 
+def to_networkx(graph: Graph) -> "nx.MultiDiGraph[str]":
+    return _digraph(_operations(graph, str), numbers_edges=False)
+
+
 def graphml(source: Source) -> bytes:
+    """An edge's key is written as its id, which must be unique in the file."""
     data = io.BytesIO()
-    nx.write_graphml_xml(to_networkx(source.analyses.graph, printable), data, named_key_ids=True)
+    nx.write_graphml_xml(_digraph(_content(source), numbers_edges=True), data, named_key_ids=True)
     return data.getvalue()
 
 
@@ -66,14 +121,13 @@ def _dot_list(attributes: Mapping[str, Any]) -> str:
 
 
 def dot(exported: Source) -> bytes:
-    graph = exported.analyses.graph
-    keys = _keys(graph, printable)
+    keys, nodes, edges = _content(exported)
     lines = ["digraph {", "  node [shape=box];"]
-    for key, attributes in zip(keys, _nodes(graph, printable), strict=True):
+    for key, attributes in zip(keys, nodes, strict=True):
         # Graphviz reads `&lt;` in a label as an entity.
         label = {"label": key.replace("&", "&amp;")}
         lines.append(f"  {_dot_text(key)} [{_dot_list(label | attributes)}];")
-    for source, target, attributes in _edges(graph):
+    for source, target, attributes in edges:
         style = {} if attributes["kind"] == "data" else {"style": "dashed"}
         ends = f"{_dot_text(keys[source])} -> {_dot_text(keys[target])}"
         lines.append(f"  {ends} [{_dot_list(attributes | style)}];")

@@ -77,7 +77,9 @@ class Export:
             lanes = partial(_timeline, analyses, metric)
             if chosen.is_picture:
                 application(platforms)
-            content = chosen.write(Source(file.name, analyses, picture, flame, lanes, view.draw))
+            follows_view = self.view is not None and view.layout is not View.FLAT
+            source = Source(file.name, analyses, picture, flame, lanes, view.draw, follows_view)
+            content = chosen.write(source)
         notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
             keep_graph_at(output)

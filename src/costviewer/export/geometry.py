@@ -10,7 +10,7 @@ from costviewer.analysis.rollups import combined
 from costviewer.export.source import Source
 from costviewer.present.picture import Picture
 
-_KINDS = ("data", "control", "transfer", "bridge")
+EDGE_KINDS = ("data", "control", "transfer", "bridge")
 
 
 def write(source: Source) -> bytes:
@@ -44,7 +44,7 @@ def geometry(picture: Picture) -> dict[str, Any]:
             {
                 "source": int(routes.source[edge]),
                 "target": int(routes.target[edge]),
-                "kind": _KINDS[routes.kind[edge]],
+                "kind": EDGE_KINDS[routes.kind[edge]],
                 "points": routes.line(edge).tolist(),
             }
             for edge in np.flatnonzero(routes.drawn).tolist()

@@ -24,3 +24,5 @@ class Source:
     timeline: Callable[[], TimelinePicture]
     # Of the view that was chosen.
     draw: Callable[["Source"], "Sheet"]
+    # Whether a format that can hold every operation is to hold the picture's boxes.
+    follows_view: bool = False

@@ -199,7 +199,7 @@ class Editor(ABC):
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
         """Add an input, or replace the one in `slot`."""
         before = self.structure
-        if not allow_cycle and self._closes_cycle(source.node, node):
+        if not allow_cycle and node in self.upstream_of(source.node):
             producer, consumer = quoted(before.names[source.node]), quoted(before.names[node])
             raise CycleError(f"an edge from {producer} to {consumer} would make a cycle")
         if slot is not None:
@@ -294,21 +294,22 @@ class Editor(ABC):
     def _sources(self, before: Structure, node: int) -> list[Source]:
         return [self.source_of(before, edge) for edge in before.inputs(node).tolist()]
 
-    def _closes_cycle(self, producer: int, consumer: int) -> bool:
+    def upstream_of(self, node: int) -> set[int]:
+        """With the node itself. An edge to any of these would make a cycle that is no loop."""
         graph = self.graph
         loops_back = np.array([op in LOOP_BACK_OPS for op in graph.ops.names], bool)[
             graph.ops.codes
         ]
-        if loops_back[producer]:
-            return False
+        if loops_back[node]:
+            return set()
         forward = ~loops_back[graph.edges.source]
-        consumers = grouped(graph.edges.source[forward], graph.edges.target[forward], len(graph))
-        reached, pending = {consumer}, [consumer]
+        producers = grouped(graph.edges.target[forward], graph.edges.source[forward], len(graph))
+        reached, pending = {node}, [node]
         while pending:
-            fresh = set(consumers[pending.pop()]) - reached
+            fresh = set(producers[pending.pop()]) - reached
             reached |= fresh
             pending += fresh
-        return producer in reached
+        return reached
 
 
 def _heir(node: int, into: Mapping[int, list[Source]]) -> Source | None:

@@ -8,10 +8,13 @@ from typing import Any
 from google.protobuf.message import Message
 
 from costviewer.builder.changes import Transaction
+from costviewer.errors import Error
+from costviewer.graph.arrays import Ints
 from costviewer.graph.devices import Topology
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.reader import GraphReader
 from costviewer.kinds.together import Bond, Together, bonds_by_type
 from costviewer.ops.registry import Ops
@@ -24,6 +27,8 @@ class Adapter(GraphReader):
 
     # Fields that hold a node's inputs. The window shows those by their producers' names.
     input_fields: frozenset[str] = frozenset()
+    # The kind of the excerpts that can be pasted into it.
+    pastes: str | None = None
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         """Those that the graph alone shows."""
@@ -55,6 +60,14 @@ class Adapter(GraphReader):
     @abstractmethod
     def editor(self, transaction: Transaction, graph: Graph) -> Editor: ...
 
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        """One that `stands_alone` is a valid file. Any other has the nodes as they are."""
+        raise Error("a list of devices has no nodes to take out")
+
+    def paste(self, editor: Editor, excerpt: Excerpt) -> list[str]:
+        """Returns the new nodes' names. They read what a stand-in stands for, if that is here."""
+        raise NotImplementedError
+
     def related(self, root: Any, graph: Graph, node: int) -> list[tuple[str, Path]]:
         """Messages elsewhere in the file that describe this node, with a title for each."""
         return []
@@ -78,6 +91,8 @@ class Kind:
     functions: Callable[[Any], Mapping[str, Adapter]] = lambda message: {}
     # Lines for the summary: label and text.
     facts: Callable[[Any], Sequence[tuple[str, str]]] = lambda message: ()
+    # What a new file starts with, if anything.
+    blank: Callable[[], Message] | None = None
     # Why a file of this kind has no costs, and how to get them.
     no_costs: str = ""
     takes_costs: bool = False

@@ -34,11 +34,14 @@ class NodePaths:
         return original and self.moved(original)
 
     def take_id(self) -> int:
-        """One that is free in every partition."""
+        return self.take_ids(1)[0]
+
+    def take_ids(self, count: int) -> list[int]:
+        """They are free in every partition."""
         assert self.structure.ids is not None
         ids = np.append(self.structure.ids, np.array(self._taken_ids, np.int64))
-        free = max(int(ids.max(initial=-1)) + 1, 0)
-        if free >= 2**31:
-            free = int(np.setdiff1d(np.arange(len(ids) + 1), ids)[0])
-        self._taken_ids.append(free)
-        return free
+        free = max(int(ids.max(initial=-1)) + 1, 0) + np.arange(count)
+        if free.max(initial=0) >= 2**31:
+            free = np.setdiff1d(np.arange(len(ids) + count), ids)[:count]
+        self._taken_ids += (taken := list(map(int, free)))
+        return taken

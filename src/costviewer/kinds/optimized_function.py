@@ -5,6 +5,7 @@ from operator import methodcaller
 from typing import Any
 
 from costviewer.builder.changes import Transaction
+from costviewer.graph.devices import device_name, spelled_like
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Fix, Problem
 from costviewer.graph.tensors import type_text
@@ -12,9 +13,11 @@ from costviewer.graph.text import quoted, shortened
 from costviewer.graph.units import Unit, readable
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.graph_def import blank_graph
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
 from costviewer.kinds.graph_def.function_checks import index_problems
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
+from costviewer.kinds.graph_def.placement import LOCAL_CPU
 from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
 from costviewer.kinds.kind import Kind
 from costviewer.progress import Pause
@@ -26,6 +29,14 @@ _CONTROL_RETURNS = "node_name_to_control_ret"
 
 
 class _Editor(GraphEditor):
+    def device_for(self, device: str) -> str:
+        if device_name(device).number < 0:
+            return self._usual_device()
+        return spelled_like(device, [*self.graph.devices.names, LOCAL_CPU])
+
+    def _usual_device(self) -> str:
+        return super()._usual_device() or LOCAL_CPU
+
     def _follow(self, nodes_path: Path, renames: Renames) -> None:
         super()._follow(nodes_path, renames)
         follow_in_keys(self, (), _CONTROL_RETURNS, renames)
@@ -91,6 +102,7 @@ KIND = Kind(
     adapter=lambda message: _Adapter([_GRAPH], is_loaded=True),
     functions=lambda message: library_adapters(message.function_graph, _GRAPH, is_loaded=True),
     facts=_facts,
+    blank=lambda: OptimizedFunctionGraph(name="untitled", function_graph=blank_graph()),
     no_costs="An optimized function holds no costs. Attach a cost graph or a run of it "
     "(File ▸ Attach Costs…, or --costs).",
     takes_costs=True,

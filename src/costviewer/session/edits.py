@@ -1,13 +1,16 @@
 """Edits of what is selected, each as one undo step with a title."""
 
 from costviewer.document.edit import Edit, Nodes
-from costviewer.document.open_file import Editors
+from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.graph.arrays import ints
 from costviewer.graph.devices import short_device
 from costviewer.graph.model import EdgeKind
+from costviewer.graph.problems import Problem
 from costviewer.graph.units import counted
+from costviewer.kinds.builders import builder_at
 from costviewer.kinds.editor import Source
+from costviewer.kinds.excerpt import Excerpt
 from costviewer.session.tab import Tab
 
 _MOST_DUPLICATED = 200
@@ -77,3 +80,27 @@ def full_inputs(tab: Tab, node: int) -> list[tuple[str, int]]:
     return [
         (each.name, producer) for each, producer in zip(signature.inputs, producers, strict=True)
     ]
+
+
+def mend(tab: Tab, file: OpenFile, problem: Problem) -> None:
+    if not tab.results.problems_are_current:
+        raise Error("the file is still being checked; try again in a moment")
+    fix, node = problem.fix, problem.node
+    assert fix
+
+    def change(editors: Editors) -> None:
+        editor = editors(problem.function)
+        fix.apply(
+            builder_at(editor, () if node is None else editor.path_of(editor.structure, node))
+        )
+
+    name = (problem.node_name or file.name).rpartition("/")[2]
+    tab.edit(f"{name}: {fix.title[0].lower()}{fix.title[1:]}", change, file)
+
+
+def paste(tab: Tab, excerpt: Excerpt) -> list[str]:
+    function, names = tab.shown.function, list[str]()
+    adapter = tab.file.adapter(function)
+    tab.edit("Paste", lambda editors: names.extend(adapter.paste(editors(function), excerpt)))
+    tab.selection.select_named(names)
+    return names

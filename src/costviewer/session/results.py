@@ -51,6 +51,8 @@ class BackgroundResults:
         self._last: Analysed | None = None
         self._differs = False
         self.problems: list[tuple[OpenFile, Problem]] | None = None
+        # After an edit, the old ones are shown until new ones come.
+        self.problems_are_current = False
 
     @property
     def analyses(self) -> Analyses | None:
@@ -82,6 +84,7 @@ class BackgroundResults:
     def refresh(self) -> None:
         """Once the window has been painted: a worker would compete with that for the GIL."""
         self.cancel()
+        self.problems_are_current = False
         self._background.start((self, "analyses"), lambda _: time.sleep(0.02), self._analyse)
 
     def _analyse(self, _: None) -> None:
@@ -106,7 +109,7 @@ class BackgroundResults:
             return [(each, problem) for each, check in checks for problem in check.run()]
 
         def show(problems: list[tuple[OpenFile, Problem]]) -> None:
-            self.problems = problems
+            self.problems, self.problems_are_current = problems, True
             self._changed.emit(Aspect.RESULTS)
 
         def failed(error: Exception) -> None:

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from costviewer.builder.changes import Change, Packed
+from costviewer.document.new_files import as_loaded
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.errors import Error
 from costviewer.files import reading, wire
-from costviewer.files.form import Form, Syntax
-from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import kind_named
 
 Facts = dict[str, Any]
@@ -84,11 +83,11 @@ class RecoveryFile:
             return self._played(file, facts["steps"])
         name = facts["name"]
         if facts.get("steps") == [_WHOLE_MESSAGE]:
-            file = OpenFile(
-                _as_loaded(kind_named(facts["kind"]), self._whole_message()), None, name
-            )
+            file = OpenFile(as_loaded(kind_named(facts["kind"]), self._whole_message()), None, name)
         elif copy := facts.get("copy"):
-            loaded = reading.load(self._data(copy["data"]), facts["kind"], copy["part"])
+            # A file that was started blank has no bytes.
+            data, kind = self._data(copy["data"]), kind_named(facts["kind"])
+            loaded = reading.load(data, kind.name, copy["part"]) if data else as_loaded(kind, data)
             file = self._played(OpenFile(loaded, None, name), copy["steps"])
         else:
             raise Error(f"{facts['path'] or name} has changed or is gone, and had no copy yet")
@@ -113,15 +112,6 @@ class RecoveryFile:
         if hashlib.sha256(data).hexdigest() != name:
             raise ValueError(name)
         return data
-
-
-def _as_loaded(kind: Kind, content: bytes) -> reading.Loaded:
-    message = kind.message_type.FromString(content)
-    if not kind.list_field:
-        return reading.Loaded(kind, message, Form(Syntax.BINARY), content)
-    # A list of devices is our own message, whose bytes are no file's.
-    entries = (each.SerializeToString() for each in getattr(message, kind.list_field))
-    return reading.Loaded(kind, message, Form(Syntax.STREAM), b"".join(map(wire.framed, entries)))
 
 
 def _version_1_tab(about: Facts) -> dict[str, Facts]:

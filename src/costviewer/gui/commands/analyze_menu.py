@@ -6,7 +6,7 @@ import numpy as np
 
 from costviewer.analysis.rollups import ranking
 from costviewer.graph.metrics import TIME
-from costviewer.gui.commands.command import Command, Entry, has_graph
+from costviewer.gui.commands.command import Command, Entry, has_graph, key_or
 from costviewer.gui.fileio.opener import Opener
 from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.panels.critical_path import CriticalPathPanel
@@ -46,7 +46,11 @@ def analyze_menu(docks: Docks, opener: Opener, shown: Callable[[], PageWidget]) 
 
     return [
         Command(
-            "hottest", "Select the &Hottest Operation", hottest, "Ctrl+H", lambda t: t.heat.costs
+            "hottest",
+            "Select the &Hottest Operation",
+            hottest,
+            key_or("Ctrl+H", "Ctrl+Shift+H"),
+            lambda t: t.heat.costs,
         ),
         Command(
             "critical_path",

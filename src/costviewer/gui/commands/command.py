@@ -1,5 +1,6 @@
 """What menus are made of."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -38,3 +39,8 @@ Entry = Command | Submenu | None
 
 def has_graph(tab: Tab) -> bool:
     return not tab.file.kind.topology
+
+
+def key_or(usual: str, on_macos: str) -> str:
+    """On macOS, Qt's Ctrl is ⌘ and its Meta is Control. The system keeps ⌘H, ⌘M and ⌘Tab."""
+    return on_macos if sys.platform == "darwin" else usual

@@ -1,6 +1,6 @@
 """The edits of devices and links that ask something first."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,9 +9,6 @@ from costviewer.document.open_file import Editors
 from costviewer.gui.widgets import dialogs
 from costviewer.session.navigation import DEVICES_PAGE
 from costviewer.session.tab import Tab
-
-if TYPE_CHECKING:
-    pass
 
 
 def add_device(parent: QWidget, tab: Tab) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from costviewer.document.edit import Edit
@@ -13,14 +12,17 @@ from costviewer.errors import Error
 from costviewer.export.formats import view_of
 from costviewer.graph.metrics import OUTPUT
 from costviewer.gui.commands import node_forms
-from costviewer.gui.commands.command import Command, Condition, Entry, Keys, has_graph
+from costviewer.gui.commands.add_node import add_node
+from costviewer.gui.commands.clipboard import Clipboard, pasted_kind
+from costviewer.gui.commands.command import Command, Condition, Entry, Keys, has_graph, key_or
 from costviewer.gui.commands.device_forms import add_device, set_link
 from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.opener import Opener
+from costviewer.gui.fileio.services import Services
 from costviewer.gui.panels.docks import Docks
 from costviewer.gui.panels.properties.panel import Properties
 from costviewer.gui.panels.summary import Summary
 from costviewer.gui.widgets.search_box import SearchBox
-from costviewer.gui.widgets.table_view import TableView
 from costviewer.present.properties.nodes import NodeRows
 from costviewer.session import edits
 from costviewer.session.tab import Tab
@@ -97,15 +99,9 @@ def _edit_value(docks: Docks, tab: Tab) -> None:
 
 
 def edit_menu(
-    parent: QWidget, docks: Docks, search: SearchBox, exporter: Exporter, say: Callable[[str], None]
+    services: Services, docks: Docks, search: SearchBox, opener: Opener, exporter: Exporter
 ) -> list[Entry]:
-    def copy(tab: Tab) -> None:
-        """A table's rows, or else the names of the selected nodes."""
-        if isinstance(focused := parent.focusWidget(), TableView):
-            focused.copy()
-        else:
-            names = (tab.graph.names[node] for node in tab.selection.nodes.tolist())
-            QGuiApplication.clipboard().setText("\n".join(names))
+    (parent, _, _, say), clipboard = services, Clipboard(services, opener)
 
     def rename(tab: Tab) -> None:
         if not docks.bring_up(Properties).start_editing("name"):
@@ -144,8 +140,18 @@ def edit_menu(
             "redo", "&Redo", redo, ("Ctrl+Shift+Z", "Ctrl+Y"), history(UndoOrder.to_redo), "redo"
         ),
         None,
-        Command("copy", "&Copy", copy, Keys.Copy, icon="copy"),
+        Command("cut", "Cu&t", clipboard.cut, Keys.Cut, _some),
+        Command("copy", "&Copy", clipboard.copy, Keys.Copy, icon="copy"),
+        Command("paste", "&Paste", clipboard.paste, Keys.Paste, None),
+        Command("paste_nodes", "Paste Text as Nodes", clipboard.paste_nodes, (), pasted_kind),
+        Command(
+            "copy_names", "Copy Names", clipboard.copy_names, (), lambda t: len(t.selection.nodes)
+        ),
         Command("copy_image", "Copy &Image", exporter.copy_image, "Ctrl+Shift+C", view_of),
+        Command(
+            "extract", "E&xtract Selection", opener.extract, (), lambda t: len(t.selection.editable)
+        ),
+        None,
         Command("find", "&Find", lambda _: search.start(), Keys.Find, has_graph, "search"),
         Command(
             "find_next", "Next Match", search.go_to_match, "F3", lambda t: t.query.text.strip()
@@ -161,14 +167,18 @@ def edit_menu(
             "Ctrl+E",
             lambda t: len(t.selection.editable),
         ),
-        Command("scale", "&Scale Cost…", asking(node_forms.scale), "Ctrl+M", node_forms.can_scale),
+        Command(
+            "scale",
+            "&Scale Cost…",
+            asking(node_forms.scale),
+            key_or("Ctrl+M", "Ctrl+Shift+M"),
+            node_forms.can_scale,
+        ),
         Command("set_device", "Set De&vice…", asking(node_forms.set_device), (), _movable),
         Command("rename", "Re&name", rename, "F2", _one_thing),
-        Command("as_text", "Edit as &Text…", as_text, "Ctrl+T", _has_text),
+        Command("as_text", "&Edit as Text…", as_text, "Ctrl+T", _has_text),
         None,
-        Command(
-            "add_node", "Add Node…", asking(node_forms.add_node), "Ctrl+N", _takes_nodes, "add"
-        ),
+        Command("add_node", "Add Node…", asking(add_node), "Ctrl+N", _takes_nodes, "add"),
         Command("duplicate", "&Duplicate", edits.duplicate, "Ctrl+D", _some),
         Command("connect", "Connect Input…", asking(node_forms.add_input), "Ctrl+I", _one),
         Command("disconnect", "Disconnect Input…", asking(node_forms.disconnect), (), _one),

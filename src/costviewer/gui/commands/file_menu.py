@@ -13,6 +13,8 @@ from costviewer.gui.fileio.opener import Opener, Request
 from costviewer.gui.fileio.recent import recent_files, remember
 from costviewer.gui.fileio.saver import Saver
 from costviewer.gui.widgets import literal_text
+from costviewer.kinds.kind import Kind
+from costviewer.kinds.table import KINDS
 from costviewer.session.tab import Tab
 
 
@@ -36,11 +38,15 @@ def file_menu(
         assert tab.file.devices
         saver.save_as(tab.file.devices)
 
+    def new(kind: Kind) -> Command:
+        return Command(f"new_{kind.name}", kind.title, lambda _: opener.new(kind), (), None)
+
     return [
+        Submenu("&New", list(map(new, KINDS.values()))),
         Command("open", "&Open…", lambda _: opener.open_dialog(), Keys.Open, None, "open"),
         Submenu("Open &Recent", fill_recent),
         Submenu("Open &Example", fill_examples),
-        Command("paste", "Open &Pasted Text", lambda _: opener.paste(), Keys.Paste, None),
+        Command("open_pasted", "Open &Pasted Text", lambda _: opener.paste(), (), None),
         Command(
             "part", "Choose Part…", opener.choose_part, (), lambda t: t.file.storage.part_number
         ),

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, qVersion
 from PySide6.QtGui import QAction, QKeySequence
@@ -11,9 +10,6 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout, Q
 
 from costviewer.gui.commands.command import Command, Entry
 from costviewer.version import __version__
-
-if TYPE_CHECKING:
-    pass
 
 _ON_THE_GRAPH = {
     "Wheel, pinch": "Zoom at the pointer",

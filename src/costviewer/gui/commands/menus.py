@@ -22,7 +22,7 @@ _CONTEXT_MENU = (
     *("edit_value", "scale", "set_device", "rename", "as_text", None),
     *("add_node", "duplicate", "connect", "disconnect", "remove", "join", None),
     *("add_device", "set_link", "attach_devices", None),
-    *("copy", "copy_image"),
+    *("cut", "copy", "paste", "copy_names", "copy_image", "extract"),
 )
 _OF_DEVICES = ("add_device", "set_link", "attach_devices")
 ROW_MENU = ("neighbourhood", "edit_value", "scale", "set_device", "rename", "remove")

@@ -1,12 +1,15 @@
 """The edits of nodes that ask something first."""
 
-from PySide6.QtWidgets import QWidget
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QWidget
 
-from costviewer.document.edit import Edit, Nodes
+from costviewer.document.edit import Nodes
 from costviewer.document.open_file import Editors
 from costviewer.errors import CycleError, Error
+from costviewer.graph.arrays import Ints
 from costviewer.graph.model import EdgeKind
-from costviewer.graph.text import quoted
+from costviewer.graph.text import quoted, shortened
+from costviewer.graph.units import counted
 from costviewer.gui.widgets import dialogs
 from costviewer.gui.widgets.dialogs import Answer
 from costviewer.kinds.editor import Source
@@ -22,30 +25,6 @@ def _perform(parent: QWidget, tab: Tab, verb: Verb) -> None:
     dialogs.perform(
         parent, verb, lambda given: tab.edit(title, lambda editors: verb.run(editors, given))
     )
-
-
-def add_node(parent: QWidget, tab: Tab) -> None:
-    graph, nodes = tab.shown.own, tab.selection.editable
-    scope = graph.names[int(nodes[0])].rpartition("/")[0] if len(nodes) else ""
-    fields = NodeRows(tab.file, tab.shown.function).node_fields()
-    op_field = next((name for name in ("op", "type_name") if name in fields), None)
-
-    def add(editors: Editors) -> None:
-        given = {op_field: op.text()} if op_field and op else {}
-        node = Edit(editors, tab.shown.function).add_node(name.text().strip(), **given)
-        if source.text().strip():
-            node.connect(source.text().strip())
-
-    form = dialogs.Form(parent, "Add Node", lambda: tab.edit(f"Add {name.text()}", add))
-    name = form.line("Name", f"{scope}/new_node" if scope else "new_node")
-    # NoOp is the one op that TensorFlow loads with no attributes, and it takes only control inputs.
-    is_node_def = op_field == "op"
-    usual = "NoOp" if is_node_def else "Identity"
-    op = form.line("Op", usual, sorted(graph.ops.names)) if op_field else None
-    selected = "^" * is_node_def + graph.names[int(nodes[0])] if len(nodes) == 1 else ""
-    source = form.line("Input, if any", selected, graph.names)
-    if form.run():
-        tab.selection.select_named([name.text().strip()])
 
 
 def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control: bool) -> None:
@@ -113,14 +92,28 @@ def scale(parent: QWidget, tab: Tab) -> None:
 
 
 def set_device(parent: QWidget, tab: Tab) -> None:
-    nodes = tab.selection.editable.tolist()
+    nodes, graph, rows = tab.selection.editable, tab.shown.own, MessageRows(tab.file)
+    together = tab.file.adapter(tab.shown.function).together(tab.file.message, graph)
+    companions, held = together.companions(nodes), nodes[together.is_held[nodes]]
 
     def change(editors: Editors) -> None:
-        Nodes(editors(tab.shown.function), nodes).set(
-            "device", MessageRows(tab.file).spelled(device.currentText())
-        )
+        moved = np.union1d(nodes, companions) if brings and brings.isChecked() else nodes
+        moved = np.setdiff1d(moved, held) if leaves and leaves.isChecked() else moved
+        if not len(moved):
+            raise Error("all of them use a variable that the caller has put where it is")
+        spelling = rows.spelled(device.currentText())
+        Nodes(editors(tab.shown.function), moved.tolist()).set("device", spelling)
+
+    def offer(others: Ints, label: str, why: str) -> QCheckBox | None:
+        if not len(others):
+            return None
+        box = form.check(label.format(counted(len(others), "node")), True)
+        names = ", ".join(graph.names[node] for node in others[:3].tolist())
+        form.note(f"{why}: {shortened(names, 120)}{', …' * (len(others) > 3)}")
+        return box
 
     form = dialogs.Form(parent, "Set Device", lambda: tab.edit(f"Move {edits.naming(tab)}", change))
-    choices = MessageRows(tab.file).device_choices()
-    device = form.choice("Device", choices, tab.graph.devices[nodes[0]], editable=True)
+    device = form.choice("Device", rows.device_choices(), graph.devices[int(nodes[0])], True)
+    brings = offer(companions, "Also move {}", "A variable or a colocation ties them together")
+    leaves = offer(held, "Leave {} in place", "The caller chooses where its variables are")
     form.run()

@@ -7,7 +7,15 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from costviewer.errors import Error
-from costviewer.gui.commands.command import Command, Condition, Entry, Keys, Submenu, has_graph
+from costviewer.gui.commands.command import (
+    Command,
+    Condition,
+    Entry,
+    Keys,
+    Submenu,
+    has_graph,
+    key_or,
+)
 from costviewer.gui.pages.graph.canvas import Canvas
 from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.pages.table import PAGES, PageRow
@@ -149,6 +157,11 @@ def view_menu(
         Submenu("&Theme", list(map(theme, CHOICES))),
         Submenu("&Panels", fill_panels),
         Command("reset_layout", "Reset Layout", lambda _: docks.reset(), (), None),
-        Command("next_tab", "Next Tab", forth, ("Ctrl+Tab", "Ctrl+PgDown")),
-        Command("previous_tab", "Previous Tab", back, ("Ctrl+Shift+Tab", "Ctrl+PgUp")),
+        Command("next_tab", "Next Tab", forth, (key_or("Ctrl+Tab", "Meta+Tab"), "Ctrl+PgDown")),
+        Command(
+            "previous_tab",
+            "Previous Tab",
+            back,
+            (key_or("Ctrl+Shift+Tab", "Meta+Shift+Tab"), "Ctrl+PgUp"),
+        ),
     ]

@@ -15,6 +15,7 @@ from costviewer.files.existing_file import keep_graph_at
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.table_view import TableView
+from costviewer.layout.views import View
 from costviewer.present.flame import flame_of
 from costviewer.present.picture import picture_of
 from costviewer.present.themes import LIGHT
@@ -36,6 +37,7 @@ def _source(tab: Tab, view: ExportView) -> Source:
         partial(flame_of, tab, LIGHT),
         partial(timeline_of, tab, LIGHT),
         view.draw,
+        follows_view=view.layout is not View.FLAT,
     )
 
 

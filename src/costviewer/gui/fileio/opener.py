@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from PySide6.QtGui import QGuiApplication
 
+from costviewer.document import new_files
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path, open_stream
 from costviewer.document.states import current_state, saved_state
@@ -20,6 +21,7 @@ from costviewer.gui.fileio.recent import remember
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.dialogs import Answer
+from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import KINDS
 from costviewer.progress import Progress
 from costviewer.session.events import Event
@@ -145,7 +147,7 @@ class Opener:
 
         self._tasks.start(object(), prepare, show, title=example.file)
 
-    def paste(self) -> None:
+    def paste(self, kind: str | None = None) -> None:
         """Pasted devices join the open graph. Anything else opens in a tab of its own."""
         tab, text = self._workspace.current, QGuiApplication.clipboard().text()
 
@@ -160,8 +162,21 @@ class Opener:
             else:
                 self._workspace.add(*result)
 
-        request = Request(io.BytesIO(text.encode(errors="replace")), "pasted text")
+        request = Request(io.BytesIO(text.encode(errors="replace")), "pasted text", kind)
         self._load(request, lambda file, _: (file, first_scene(file.graph())), place)
+
+    def new(self, kind: Kind) -> None:
+        file = new_files.blank(kind)
+        self._workspace.add(file, first_scene(file.graph()))
+        self._say(f"Edit ▸ {'Add Device…' if kind.topology else 'Add Node…'} starts it.")
+
+    def extract(self, tab: Tab) -> None:
+        file = new_files.extracted(tab.file, tab.shown.function, tab.selection.editable)
+
+        def show(first: FirstScene) -> None:
+            self._workspace.add(file, first)
+
+        self._tasks.start(object(), lambda _: first_scene(file.graph()), show, title=file.name)
 
     def _with_chosen(self, title: str, tab: Tab, use: Callable[[Tab, OpenFile], None]) -> None:
         def done(file: OpenFile) -> None:

@@ -68,7 +68,7 @@ class Window(QMainWindow):
         self.menus = Menus(self, self.workspace)
         for title, entries in {
             "&File": file_menu(self.opener, self.saver, self.exporter, self.close),
-            "&Edit": edit_menu(self, self.docks, search, self.exporter, self.status.say),
+            "&Edit": edit_menu(services, self.docks, search, self.opener, self.exporter),
             "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
             "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown),
             "&Help": help_menu(self, self.menus.actions),

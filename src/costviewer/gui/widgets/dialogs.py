@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtGui import QFontDatabase, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -90,6 +90,20 @@ def completer(words: Sequence[str], parent: QWidget) -> QCompleter:
     return made
 
 
+def ranking_completer(words: Sequence[str], line: QLineEdit) -> QCompleter:
+    """Words that start with what is typed come first, and short ones before long ones."""
+    made = completer(words, line)
+    model = QStringListModel(list(words), made)
+
+    def rank(text: str) -> None:
+        typed = text.strip().lower()
+        model.setStringList(sorted(words, key=lambda w: (not w.lower().startswith(typed), len(w))))
+
+    made.setModel(model)
+    line.textEdited.connect(rank)
+    return made
+
+
 class Form(QDialog):
     """Stays open, and says why, until `accept_with` takes the values without an `Error`."""
 
@@ -116,11 +130,20 @@ class Form(QDialog):
         self, label: str, choices: Sequence[str], current: str = "", editable: bool = False
     ) -> QComboBox:
         box = QComboBox(editable=editable)
+        box.setAccessibleName(label)
         for choice in choices:
             box.addItem(printable(choice), choice)
         box.setCurrentText(current or box.currentText())
         self._rows.addRow(label, box)
         return box
+
+    def place(self, first: QWidget, second: QWidget | None = None) -> None:
+        """A label and its field, or one widget that takes the whole width."""
+        self._rows.addRow(first) if second is None else self._rows.addRow(first, second)
+
+    def fit_height(self) -> None:
+        self._rows.activate()
+        self.resize(max(self.width(), self.minimumWidth()), self.sizeHint().height())
 
     def check(self, label: str, checked: bool) -> QCheckBox:
         box = QCheckBox(label)

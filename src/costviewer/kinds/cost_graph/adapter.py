@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from costviewer.builder.changes import Transaction, follow
-from costviewer.graph.arrays import ints
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import UNKNOWN
 from costviewer.kinds import checks
-from costviewer.kinds.cost_graph import reading
+from costviewer.kinds.cost_graph import excerpts, reading
 from costviewer.kinds.cost_graph.cost_editor import CostEditor
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
 
@@ -21,6 +22,7 @@ from costviewer.kinds.reader import overlap
 class CostAdapter(Adapter):
     value_fields = frozenset({"device", "inaccurate", "output_info", *reading.COST_FIELDS})
     input_fields = frozenset({"input_info", "control_input"})
+    pastes = "cost_graph"
 
     def __init__(self, path: Path) -> None:
         self.totals_path = path
@@ -37,6 +39,13 @@ class CostAdapter(Adapter):
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return CostEditor(self, transaction, graph)
+
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        entries = follow(root, self.nodes_path)
+        return excerpts.excerpt(graph, nodes, stands_alone, entries.__getitem__)
+
+    def paste(self, editor: Editor, excerpt: Excerpt) -> list[str]:
+        return excerpts.paste(editor, excerpt)
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         structure = graph.structure

@@ -2,7 +2,14 @@
 
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
 from costviewer.kinds.kind import Kind
-from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.ops.registry import graph_version
+from costviewer.schema.graph_pb2 import GraphDef, VersionDef
+
+
+def blank_graph() -> GraphDef:
+    """Without a version, TensorFlow reads some attributes as it did in 2016."""
+    return GraphDef(versions=VersionDef(producer=graph_version()))
+
 
 KIND = Kind(
     name="graph",
@@ -11,6 +18,7 @@ KIND = Kind(
     adapter=lambda message: GraphAdapter([()], is_loaded=True),
     functions=lambda message: library_adapters(message, (), is_loaded=True),
     facts=library_facts,
+    blank=blank_graph,
     no_costs="A GraphDef holds no costs. Attach a cost graph or a run "
     "(File ▸ Attach Costs…, or --costs), or measure it with “costviewer capture”.",
     takes_costs=True,

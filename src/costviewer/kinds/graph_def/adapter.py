@@ -7,13 +7,16 @@ from functools import partial
 from typing import Any
 
 from costviewer.builder.changes import Transaction, follow
+from costviewer.graph.arrays import Ints
 from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.graph_def import placement, reading
+from costviewer.kinds.excerpt import Excerpt
+from costviewer.kinds.graph_def import excerpts, pasting, placement, reading
+from costviewer.kinds.graph_def.attributes import mentioned
 from costviewer.kinds.graph_def.body import Body, split_input
 from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
@@ -35,6 +38,7 @@ def _entry(root: Any, graph: Graph, node: int) -> Any:
 class NodeDefAdapter(Adapter):
     value_fields = frozenset({"device", "attr", "experimental_debug_info", "experimental_type"})
     input_fields = frozenset({"input"})
+    pastes = "graph"
     # Whether TensorFlow runs each node on the device that it names, with no placer in between.
     is_placed = False
 
@@ -60,10 +64,15 @@ class NodeDefAdapter(Adapter):
 
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
         entry = _entry(root, graph, node)
-        if not isinstance(entry, NodeDef):
-            return []
-        values = [entry.attr[key] for key in sorted(entry.attr)]
-        return [entry.op, *(f.name for value in values for f in (value.func, *value.list.func))]
+        return mentioned(entry) if isinstance(entry, NodeDef) else []
+
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        holders = [follow(root, path) for path in self.graphs]
+        return excerpts.excerpt(graph, list(self.bodies(root)), holders, nodes, stands_alone)
+
+    def paste(self, editor: Editor, excerpt: Excerpt) -> list[str]:
+        assert isinstance(editor, GraphEditor)
+        return pasting.paste(editor, excerpt)
 
     @abstractmethod
     def bodies(self, root: Any) -> Iterator[tuple[int, Body]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from costviewer.graph.tensors import is_reference, type_text
 from costviewer.graph.text import quoted, shortened
-from costviewer.schema.graph_pb2 import AttrValue, OpDef
+from costviewer.schema.graph_pb2 import AttrValue, NodeDef, OpDef
 from costviewer.schema.tensor_pb2 import DataType
 
 # The field of `AttrValue` for each type's name.
@@ -75,3 +75,9 @@ def fault(definition: OpDef.AttrDef, value: AttrValue) -> str | None:
 def functions_in(value: AttrValue) -> list[Any]:
     """Its `NameAttrList`s."""
     return [value.func] if value.HasField("func") else list(value.list.func)
+
+
+def mentioned(node: NodeDef) -> list[str]:
+    """Names that may be those of library functions that it calls."""
+    values = (node.attr[key] for key in sorted(node.attr))
+    return [node.op, *(function.name for value in values for function in functions_in(value))]

@@ -30,6 +30,24 @@ class GraphEditor(Editor):
     def body(self, nodes_path: Path) -> Body:
         return Body(self.read(nodes_path), Ops(self.read(nodes_path[:-1]).library.function))
 
+    def holder_of(self, nodes_path: Path) -> Path:
+        """The `GraphDef` that has the library."""
+        return nodes_path[:-1]
+
+    def list_beside(self, node: int | None) -> Path:
+        """Where a new node goes that belongs with this one."""
+        before = self.structure
+        if node is None or before.partitions is None:
+            return before.node_lists[-1].path
+        return self.path_of(before, node)[:-1]
+
+    def device_for(self, device: str) -> str:
+        """For a new node that had this one elsewhere."""
+        return device
+
+    def _usual_device(self) -> str:
+        return next((name for name, _ in Counter(self.graph.devices.tolist()).most_common(1)), "")
+
     def check_name(self, name: Any) -> None:
         super().check_name(name)
         if not references.VALID_NAME.fullmatch(name):
@@ -86,9 +104,9 @@ class GraphEditor(Editor):
                 self._lists.settle(nodes_path, names)
 
     def append(self, name: str, fields: Mapping[str, Any]) -> Path:
-        devices = Counter(self.graph.devices.tolist()).most_common(1)
-        defaults = {"op": "NoOp", "device": devices[0][0] if devices else ""}
-        nodes_path = self.structure.node_lists[-1].path
+        defaults = {"op": "NoOp", "device": self._usual_device()}
+        devices, wanted = self.graph.devices.tolist(), fields.get("device")
+        nodes_path = self.list_beside(devices.index(wanted) if wanted in devices else None)
         self._rewired[nodes_path].add(name)
         return self._add(nodes_path, {**defaults, **fields, "name": name})
 
@@ -127,6 +145,9 @@ class FunctionEditor(GraphEditor):
         return Body(
             self.read(nodes_path), Ops(self.read(nodes_path[:-2])), self.read(nodes_path[:-1])
         )
+
+    def holder_of(self, nodes_path: Path) -> Path:
+        return nodes_path[:-4]
 
     def _function_path(self, before: Structure) -> Path:
         return before.node_lists[-1].path[:-1]

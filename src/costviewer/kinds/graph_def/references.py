@@ -1,7 +1,7 @@
 """Every place in a `GraphDef` that holds a node's name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from costviewer.graph.model import Path
@@ -20,6 +20,15 @@ def colocations(node: NodeDef) -> list[str]:
     places = node.attr["_class"].list.s if "_class" in node.attr else ()
     named = (place.removeprefix(COLOCATED) for place in places if place.startswith(COLOCATED))
     return [name.decode(errors="replace") for name in named]
+
+
+def follow_colocations(node: NodeDef, new_name: Callable[[str], str | None]) -> None:
+    """In a node that is in no file yet. One with no new name is dropped."""
+    if places := colocations(node):
+        kept = [COLOCATED + new.encode() for new in map(new_name, places) if new]
+        node.attr["_class"].list.s[:] = kept
+        if not kept:
+            del node.attr["_class"]
 
 
 def renamed_input(text: str, renames: Renames) -> str:

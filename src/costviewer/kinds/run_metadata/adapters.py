@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,16 +11,18 @@ import numpy as np
 from costviewer.builder.changes import Change, Transaction
 from costviewer.errors import Error
 from costviewer.graph import metrics
+from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs
 from costviewer.graph.trace import Trace
 from costviewer.kinds import checks
-from costviewer.kinds.cost_graph import reading
+from costviewer.kinds.cost_graph import excerpts, reading
 from costviewer.kinds.cost_graph.adapter import CostAdapter
 from costviewer.kinds.cost_graph.cost_editor import CostEditor
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.graph_def.adapter import GraphAdapter
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.reading import transfers
@@ -179,6 +182,9 @@ class TraceAdapter(_Traced):
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         yield from checks.duplicate_names(graph)
         yield from checks.negative_times(graph)
+
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        return excerpts.excerpt(graph, nodes, stands_alone, partial(excerpts.described, graph))
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _TraceEditor(self, transaction, graph)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from costviewer.builder.changes import Change, Transaction
-from costviewer.graph.arrays import ints
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.problems import Problem
@@ -16,8 +16,10 @@ from costviewer.graph.tensors import Outputs, Tensor
 from costviewer.graph.text import quoted
 from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
+from costviewer.kinds.transfer_info import excerpts
 from costviewer.kinds.transfer_info.transfer_editor import (
     ENDS,
     MOST_PORTS,
@@ -34,6 +36,7 @@ class TransferAdapter(Adapter):
     value_fields = frozenset(
         {"type_name", "soc_op_id", "padding_id", "input_count", "output_count"}
     )
+    pastes = "transfer_info"
 
     def read(self, root: GraphTransferInfo) -> Graph:
         return self._read(root, [len(constant.data) for constant in root.const_node_info])
@@ -86,6 +89,12 @@ class TransferAdapter(Adapter):
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return TransferEditor(self, transaction, graph)
+
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        return excerpts.excerpt(root, graph, nodes)
+
+    def paste(self, editor: Editor, excerpt: Excerpt) -> list[str]:
+        return excerpts.paste(editor, excerpt)
 
     def related(self, root: Any, graph: Graph, node: int) -> list[tuple[str, Path]]:
         assert graph.structure.ids is not None

@@ -1,6 +1,5 @@
 """Rows for any message, from its descriptor."""
 
-import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -24,17 +23,19 @@ from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.files import text as text_files
 from costviewer.files import unpacking, wire
-from costviewer.graph.devices import short_device
+from costviewer.graph.devices import short_device, spelled_like
 from costviewer.graph.model import Path
 from costviewer.graph.tensors import shape_of, shape_text
 from costviewer.graph.text import shortened
 from costviewer.graph.units import counted
 from costviewer.kinds.builders import builder_at
 from costviewer.kinds.editor import Editor
+from costviewer.kinds.graph_def.placement import LOCAL_CPU
 from costviewer.kinds.reader import overlap
 from costviewer.present.properties import shorthand
 from costviewer.present.properties.rows import MORE, Action, Entry, Row, Verb, paged
 from costviewer.present.properties.summaries import field_summary, only_field, summary
+from costviewer.present.properties.unknown_fields import unknown_fields
 from costviewer.schema import meanings
 
 # Shown first, in this order, and even when they are unset.
@@ -43,7 +44,7 @@ _FOREMOST = (
     *("optimization_time_usecs", "ret_types", "num_return_nodes", "node_name_to_control_ret"),
     *("memory_limit", "cost", "locality", "dtype"),
 )
-_SHORT_DEVICE = re.compile(r"\s*[A-Za-z_]+:\d+\s*")
+_IDENTIFYING = ("name", "id", "node_id")
 _LONGEST_BYTES = 4096
 _LARGEST_AS_TEXT = 2**18
 
@@ -90,6 +91,7 @@ class MessageRows:
             return is_small or field.name in _FOREMOST or _is_set(message, field)
 
         rows = [self.field(path, field) for field in fields if matters(field)]
+        rows += unknown_fields(message)
         if rest := [field for field in fields if not matters(field)]:
             more = Row(
                 "More fields", counted(len(rest), "field"), "Unset and deprecated fields.", key=MORE
@@ -111,12 +113,10 @@ class MessageRows:
                 row.verbs.insert(
                     0, Verb("Set", self._on(path, lambda b, _: b.set(name, default_item(field))))
                 )
-        if (
-            is_set
-            and (field.has_presence or field.is_repeated)
-            and not self._holds_nodes((*path, name))
-        ):
-            title = "Remove All" if field.is_repeated else "Unset"
+        if is_set and name not in _IDENTIFYING and not self._holds_nodes((*path, name)):
+            title = (
+                "Remove All" if field.is_repeated else "Unset" if field.has_presence else "Clear"
+            )
             row.verbs.append(Verb(title, self._on(path, lambda b, _: b.clear(name))))
         deprecated = " Deprecated." * field.GetOptions().deprecated
         row.label = row.key = name
@@ -146,23 +146,24 @@ class MessageRows:
             row.verbs.append(Verb("Load Bytes from File…", self._on(holder, store), "file"))
         return row
 
+    def _spellings(self) -> list[str]:
+        """A file that TensorFlow runs as it is placed needs full names, even if it has none yet."""
+        is_placed = getattr(self._file.adapter(), "is_placed", False)
+        own = self._file.own_graph().devices.names
+        return [*filter(None, own), *[LOCAL_CPU] * is_placed]
+
     def device_choices(self) -> list[str]:
         """The graph's spellings, and in their style the attached devices that it leaves idle."""
         used = sorted(filter(None, self._file.graph().devices.names))
         known, topology = set(map(short_device, used)), self._file.topology
-        task = used[0].rpartition("/device:")[0] if used else ""
         spare = [d.name for d in topology.devices if str(d.name) not in known] if topology else []
-        return used + [f"{name.task or task}/device:{name.type}:{name.number}" for name in spare]
+        return used + [spelled_like(str(name), used) for name in spare]
 
     def spelled(self, typed: str) -> str:
         """The window shows `GPU:2`, so people type that. The file keeps its own spelling."""
-        alike = (
-            name for name in self.device_choices() if short_device(name) == typed.strip().upper()
-        )
-        fallback = (
-            f"/device:{typed.strip().upper()}" if _SHORT_DEVICE.fullmatch(typed) else typed.strip()
-        )
-        return next(alike, fallback)
+        if (typed := typed.strip()) in (own := self._spellings()) and LOCAL_CPU not in own:
+            return typed
+        return spelled_like(typed, own or self.device_choices())
 
     def typed(self, field: Field, text: str) -> Any:
         return from_text(field, self.spelled(text) if field.name == "device" else text)

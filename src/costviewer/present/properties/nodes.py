@@ -1,5 +1,6 @@
 """Rows for one node, and for several at once."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,13 +18,17 @@ from costviewer.graph.metrics import OUTPUT, RECORDED, TIME, Metric
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.text import quoted
 from costviewer.graph.units import counted, percent, readable
+from costviewer.kinds.builders import builder_at
+from costviewer.ops.signatures import Signature
+from costviewer.present.properties.attributes import AttributeRows
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.rows import MORE, Entry, Row, Verb, paged
 from costviewer.present.properties.summaries import summary
 from costviewer.schema import meanings
+from costviewer.schema.graph_pb2 import NodeDef
 from costviewer.session.heat_choice import HeatChoice
 
-_MOST_COMPARED = 2000
+_MOST_COMPARED, _MOST_UNCONNECTED = 2000, 20
 _OWN_TO_EACH = frozenset({"name", "id", "node_id", "input_count", "output_count"})
 
 
@@ -64,10 +69,12 @@ class NodeRows:
     def one(self, node: int, heat: HeatChoice | None = None) -> list[Row]:
         path = self._structure.path_of(node)
         shown = [heat.metric.key] if heat and heat.metric else []
+        shown += ["attr"] * bool(self._signature(node))
         if path is not None:
             rows = self._messages.fields(path, self._adapter.input_fields, shown)
         else:
             rows = [self._derived("name", self._graph.names[node], "From the trace.")]
+        self._offer_by_op(node, rows)
         more = [rows.pop()] if rows[-1].key == MORE else []
         single = [row for row in rows if not row.children]
         nested = [row for row in rows if row.children]
@@ -81,6 +88,28 @@ class NodeRows:
         # What is joined or traced is what the user came for, so it goes near the top.
         plain = [*single[:3], *extra[0], *single[3:], *extra[1]]
         return [*plain, self._inputs(node), *nested, self._consumers(node), *more]
+
+    def _signature(self, node: int) -> Signature | None:
+        if not isinstance(self._message(node), NodeDef):
+            return None
+        return self._adapter.signature(self._file.message, self._graph, node)
+
+    def _offer_by_op(self, node: int, rows: list[Row]) -> None:
+        """Completes the op, and lists the attributes that it has."""
+        if not (ops := self._adapter.ops(self._file.message)):
+            return
+        signature, path = self._signature(node), self._structure.path_of(node) or ()
+        for row in rows:
+            if row.key == "op" and row.entry:
+                row.entry = replace(row.entry, completions=ops.names)
+            elif row.key == "attr" and signature and signature.attributes:
+                offered = AttributeRows(
+                    self._message(node),
+                    signature,
+                    ops,
+                    lambda e: builder_at(e(self._function), path),
+                )
+                row.children = partial(offered.completed, row.children)
 
     @staticmethod
     def _derived(label: str, text: str, origin: str) -> Row:
@@ -142,10 +171,23 @@ class NodeRows:
         entries.sort(key=lambda entry: entry[:2])
         data = sum(kind == EdgeKind.DATA for kind, _, _ in entries)
         row = Row("inputs", f"{len(entries):,}", "What it reads, then what it waits for (^).")
-        if entries:
-            row.children = lambda: paged(
-                len(entries), lambda i: self._input(node, data, *entries[i])
-            )
+        signature = self._signature(node)
+        ports = signature.takes(self._message(node).attr) if signature else []
+        slots = [str(port) for port in ports or ()]
+        if signature and ports is None and not data:
+            slots = [each.name for each in signature.inputs]
+        unconnected = slots[data : data + _MOST_UNCONNECTED]
+
+        def one(index: int) -> Row:
+            if data <= index < data + len(unconnected):
+                entry = Entry("", partial(self._connect, node), completions=self._references)
+                return Row(slots[index], "not connected", entry=entry, faint=True, key=str(index))
+            made = self._input(node, data, *entries[index - len(unconnected) * (index >= data)])
+            made.label = slots[index] if index < min(data, len(slots)) else made.label
+            return made
+
+        if entries or unconnected:
+            row.children = lambda: paged(len(entries) + len(unconnected), one)
         row.expanded = len(entries) <= 12
         if self._message(node) is not None:
             row.verbs = [self.connecting(node)]
@@ -178,7 +220,7 @@ class NodeRows:
         if kind == EdgeKind.TRANSFER or self._message(node) is None:
             return row
 
-        def replace(editors: Editors, text: str) -> None:
+        def rewire(editors: Editors, text: str) -> None:
             editor = editors(self._function)
             source = editor.source(text.strip())
             if source.kind == EdgeKind.CONTROL and kind == EdgeKind.DATA:
@@ -190,7 +232,7 @@ class NodeRows:
             editors(self._function).raw_builder(path[:-1]).move_item(path[-1], slot, to)
 
         row.entry = Entry(
-            "" if isinstance(edge, str) else row.text, replace, completions=self._references
+            "" if isinstance(edge, str) else row.text, rewire, completions=self._references
         )
         for title, to in (("Move Up", slot - 1), ("Move Down", slot + 1)):
             if kind == EdgeKind.DATA and 0 <= to < data_inputs:
@@ -200,6 +242,9 @@ class NodeRows:
             editors(self._function).drop_input(self._structure, node, kind, slot)
 
         row.verbs.append(Verb("Disconnect", drop))
+        if kind == EdgeKind.DATA and "input_info" in self._adapter.input_fields:
+            path = (*(self._structure.path_of(node) or ()), "input_info", slot)
+            row.children = partial(self._messages.fields, path)
         return row
 
     def _consumers(self, node: int) -> Row:

@@ -16,7 +16,8 @@ def problems_table(found: Sequence[Problem]) -> Table:
     is_error = [problem.severity == "error" for problem in found]
     columns = [
         TableColumn("Severity", lambda row: found[row].severity, 76, alarming=is_error.__getitem__),
-        TableColumn("Node", place, 280),
+        TableColumn("Node", place, 220),
         TableColumn("Problem", lambda row: found[row].message),
+        TableColumn("Fix", lambda row: fix.title if (fix := found[row].fix) else "", 190),
     ]
     return Table(columns, np.arange(len(found)))

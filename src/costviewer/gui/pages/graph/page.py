@@ -30,9 +30,12 @@ class GraphPage(PageWidget):
         self._follow_picture()
         self.catch_up()
 
-    def fill(self, tab: Tab, aspects: Aspect) -> None:
+    def fill(self, tab: Tab, aspects: Aspect) -> str | None:
         if tab.navigation.is_current:
             self.breadcrumb.refresh(tab)
+        if len(tab.graph) or tab.shown.function:
+            return None
+        return "There are no nodes yet. Edit ▸ Add Node… adds one, and Edit ▸ Paste adds copies."
 
     def _follow_picture(self) -> None:
         if picture := self.canvas.picture:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
+    QWidget,
 )
 
 from costviewer.errors import Error
@@ -127,8 +128,19 @@ class Properties(Panel):
             return not self.refusal.isVisible()
         return True
 
-    def _editor_closed(self) -> None:
+    def _editor_closed(self, _: QWidget, hint: EntryDelegate.EndEditHint) -> None:
+        if hint == EntryDelegate.EndEditHint.RevertModelCache:
+            self.refusal.hide()
         self._later.start()
+
+    def event(self, event: QEvent) -> bool:
+        """Escape dismisses a refusal before it does anything else."""
+        is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+        if is_escape and self.refusal.isVisible():
+            event.accept()
+            self.refusal.setVisible(event.type() != QEvent.Type.KeyPress)
+            return True
+        return super().event(event)
 
     def _rebuild(self) -> None:
         self._later.stop()
@@ -259,6 +271,8 @@ class Properties(Panel):
         self.refusal.setStyleSheet(f"color: {theme.current().danger}")
         self.refusal.setText(dialogs.sentence(error))
         self.refusal.show()
+        if not self._is_editing:
+            self.tree.setFocus()
 
     def _commit(self, row: Row, text: str) -> bool:
         assert row.entry

@@ -1,0 +1,189 @@
+"""What Add Node asks for, by the kind of graph and the op, and the edit that it makes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from costviewer.document.edit import Edit
+from costviewer.document.open_file import Editors, OpenFile
+from costviewer.errors import Error
+from costviewer.graph.model import EdgeKind, Path
+from costviewer.graph.tensors import OWN_BUFFER, type_text
+from costviewer.graph.text import quoted
+from costviewer.kinds.editor import Editor, Source
+from costviewer.kinds.excerpt import free_names
+from costviewer.kinds.graph_def.body import data_inputs
+from costviewer.kinds.graph_def.graph_editor import GraphEditor
+from costviewer.ops.inference import implied_by
+from costviewer.ops.signatures import Signature
+from costviewer.present.properties import attribute_text
+from costviewer.present.properties.attributes import tensor_type
+from costviewer.present.properties.messages import MessageRows
+from costviewer.present.properties.nodes import NodeRows
+from costviewer.schema.graph_pb2 import AttrValue
+from costviewer.schema.tensor_pb2 import DT_FLOAT
+
+_ANY_INPUTS, _TIME, _SIZE = "Inputs", "Time", "Output size"
+
+
+class Question(NamedTuple):
+    label: str
+    text: str = ""
+    hint: str = ""
+    choices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Answers:
+    name: str
+    op: str
+    device: str
+    # By their questions' labels.
+    inputs: Mapping[str, str]
+    values: Mapping[str, str]
+    waits: str = ""
+    # Edges whose consumers are to read the new node instead.
+    taken_over: Sequence[int] = ()
+
+
+class NewNode:
+    def __init__(self, file: OpenFile, function: str | None) -> None:
+        self._file, self._function, self._graph = file, function, file.own_graph(function)
+        self._ops = file.adapter(function).ops(file.message)
+        self.fields = NodeRows(file, function).node_fields()
+        self._op_field = next((name for name in ("op", "type_name") if name in self.fields), None)
+
+    def op_names(self) -> list[str] | None:
+        """None if its nodes have no op."""
+        if not self._op_field:
+            return None
+        return self._ops.names() if self._ops else sorted(self._graph.ops.names)
+
+    def _signature(self, op: str) -> Signature | None:
+        return self._ops.get(op) if self._ops else None
+
+    def meant_op(self, typed: str) -> str:
+        """Capitals don't matter, unless they tell two ops apart."""
+        typed = typed.strip()
+        alike = [op for op in self.op_names() or () if op.lower() == typed.lower()]
+        return alike[0] if len(alike) == 1 else typed
+
+    def remark(self, op: str) -> str:
+        if "compute_cost" in self.fields:
+            return "It gets a free id and one output."
+        if not (self._ops and op):
+            return ""
+        if signature := self._signature(op):
+            return f"Outputs: {', '.join(each.name for each in signature.outputs) or 'none'}"
+        near = " or ".join(self._ops.nearest(op))
+        return "TensorFlow has no such op." + f" Did you mean {near}?" * bool(near)
+
+    def suggested_name(self, op: str, beside: int | None) -> str:
+        scope = "" if beside is None else self._graph.names[beside].rpartition("/")[0]
+        name = re.sub(r"[^A-Za-z0-9_./-]", "_", f"{scope}/{op or 'node'}").lstrip("_/-")
+        return free_names([name or "node"], self._graph.structure.index)[0]
+
+    def slots(self, op: str) -> list[Question]:
+        if not (signature := self._signature(op)):
+            return [Question(_ANY_INPUTS, hint="name, name:1, …")]
+        return [
+            Question(each.name, hint="name, name:1, …" if each.length_attr else "name or name:1")
+            for each in signature.inputs
+        ]
+
+    def values(self, op: str) -> list[Question]:
+        """Those that do not follow from the inputs. The ones with no default come first."""
+        if "compute_cost" in self.fields:
+            return [Question(_TIME, "0 µs"), Question(_SIZE, "0 B")]
+        if not (self._ops and (signature := self._signature(op))):
+            return []
+        asked = []
+        for name, definition in signature.attributes.items():
+            choices, default = (
+                attribute_text.choices(definition, self._ops),
+                signature.defaults.get(name),
+            )
+            text = "float32" if "float32" in choices else ""
+            if default is not None:
+                text = attribute_text.as_text(definition, default) or ""
+            if name not in signature.implied:
+                asked.append(Question(name, text, attribute_text.hint(definition), choices))
+        return sorted(asked, key=lambda each: each.label in signature.defaults)
+
+    def add(self, editors: Editors, answers: Answers) -> None:
+        editor, signature = editors(self._function), self._signature(answers.op)
+        before = editor.structure
+        sources = {label: _references(editor, text) for label, text in answers.inputs.items()}
+        readers = [
+            (before.names[before.edges.target[edge]], int(before.edges.slot[edge]))
+            for edge in answers.taken_over
+        ]
+        node = Edit(editors, self._function).add_node(answers.name, **self._own_fields(answers))
+        for text in (text for listed in sources.values() for text in listed):
+            node.connect(text)
+        for text in _references(editor, answers.waits):
+            node.connect(f"^{text.removeprefix('^')}")
+        if signature and isinstance(editor, GraphEditor):
+            implied = _implied(editor, node._path, signature, sources)
+            node.put_all("attr", signature.defaults | implied)
+            # A tensor's type is another attribute's.
+            for name in sorted(answers.values, key=lambda name: name != "dtype"):
+                if (text := answers.values[name]).strip():
+                    definition, dtype = signature.attributes[name], tensor_type(node._message)
+                    node.put("attr", name, attribute_text.from_typed(definition, text, dtype))
+        if readers:
+            new, after = Source(editor.find(answers.name)), editor.structure
+            if signature and not signature.outputs:
+                raise Error(f"{answers.op} has no output that they could read")
+            upstream = editor.upstream_of(new.node)
+            if any(after.index[name] in upstream for name, _ in readers):
+                raise Error("one of its inputs depends on what is to read it")
+            for name, slot in readers:
+                editor.put_input(after, after.index[name], slot, new)
+
+    def _own_fields(self, answers: Answers) -> dict[str, Any]:
+        if self._op_field and not answers.op:
+            raise Error("a node needs an op")
+        fields: dict[str, Any] = {self._op_field: answers.op} if self._op_field else {}
+        if "device" in self.fields and answers.device:
+            fields["device"] = MessageRows(self._file).spelled(answers.device)
+        if "compute_cost" in self.fields:
+            output = {"size": answers.values[_SIZE].strip() or 0, "alias_input_port": OWN_BUFFER}
+            fields |= {"compute_cost": answers.values[_TIME].strip() or 0, "output_info": [output]}
+        return fields
+
+
+def _references(editor: Editor, text: str) -> list[str]:
+    """With commas between them, unless it is all one name."""
+    if (whole := text.strip()) in editor.structure.index:
+        return [whole]
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
+def _implied(
+    editor: GraphEditor, path: Path, signature: Signature, sources: Mapping[str, list[str]]
+) -> dict[str, AttrValue]:
+    """Inputs may be left out at the end, to be connected later."""
+    lengths, gap = dict[str, AttrValue](), None
+    for each in signature.inputs:
+        given = sources[each.name]
+        if given and gap:
+            raise Error(f"give {gap} too: inputs are known by their order")
+        if len(given) > 1 and not each.length_attr:
+            raise Error(f"{each.name} takes one tensor")
+        if any(editor.source(text).kind == EdgeKind.CONTROL for text in given):
+            raise Error(f"{each.name} takes a tensor; a ^name goes under “Waits for”")
+        if each.number_attr:
+            lengths[each.number_attr] = AttrValue(i=len(given))
+        elif each.type_list_attr:
+            lengths[each.type_list_attr] = AttrValue()
+            lengths[each.type_list_attr].list.type.extend([DT_FLOAT] * len(given))
+        gap = gap or (None if given or each.length_attr else each.name)
+    types = editor.body(path[:-1]).types(data_inputs(editor.read(path)))
+    implied = {} if gap else implied_by(signature, lengths, types)
+    if signature.implied and types and all(types) and not (gap or implied):
+        wanted = ", ".join(each.name for each in signature.inputs)
+        given_types = ", ".join(map(type_text, types))
+        raise Error(f"{quoted(signature.name)} ({wanted}) can't take inputs of {given_types}")
+    return implied
