@@ -89,7 +89,9 @@ def test_add_node_says_what_the_op_does_not_take(app, answers, refusal):
 
 
 def test_the_suggested_name_is_taken_beside_any_name(app):
-    app.open(opened(node_defs("_x/y NoOp", "x/NoOp NoOp"), "graph").message)
+    graph = opened(node_defs("_x/y NoOp", "x/NoOp NoOp"), "graph").message
+    graph.versions.producer = 1
+    app.open(graph)
     app.tab.selection.select_named(["_x/y"])
     answer(app, "add_node")
     assert (app.selected, app.asked) == (["x/NoOp_2"], [])
