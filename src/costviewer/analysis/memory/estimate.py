@@ -78,15 +78,20 @@ def _is_spoiled(graph: Graph, dense: Ints, aliased: Ints, is_handle: Mask, input
     )
 
 
-def _sizes(graph: Graph, dense: Ints, spoiled: bool) -> Ints:
-    outputs, edges = graph.outputs, graph.edges
-    from_shape = (dense >= 0) & (spoiled | (outputs.sizes <= 0))
-    sizes = np.where(from_shape, dense, outputs.sizes)
-    joins = np.flatnonzero(edges.kind == EdgeKind.TRANSFER)
-    received = outputs.index(edges.target[joins], np.zeros_like(joins))
+def _copies(graph: Graph) -> tuple[Ints, Ints]:
+    """The tensors that are sent, and those that they are received as."""
+    joins = np.flatnonzero(graph.edges.kind == EdgeKind.TRANSFER)
+    received = graph.outputs.index(graph.edges.target[joins], np.zeros_like(joins))
     sent = graph.edge_tensors[joins]
     both = (received >= 0) & (sent >= 0)
-    sizes[received[both]] = sizes[sent[both]]
+    return sent[both], received[both]
+
+
+def _sizes(graph: Graph, dense: Ints, spoiled: bool) -> Ints:
+    outputs, (sent, received) = graph.outputs, _copies(graph)
+    from_shape = (dense >= 0) & (spoiled | (outputs.sizes <= 0))
+    sizes = np.where(from_shape, dense, outputs.sizes)
+    sizes[received] = sizes[sent]
     return np.maximum(sizes, 0)
 
 
@@ -168,7 +173,12 @@ def estimate(graph: Graph) -> Memory | None:
     if not (sizes.any() or temporary.any() or persistent.any()):
         return None
 
-    buffer = _buffers(np.where(is_handle, aliased, -1) if spoiled else aliased)
+    aliased = np.where(is_handle, aliased, -1) if spoiled else aliased
+    # Once its readers have moved to its producer's device, a tensor needs no copy.
+    sent, received = _copies(graph)
+    stay = placement[owners[sent]] == placement[owners[received]]
+    aliased[received[stay]] = sent[stay]
+    buffer = _buffers(aliased)
     is_own = (buffer == np.arange(len(sizes))) & (sizes > 0)
     # A constant reports its one buffer twice: as its output and as persistent memory.
     is_own &= (inputs[owners] > 0) | (persistent[owners] < sizes)
@@ -188,6 +198,7 @@ def estimate(graph: Graph) -> Memory | None:
     last = until[owners]
     np.maximum.at(last, buffer, until[owners])
     np.maximum.at(last, buffer[read[read >= 0]], until[edges.target[read >= 0]])
+    np.maximum.at(last, buffer[sent], until[owners[received]])
     if piled := piles(graph):
         turns = np.ones(len(sizes), np.int64)
         np.maximum.at(turns, buffer[piled.tensors], piled.turns)

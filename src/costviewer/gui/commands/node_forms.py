@@ -108,8 +108,9 @@ def set_device(parent: QWidget, tab: Tab) -> None:
         if not len(others):
             return None
         box = form.check(label.format(counted(len(others), "node")), True)
-        names = ", ".join(graph.names[node] for node in others[:3].tolist())
-        form.note(f"{why}: {shortened(names, 120)}{', …' * (len(others) > 3)}")
+        first = sorted((graph.names[node] for node in others.tolist()), key=len)[:3]
+        names = ", ".join(shortened(name, 50) for name in first)
+        form.note(f"{why}: {names}{', …' * (len(others) > 3)}")
         return box
 
     form = dialogs.Form(parent, "Set Device", lambda: tab.edit(f"Move {edits.naming(tab)}", change))

@@ -33,7 +33,7 @@ def choices(definition: OpDef.AttrDef, ops: Ops) -> list[str]:
 
 def hint(definition: OpDef.AttrDef) -> str:
     field, is_list = field_of(definition)
-    example = _EXAMPLES.get(field)
+    example = next((_item_text(field, each) for each in allowed(definition)), _EXAMPLES.get(field))
     example = f"[{example}, {example}]" if example and is_list else example
     return definition.type + f", such as {example}" * bool(example)
 
