@@ -15,7 +15,7 @@ import tensorflow as tf
 
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-weight = tf.Variable(1.25)
+weight = tf.Variable(1.75)
 
 @tf.function
 def step(x):
@@ -23,9 +23,9 @@ def step(x):
     for _ in range(int(sys.argv[1])):
         slow = tf.linalg.svd(slow)[1] + slow
     product = tf.multiply(x, weight, name="product")
-    return tf.negative(tf.square(product, name="squared"), name="negated"), slow
+    return tf.realdiv(tf.subtract(x, product, name="less"), x, name="ratio"), slow
 
-print(float(step(tf.constant(3.0))[0]))
+print(float(step(tf.constant(2.0))[0]))
 """
 IMPORT = """
 import glob
@@ -45,19 +45,19 @@ def cast(builder, name, source, from_type, to_type):
 
 def test_a_cached_function_runs_with_a_cast_and_on_two_devices(tmp_path, run_script):
     for turns in (600, 1800, 5400):
-        assert run_script(tmp_path, CACHED, turns) == "-14.0625\n"
+        assert run_script(tmp_path, CACHED, turns) == "-0.75\n"
         if cached := list(tmp_path.glob("cache/*step*")):
             break
     document = costviewer.open(cached[0])
     with document.edit() as builder:
         cast(builder, "whole", "product", "DT_FLOAT", "DT_INT64")
         cast(builder, "rounded", "whole", "DT_INT64", "DT_FLOAT")
-        builder.node("squared").disconnect("product").connect("rounded")
-        builder.nodes(["rounded", "squared", "negated"]).set("device", "CPU:1")
+        builder.node("less").disconnect("product").connect("rounded")
+        builder.nodes(["rounded", "less", "ratio"]).set("device", "CPU:1")
     assert document.check() == {"problems": []}
     document.save()
-    assert costviewer.open(cached[0]).to_networkx().nodes["squared"]["device"].endswith("CPU:1")
-    assert run_script(tmp_path, CACHED, turns) == "-9.0\n"
+    assert costviewer.open(cached[0]).to_networkx().nodes["less"]["device"].endswith("CPU:1")
+    assert run_script(tmp_path, CACHED, turns) == "-0.5\n"
 
 
 def test_tensorflow_imports_any_extract(tmp_path, run_script, models):

@@ -180,8 +180,9 @@ class NodeChecks:
             shapes, ports = held["_output_shapes"].list.shape, self._body.outputs(node.name)
             if len(shapes) < len(ports or ()):
                 message = f"_output_shapes has {len(shapes)} of its {len(ports or ())} outputs."
-                # An import lets an attribute with no value at all pass for most ops.
-                severity = warning if held["_output_shapes"] == AttrValue() else error
+                # An import passes over a value that is no list of shapes.
+                is_read = shapes or held["_output_shapes"] == AttrValue(list={})
+                severity = error if is_read else warning
                 yield severity(number, message, _unsetting("_output_shapes"))
         if node.op == "Const" and "dtype" in held and "value" in held:
             declared, actual = held["dtype"].type, held["value"].tensor.dtype
