@@ -187,3 +187,19 @@ def test_another_function_of_the_same_name_is_refused():
 
 def test_free_names_keep_those_that_are_free():
     assert free_names(["a", "a_2", "b", "b"], {"a"}) == ["a_3", "a_2", "b", "b_2"]
+
+
+def test_a_new_node_takes_no_costs_of_a_namesake():
+    doc = document(node_defs("a NoOp"), "graph")
+    doc._file.attach_costs(opened(cost_graph("a 1", "w 20")))
+    with doc.edit() as builder:
+        builder.add_node("w", op="NoOp")
+    assert doc.report()["total"] == 1
+
+
+def test_a_save_warns_of_an_op_that_was_made_unknown(tmp_path):
+    doc = costviewer.open(sample("lists.graph.pb"))
+    with doc.edit() as builder:
+        builder.node("sum").set("op", "AddV3")
+    with pytest.warns(UserWarning, match="only with a library that has “AddV3”"):
+        doc.save(tmp_path / "out.pb")

@@ -195,3 +195,35 @@ def test_on_macos_no_command_has_a_key_of_the_system(new_app, monkeypatch):
     assert len(keys) == len(set(keys))
     assert not {"Ctrl+H", "Ctrl+M", "Ctrl+Tab", "Ctrl+Shift+Tab"} & set(keys)
     assert "Meta+Tab" in keys
+
+
+def test_an_input_that_was_lost_goes_back_to_its_place(app):
+    app.open("lists.graph.pb")
+    answer(app, "add_node", Op="Sub", x="b")
+    index = app.tab.graph.structure.index
+    app.fill_next_form(then=lambda form: None)
+    app.canvas.connected.emit(index["a"], index["Sub"], False)
+    app.settle()
+    assert node(app, "Sub").input == ["a", "b"]
+
+
+def test_a_new_cost_graph_is_coloured_by_its_first_time(app):
+    app.run("new_cost_graph")
+    answer(app, "add_node", Time="2 ms")
+    assert app.tab.heat.key == "compute_cost"
+
+
+def test_tab_walks_through_add_node_from_top_to_bottom(app):
+    app.open("lists.graph.pb")
+    walked = []
+
+    def walk(form):
+        form.findChild(QLineEdit).setText("Cast")
+        form.name.setFocus()
+        for _ in range(4):
+            form.focusNextChild()
+            walked.append(form.focusWidget().accessibleName())
+
+    app.fill_next_form(then=walk)
+    app.run("add_node")
+    assert walked == ["x", "DstT", "Truncate", "Waits for"]

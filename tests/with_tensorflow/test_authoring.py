@@ -6,6 +6,7 @@ from support import sample
 
 import costviewer
 
+SECOND_CPU = "/job:localhost/replica:0/task:0/device:CPU:1"
 # Optimising this takes as long as the decompositions, and only slow functions are cached.
 CACHED = """
 import os, sys
@@ -53,7 +54,7 @@ def test_a_cached_function_runs_with_a_cast_and_on_two_devices(tmp_path, run_scr
         cast(builder, "whole", "product", "DT_FLOAT", "DT_INT64")
         cast(builder, "rounded", "whole", "DT_INT64", "DT_FLOAT")
         builder.node("less").disconnect("product").connect("rounded")
-        builder.nodes(["rounded", "less", "ratio"]).set("device", "CPU:1")
+        builder.nodes(["rounded", "less", "ratio"]).set("device", SECOND_CPU)
     assert document.check() == {"problems": []}
     document.save()
     assert costviewer.open(cached[0]).to_networkx().nodes["less"]["device"].endswith("CPU:1")

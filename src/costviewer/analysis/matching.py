@@ -44,13 +44,21 @@ class Match:
         return times.taken(self.measured).total / times.total if times and times.total else 0
 
 
-def match(graph: Graph, costs: Graph, former_names: Mapping[str, str]) -> Match:
-    """A call puts its own name before those of its function's nodes; the commonest is taken."""
+def match(
+    graph: Graph, costs: Graph, former_names: Mapping[str, str], first_names: Sequence[str] = ()
+) -> Match:
+    """A call puts its own name before those of its function's nodes; the commonest is taken.
+
+    A node that is not among the `first_names`, those that the file was opened with, has no costs.
+    """
     index = costs.structure.index
     names = [former_names.get(name, name) for name in graph.names]
     # A new node that takes the name which another gave up does not take its costs.
     given_up = {former_names[name] for name in graph.names if name in former_names}
     is_new = [name in given_up and name not in former_names for name in graph.names]
+    if first_names and first_names is not graph.names:
+        opened = set(first_names)
+        is_new = [new or name not in opened for new, name in zip(is_new, names, strict=True)]
     own, votes = set(names), Counter[str]()
     for name in costs.names:
         cut = 0

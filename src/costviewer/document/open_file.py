@@ -127,7 +127,8 @@ class OpenFile:
             if cached and same == (cached[0].structure, cached[1].structure):
                 found = cached[2]
             else:
-                found = matching.match(own, costs, self._former_names.within(own.structure))
+                former = self._former_names.within(own.structure)
+                found = matching.match(own, costs, former, self._requested[function][0])
             moved = self._moved(function, own, self._former_names)
             cached = own, costs, found, matching.joined(own, costs, found, self.costs.name, moved)
             self._joined[function] = cached
@@ -143,6 +144,11 @@ class OpenFile:
         now = zip(own.names, own.devices.tolist(), strict=True)
         return np.array([before.get(former.get(name, name), at) != at for name, at in now], bool)
 
+    @property
+    def new_ops(self) -> set[str]:
+        """Those that the main graph has gained since it was opened or saved."""
+        return set(self.own_graph().ops.names) - set(self._saved.ops.names)
+
     def saved_graph(self) -> Graph:
         """The main graph, and the costs attached to it, as they were when last opened or saved."""
         if not self.costs:
@@ -151,7 +157,8 @@ class OpenFile:
         if own is self.own_graph() and costs is self.costs.own_graph():
             return self.graph()
         if self._saved_join is None or self._saved_join[:2] != (own, costs):
-            found = matching.match(own, costs, self._saved_former_names.within(own.structure))
+            former = self._saved_former_names.within(own.structure)
+            found = matching.match(own, costs, former, self._requested[None][0])
             moved = self._moved(None, own, self._saved_former_names)
             joined = matching.joined(own, costs, found, self.costs.name, moved)
             self._saved_join = own, costs, joined

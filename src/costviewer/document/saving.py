@@ -12,7 +12,7 @@ from costviewer.errors import Error
 from costviewer.files import disk, reading, writing
 from costviewer.files.existing_file import ExistingFile, existing_file_at
 from costviewer.files.form import Form, Syntax, form_for
-from costviewer.graph.text import printable
+from costviewer.graph.text import printable, quoted
 from costviewer.graph.units import counted
 
 _UNKNOWN_FIELDS = "its unknown fields, which only the binary form can hold"
@@ -120,7 +120,12 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
     problems = replace(file.problem_check(), damage=None).run()
     errors = [problem for problem in problems if problem.severity == "error"]
     if not errors:
-        return []
+        ops = file.adapter().ops(file.message)
+        unknown = sorted(op for op in file.new_ops if ops and not ops.get(op))
+        return [
+            f"TensorFlow will load it only with a library that has {quoted(op)}."
+            for op in unknown[:1]
+        ]
     first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")
     return [f"TensorFlow will not load it, as it has {counted(len(errors), 'problem')}. {first}"]
 

@@ -65,21 +65,27 @@ def remove_devices(tab: Tab) -> bool:
 
 
 def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cycle: bool) -> None:
-    title = f"Connect {_leaf(tab, source.node)} → {_leaf(tab, consumer)}"
-    tab.edit(title, lambda e: e(tab.shown.function).connect(consumer, source, slot, allow_cycle))
+    """In `slot` it replaces an input or, while the op lacks some, goes before that one."""
+    names, producers = named_inputs(tab, consumer)
+
+    def change(editors: Editors) -> None:
+        editor, inserts = editors(tab.shown.function), len(producers) < len(names)
+        editor.connect(consumer, source, None if inserts else slot, allow_cycle)
+        if inserts and slot is not None and slot < len(producers):
+            path = editor.input_list(editor.structure, consumer, EdgeKind.DATA)
+            editor.raw_builder(path[:-1]).move_item(path[-1], len(producers), slot)
+
+    tab.edit(f"Connect {_leaf(tab, source.node)} → {_leaf(tab, consumer)}", change)
 
 
-def full_inputs(tab: Tab, node: int) -> list[tuple[str, int]]:
-    """Each input's name and producer, if the node's op has no room for another."""
+def named_inputs(tab: Tab, node: int) -> tuple[list[str], list[int]]:
+    """The names of its op's inputs, if their number is fixed; and the producers that it has."""
     graph = tab.shown.own
     inputs = graph.structure.inputs(node)
     producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
     signature = tab.file.adapter(tab.shown.function).signature(tab.file.message, graph, node)
-    if not signature or signature.lengths or len(signature.inputs) != len(producers):
-        return []
-    return [
-        (each.name, producer) for each, producer in zip(signature.inputs, producers, strict=True)
-    ]
+    is_fixed = signature and not signature.lengths
+    return [each.name for each in signature.inputs] if signature and is_fixed else [], producers
 
 
 def mend(tab: Tab, file: OpenFile, problem: Problem) -> None:

@@ -41,7 +41,7 @@ class HeatChoice:
     ) -> None:
         self._shown, self._results, self._changed = shown, results, changed
         self.key, self.scale = default_colouring(shown.graph), "balanced"
-        self.shows_critical_path = False
+        self.shows_critical_path = self._is_chosen = False
 
     @property
     def metric(self) -> Metric | None:
@@ -85,6 +85,7 @@ class HeatChoice:
 
     def choose(self, key: str | None = None, scale: str | None = None) -> None:
         self.key, self.scale = key or self.key, scale or self.scale
+        self._is_chosen |= key is not None
         self._changed.emit(Aspect.LOOK)
 
     def show_critical_path(self, is_shown: bool) -> None:
@@ -92,7 +93,9 @@ class HeatChoice:
         self._changed.emit(Aspect.LOOK)
 
     def keep_possible(self) -> None:
-        """A metric whose values were all edited to zero stays chosen."""
+        """A metric whose values were all edited to zero stays. A graph's first costs are shown."""
         graph, needed = self._shown.graph, self.key in METRICS and needed_for(METRICS[self.key])
-        if needed and not graph.column(needed.key) and needed.key not in graph.costs:
+        is_gone = needed and not graph.column(needed.key) and needed.key not in graph.costs
+        is_first = not (self._is_chosen or needed) and default_colouring(graph) in METRICS
+        if is_gone or is_first:
             self.key = default_colouring(graph)

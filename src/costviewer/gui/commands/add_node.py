@@ -81,14 +81,15 @@ class _AddNode(dialogs.Form):
         page = QWidget()
         rows = QFormLayout(page)
         rows.setContentsMargins(0, 0, 0, 0)
-        self._inputs, self._values = {}, {}
+        self._inputs, self._values, fields = {}, {}, list[QWidget]([self.name])
         for title, asked, lines in (("Input", slots, self._inputs), ("", values, self._values)):
             for each in asked:
                 field, lines[each.label] = _field(each)
                 label = f"{title} {each.label}" if title and each.label != "Inputs" else each.label
                 rows.addRow(_label(label), field)
+                fields.append(field)
         self._area.setWidget(page)
-        for before, after in pairwise([self.name, *self._inputs.values(), *self._values.values()]):
+        for before, after in pairwise(fields):
             self.setTabOrder(before, after)
         for place, line in enumerate(self._inputs.values()):
             line.setText("" if place else self._source)

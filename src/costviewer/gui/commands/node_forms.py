@@ -38,9 +38,16 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
         if (choice := dialogs.choose(parent, "Connect", "Which output?", outputs)) is None:
             return
         port = choice
-    if not is_control and (full := edits.full_inputs(tab, consumer)):
-        prompt = f"{tab.graph.ops[consumer]} takes no more inputs. Which one is replaced?"
-        inputs = [f"{name}: {tab.graph.names[node]}" for name, node in full]
+    names, producers = edits.named_inputs(tab, consumer)
+    if not is_control and 0 < len(producers) <= len(names):
+        op, read = tab.graph.ops[consumer], [tab.graph.names[node] for node in producers]
+        if len(read) == len(names):
+            prompt = f"{op} takes no more inputs. Which one is replaced?"
+            inputs = [f"{name}: {other}" for name, other in zip(names, read, strict=True)]
+        else:
+            prompt = f"Which input of {op} is it?"
+            places = [*(f"before {other}" for other in read), f"after {read[-1]}"]
+            inputs = [f"{name}, {place}" for name, place in zip(names, places, strict=False)]
         if (slot := dialogs.choose(parent, "Connect", prompt, inputs)) is None:
             return
     source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)
@@ -115,6 +122,8 @@ def set_device(parent: QWidget, tab: Tab) -> None:
 
     form = dialogs.Form(parent, "Set Device", lambda: tab.edit(f"Move {edits.naming(tab)}", change))
     device = form.choice("Device", rows.device_choices(), graph.devices[int(nodes[0])], True)
+    if line := device.lineEdit():
+        line.selectAll()
     brings = offer(companions, "Also move {}", "A variable or a colocation ties them together")
     leaves = offer(held, "Leave {} in place", "The caller chooses where its variables are")
     form.run()

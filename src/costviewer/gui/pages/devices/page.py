@@ -18,6 +18,7 @@ from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
 HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
+_HOW_TO_START = "Edit ▸ Add Device… adds one."
 
 
 class DevicesPage(PageWidget):
@@ -57,7 +58,8 @@ class DevicesPage(PageWidget):
             return None if before else ANALYSING
         traffic = analyses.traffic
         if not traffic.devices:
-            return f"This file names no devices. {HOW_TO_ADD}"
+            how = _HOW_TO_START if tab.file.kind.topology else HOW_TO_ADD
+            return f"This file names no devices. {how}"
         if not before or before.analyses is not analyses or before.theme is not theme.current():
             picture = DevicePicture(analyses, tab.results.device_scene, theme.current())
             self.diagram.show_picture(picture)
