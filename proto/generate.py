@@ -11,6 +11,8 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
 
 PROTO = Path(__file__).parent
 Location = tuple[int, ...]
+# Importers read these, and the window never shows their fields.
+IMPORTED = ("hlo", "profile")
 # Field numbers of descriptor.proto, by which protoc addresses a comment.
 MESSAGE, NESTED_MESSAGE, FIELD = 4, 3, 2
 
@@ -26,7 +28,7 @@ def fields(message: DescriptorProto, name: str, at: Location) -> Iterator[tuple[
 def meanings(files: FileDescriptorSet) -> dict[str, str]:
     """Each field's comment, which the window shows as its tooltip."""
     found = {}
-    for file in files.file:
+    for file in (each for each in files.file if Path(each.name).stem not in IMPORTED):
         comments = {tuple(at.path): at.trailing_comments for at in file.source_code_info.location}
         for index, message in enumerate(file.message_type):
             for name, at in fields(message, f"{file.package}.{message.name}", (MESSAGE, index)):

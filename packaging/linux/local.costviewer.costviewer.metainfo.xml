@@ -16,6 +16,7 @@
   <provides>
     <binary>costviewer</binary>
     <mediatype>application/x-tensorflow-graph</mediatype>
+    <mediatype>text/x-tensorflow-graph</mediatype>
   </provides>
   <content_rating type="oars-1.1"/>
 </component>

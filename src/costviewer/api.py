@@ -35,7 +35,7 @@ class Document:
         self._file = file
 
     def __repr__(self) -> str:
-        return f"<costviewer {self.kind} {self._file.name!r}, {len(self._file.graph())} nodes>"
+        return f"<costviewer {self.kind} {self._file.name!r}, {len(self._file.own_graph())} nodes>"
 
     @property
     def kind(self) -> str:
@@ -104,7 +104,7 @@ class Document:
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """The graph, keyed by name, with costs as attributes."""
-        return exchange.to_networkx(self._file.graph())
+        return exchange.to_networkx(self._file.costed_graph())
 
     def report(
         self, metric: str | None = None, *, by: str = "node", top: int | None = 20, depth: int = 1

@@ -37,7 +37,7 @@ def workspace(queue):
 def open_tab(workspace, queue):
     def open_tab(source, turn=None):
         file = opened(sample(source).read_bytes() if isinstance(source, str) else source)
-        tab = workspace.add(file, first_scene(file.graph()), turn)
+        tab = workspace.add(file, first_scene(file), turn)
         queue.run()
         return tab
 

@@ -91,7 +91,7 @@ class Analyses:
         """By the keys of FIGURES. None where the file can't tell."""
         times = self.graph.column(TIME.key)
         return {
-            "step_time": self.graph.trace.step_time if self.graph.trace else None,
+            "step_time": self.graph.step_time,
             "total_time": times.total if times else None,
             "critical_path": self.critical_path.length if self.critical_path else None,
             "busiest_device": max(filter(None, self.traffic.loads), default=None),

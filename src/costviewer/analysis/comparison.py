@@ -128,4 +128,5 @@ class Comparison:
             costs={key: self._padded(column) for key, column in new.costs.items()},
             trace=new.trace and new.trace.taken(self._own_places),
             own_times=None,
+            origins=new.origins and [*new.origins, *((old.origins or old.names)[n] for n in gone)],
         )

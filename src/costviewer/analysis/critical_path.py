@@ -20,7 +20,7 @@ class CriticalPath:
 
 def critical_path(graph: Graph) -> CriticalPath | None:
     times = graph.column(TIME.key)
-    if times is None:
+    if times is None or (graph.side and graph.side.no_path):
         return None
     flow, operations = graph.structure.flow, graph.structure.operations
     cost = exact_sums(flow.stage, times.values, flow.size)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from costviewer.analysis.layers.names import as_written
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import TIME
@@ -13,6 +14,7 @@ from costviewer.graph.model import Graph
 from costviewer.graph.tensors import Outputs, completed
 from costviewer.graph.text import quoted
 from costviewer.graph.units import percent
+from costviewer.kinds.graph_def.inlining import uncounted
 
 
 def counterparts(names: Sequence[str], others: Sequence[str]) -> Ints:
@@ -68,7 +70,21 @@ def match(
             votes[name[:cut]] += 1
     prefix = votes.most_common(1)[0][0] if votes else ""
     places = ints(index.get(prefix + name, index.get(name, -1)) for name in names)
+    if graph.structure.is_expanded:
+        places = _inside_calls(names, costs, places)
     return Match(np.where(is_new, -1, places), prefix)
+
+
+def _inside_calls(names: Sequence[str], costs: Graph, places: Ints) -> Ints:
+    """TensorFlow numbers the bodies that it inlines, and may leave out the names of their calls."""
+    for plain in (uncounted, lambda name: as_written(uncounted(name))):
+        left, open_nodes = np.setdiff1d(np.arange(len(costs)), places), np.flatnonzero(places < 0)
+        found = counterparts(
+            [plain(names[node]) for node in open_nodes.tolist()],
+            [plain(costs.names[node]) for node in left.tolist()],
+        )
+        places[open_nodes] = np.append(left, -1)[found]
+    return places
 
 
 def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -> Graph:
@@ -96,6 +112,8 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -
         trace=costs.trace and costs.trace.taken(np.where(operations, found.measured, -1)),
         time_source=f"{source}: {costs.time_source}",
         may_count_one_turn=costs.may_count_one_turn,
+        side=costs.side
+        and replace(costs.side, no_path=costs.side.no_path * costs.side.has_edges, has_edges=True),
         own_times=costs.own_times and taken(costs.own_times),
     )
     is_as_it_ran = costs.trace and costs.trace.footprint == costs.footprint and not moved.any()

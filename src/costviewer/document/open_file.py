@@ -15,6 +15,7 @@ from costviewer.builder.history import History, changes_along, route
 from costviewer.document.former_names import FormerNames
 from costviewer.document.live_message import LiveMessage, Reader
 from costviewer.document.problem_check import ProblemCheck
+from costviewer.document.shown_step import ShownStep
 from costviewer.document.storage import Storage
 from costviewer.errors import Error
 from costviewer.files.reading import Loaded
@@ -25,11 +26,13 @@ from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
+from costviewer.kinds import run_metadata
 from costviewer.kinds.editor import Editor
-from costviewer.kinds.kind import Adapter
+from costviewer.kinds.kind import Adapter, expanded, unexpanded
 
 # Gives the editor of the main graph (None) or of a library function.
 Editors = Callable[[str | None], Editor]
+_LEAST_MATCHED = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,9 @@ class Update:
 
 class OpenFile:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
-        self.kind, self._live = loaded.kind, LiveMessage(loaded.message, len(loaded.raw))
+        self.kind = run_metadata.kind_with(loaded.side) if loaded.side else loaded.kind
+        self._live = LiveMessage(loaded.message, len(loaded.raw))
+        self.steps = ShownStep(loaded.steps, loaded.step)
         self.storage = Storage(loaded, path, name)
         self.history = History()
         self.costs: OpenFile | None = None
@@ -98,9 +103,23 @@ class OpenFile:
         return self._derive(function)[1]
 
     def _current_adapter(self, function: str | None) -> Adapter | None:
-        return (
-            self.kind.adapter(self.message) if function is None else self.functions().get(function)
-        )
+        inner = unexpanded(function)
+        own = self.kind.adapter(self.message) if inner is None else self.functions().get(inner)
+        return own if inner == function or own is None else own.expanded()
+
+    def has_function(self, function: str | None) -> bool:
+        return self._current_adapter(function) is not None
+
+    @property
+    def model(self) -> str | None:
+        """Which of its graphs to show: the function that a SavedModel serves, or the main one."""
+        function = self.kind.model(self.message)
+        has_calls = self.adapter(function).has_calls(self.message)
+        if function or not (has_calls and self.costs):
+            return expanded(function) if has_calls else function
+        # Where the step is one call, all that was measured ran inside it.
+        match, costs = self._join(None)[0], self.costs.own_graph()
+        return expanded(None) if match.share(costs) < _LEAST_MATCHED else None
 
     def _derive(self, function: str | None) -> tuple[Adapter, Graph]:
         if function not in self._derived:
@@ -111,8 +130,16 @@ class OpenFile:
             self._requested.setdefault(function, (graph.names, graph.devices))
         return self._derived[function]
 
-    def graph(self, function: str | None = None) -> Graph:
+    def costed_graph(self, function: str | None = None) -> Graph:
         return self._join(function)[1] if self.costs else self.own_graph(function)
+
+    def graph(self, function: str | None = None) -> Graph:
+        """As it is shown: with attached costs, the step that was chosen, and the model's layers."""
+        return self.steps.of(self.costed_graph(function))
+
+    def show_step(self, place: int) -> None:
+        self.steps.choose(place)
+        self._announce(Update({}))
 
     def match(self, function: str | None = None) -> matching.Match | None:
         """Which nodes the attached costs were found for."""
@@ -152,7 +179,7 @@ class OpenFile:
     def saved_graph(self) -> Graph:
         """The main graph, and the costs attached to it, as they were when last opened or saved."""
         if not self.costs:
-            return self._saved
+            return self.graph() if self._saved is self.own_graph() else self._saved
         own, costs = self._saved, self.costs._saved
         if own is self.own_graph() and costs is self.costs.own_graph():
             return self.graph()

@@ -1,15 +1,20 @@
 """Opens a path, a pipe or pasted text."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
-from costviewer.files import reading, unpacking
+from costviewer.files import side_files, unpacking
 from costviewer.files.disk import os_cause
+from costviewer.files.reading import Loaded
 from costviewer.graph.text import printable
+from costviewer.importers.table import load_bytes, load_path
+from costviewer.kinds import run_metadata
 from costviewer.progress import Progress, quietly
 
 
@@ -27,14 +32,23 @@ def naming(name: str) -> Iterator[None]:
         raise Error(f"{printable(name)}: there is not enough memory for it") from None
 
 
+def _with_side_record(loaded: Loaded, path: Path) -> Loaded:
+    if loaded.kind.name != run_metadata.KIND.name or not loaded.form.syntax.is_writable:
+        return loaded
+    found = side_files.read_beside(path, lambda: hashlib.sha256(loaded.raw).hexdigest())
+    if isinstance(found, str):
+        return replace(loaded, notes=(*loaded.notes, found))
+    return replace(loaded, side=found)
+
+
 def open_path(
     path: Path, kind: str | None = None, part: int | None = None, progress: Progress = quietly
 ) -> OpenFile:
     with naming(str(path)):
-        path = reading.resolved(path)
-        loaded = reading.load(reading.read_file(path, progress), kind, part, progress)
+        loaded, path = load_path(path, kind, part, progress)
         progress("Reading the graph", 0)
-        return OpenFile(loaded, path.absolute(), path.name)
+        whole = path.resolve() if path.name in ("", "..") else path.absolute()
+        return OpenFile(_with_side_record(loaded, path), whole, whole.name)
 
 
 def open_stream(
@@ -46,5 +60,5 @@ def open_stream(
 ) -> OpenFile:
     """Content that has no file to be saved back to."""
     with naming(name):
-        loaded = reading.load(unpacking.read_all(stream, None, progress), kind, part, progress)
+        loaded = load_bytes(unpacking.read_all(stream, None, progress), None, kind, part, progress)
         return OpenFile(loaded, None, name)

@@ -9,7 +9,7 @@ from costviewer.builder.net_effect import cancel_out
 from costviewer.document.open_file import OpenFile
 from costviewer.document.storage import OnDisk, Storage
 from costviewer.errors import Error
-from costviewer.files import disk, reading, writing
+from costviewer.files import disk, reading, side_files, writing
 from costviewer.files.existing_file import ExistingFile, existing_file_at
 from costviewer.files.form import Form, Syntax, form_for
 from costviewer.graph.text import printable, quoted
@@ -47,7 +47,7 @@ def plan(
         raise Error(f"{file.name}: it has no file yet; give a path to save it to")
     known = storage.known_at(path)
     state = known.on_disk() if known else None
-    if known and state is OnDisk.SAME:
+    if known and (state is OnDisk.SAME or known.form.syntax.is_imported):
         existing = ExistingFile(known.form.syntax, known.dropped, storage.parts_in(known.form))
     else:
         existing = existing_file_at(path)
@@ -61,7 +61,7 @@ def plan(
         and cancel_out(file.message, changes_along(route(None, file.history.last_done)))
     )
     if is_verbatim and file.is_handed_out:
-        opened = reading.load(storage.raw, file.kind.name, storage.opened_part + 1)
+        opened = reading.load(storage.raw, file.kind.name, storage.part_of_raw)
         is_verbatim = writing.canonical(opened.message) == writing.canonical(file.message)
     drafted = SavePlan(path, form, is_verbatim)
 
@@ -143,6 +143,12 @@ def write(file: OpenFile, plan: SavePlan) -> None:
         storage.write(plan.path, plan.form, chunks, file.history.last_done)
     except Error as error:
         raise Error(f"{plan.path}: not saved: {error}") from None
+    try:
+        if storage.side:
+            side_files.write_beside(plan.path, storage.side, storage.saved.sha256())
+    except Error as error:
+        beside = side_files.path_beside(plan.path).name
+        raise Error(f"{plan.path} was saved, but not {beside} beside it: {error}") from None
 
 
 def save(file: OpenFile, plan: SavePlan) -> None:

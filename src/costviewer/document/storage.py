@@ -64,7 +64,8 @@ def _sha256(data: bytes) -> str:
 
 class Storage:
     def __init__(self, loaded: Loaded, path: Path | None, name: str) -> None:
-        self.name, self.damage = name, loaded.damage
+        self.name, self.damage, self.notes = name, loaded.damage, loaded.notes
+        self.side = loaded.side
         # Stands after the name until it is saved, such as "recovered".
         self.remark = ""
         # The opened file, byte for byte.
@@ -95,7 +96,7 @@ class Storage:
 
     def parts_in(self, form: Form) -> Sequence[Part]:
         """A stream keeps the messages that it was opened with, whatever was saved in between."""
-        is_container = form.syntax in (Syntax.STREAM, Syntax.EVENTS, Syntax.SAVED_MODEL)
+        is_container = form.syntax is Syntax.STREAM or not form.syntax.is_writable
         return self.opened_parts if is_container and form.syntax is self.opened.form.syntax else ()
 
     @property
@@ -105,6 +106,11 @@ class Storage:
     @property
     def part(self) -> int:
         return self.opened_part if self.parts else 0
+
+    @property
+    def part_of_raw(self) -> int:
+        """From 1. What was imported is kept by itself."""
+        return 1 if self.opened.form.syntax.is_imported else self.opened_part + 1
 
     @property
     def part_number(self) -> int | None:

@@ -47,8 +47,11 @@ class Export:
     def write(self, file: OpenFile, platforms: str, progress: Progress = quietly) -> list[str]:
         """Returns warnings. `platforms` are for Qt, should it have to start."""
         keep_inputs(self.output, (each.storage.path for each in (file, *file.attached)))
+        # With no view, a format that can hold every operation holds the whole graph.
+        is_whole = self.view is None and format_for(self.output).holds_all
+        function = None if is_whole else file.model
         graph, output, chosen = (
-            as_asked(file.graph(), self.metric),
+            as_asked(file.graph(function), self.metric),
             self.output,
             format_for(self.output),
         )

@@ -24,6 +24,8 @@ class Format(NamedTuple):
     wraps: bool = True
     # The only view that it is of, if that is not the graph's.
     view: str | None = None
+    # Whether it holds every operation of the file, unless a view is asked for.
+    holds_all: bool = False
 
 
 class ExportView(NamedTuple):
@@ -36,8 +38,8 @@ FORMATS = {
     ".png": Format("PNG image", partial(pictures.write, ".png"), is_picture=True),
     ".svg": Format("SVG drawing", partial(pictures.write, ".svg"), is_picture=True),
     ".pdf": Format("PDF", partial(pictures.write, ".pdf"), is_picture=True),
-    ".dot": Format("Graphviz DOT", exchange.dot),
-    ".graphml": Format("GraphML", exchange.graphml),
+    ".dot": Format("Graphviz DOT", exchange.dot, holds_all=True),
+    ".graphml": Format("GraphML", exchange.graphml, holds_all=True),
     ".json": Format("Geometry as JSON", geometry.write, wraps=False),
     ".trace.json": Format("Chrome trace, for Perfetto", chrome_trace.write, view="timeline"),
 }

@@ -1,6 +1,8 @@
-"""Files that hold a graph among other things: TensorBoard events and SavedModels."""
+"""Files that hold a graph among other things: TensorBoard events, SavedModels, checkpoints."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,11 +10,14 @@ from costviewer.errors import Error
 from costviewer.files import event_records, wire
 from costviewer.kinds import graph_def, run_metadata
 from costviewer.kinds.kind import Kind
+from costviewer.progress import Progress, quietly
 
 # Field numbers of Event, TaggedRunMetadata, SavedModel and MetaGraphDef.
-_EVENT_GRAPH, _EVENT_RUN, _EVENT_META_GRAPH = 4, 8, 9
-_RUN_TAG, _RUN_METADATA = 1, 2
-_META_GRAPHS, _GRAPH_DEF = 2, 2
+_EVENT_GRAPH, _EVENT_SUMMARY, _EVENT_RUN, _EVENT_META_GRAPH = 4, 5, 8, 9
+_TAG, _RUN_METADATA = 1, 2
+_META_GRAPHS, _META_INFO, _GRAPH_DEF, _WRITER = 2, 1, 2, 5
+# Of a Summary, and down from one of its values.
+_VALUES, _PAYLOAD, _PLUGIN = 1, (8, 8), (9, 1, 1)
 
 
 class Part(NamedTuple):
@@ -25,10 +30,44 @@ def _graphs_of(meta_graph: wire.Bytes, title: str) -> Iterator[Part]:
     return (Part(title, graph, graph_def.KIND) for graph in wire.fields(meta_graph, _GRAPH_DEF))
 
 
-def event_parts(data: bytes) -> tuple[list[Part], str | None]:
-    """The parts that are whole, and a sentence on the records that are not."""
-    parts, damaged = list[Part](), list[int]()
-    for event in event_records.events(data):
+class Summary(NamedTuple):
+    plugin: str
+    tag: str
+    payload: wire.Bytes
+
+
+def _first(data: wire.Bytes, *numbers: int) -> wire.Bytes:
+    """The content of the field that these numbers lead down to."""
+    for number in numbers:
+        data = next(wire.fields(data, number), b"")
+    return data
+
+
+def _text(data: wire.Bytes, *numbers: int) -> str:
+    return bytes(_first(data, *numbers)).decode(errors="replace")
+
+
+def _summaries(summary: wire.Bytes) -> Iterator[Summary]:
+    """Those that hold a graph. People choose the tags, so only the plugin tells."""
+    if b"graph_" in bytes(summary[-200:]) or b"graph_" in bytes(summary[:2000]):
+        for value in wire.fields(summary, _VALUES):
+            if payload := _first(value, *_PAYLOAD):
+                yield Summary(_text(value, *_PLUGIN), _text(value, _TAG), payload)
+
+
+class Events(NamedTuple):
+    parts: list[Part]
+    # The JSON of each Keras model.
+    configs: list[wire.Bytes]
+    # Where checksums fail.
+    damaged: list[int]
+
+
+def events_in(data: bytes, progress: Progress = quietly) -> Events:
+    parts, summaries, damaged = list[Part](), list[Summary](), list[int]()
+    for number, event in enumerate(event_records.events(data)):
+        if not number % 4096:
+            progress("Looking for graphs", 0)
         if isinstance(event, int):
             damaged.append(event)
             continue
@@ -39,9 +78,28 @@ def event_parts(data: bytes) -> tuple[list[Part], str | None]:
             elif record.number == _EVENT_META_GRAPH:
                 parts += _graphs_of(body, "meta graph")
             elif record.number == _EVENT_RUN:
-                tag = bytes(next(wire.fields(body, _RUN_TAG), b"")).decode(errors="replace")
                 runs = wire.fields(body, _RUN_METADATA)
-                parts += [Part(f"run {tag}", run, run_metadata.KIND) for run in runs]
+                parts += [Part(f"run {_text(body, _TAG)}", run, run_metadata.KIND) for run in runs]
+            elif record.number == _EVENT_SUMMARY:
+                summaries += _summaries(body)
+    # These come last, so that the others keep their numbers.
+    traces = (each for each in summaries if each.plugin.startswith("graph_run_metadata"))
+    parts += (Part(f"trace {each.tag}", each.payload, run_metadata.KIND) for each in traces)
+    configs = [each.payload for each in summaries if each.plugin == "graph_keras_model"]
+    return Events(parts, configs, damaged)
+
+
+class NoGraphError(Error):
+    def __init__(self) -> None:
+        super().__init__(
+            "it is a TensorBoard event file with no graph and no run metadata; "
+            "if it is cut off or still being written, they may be yet to come"
+        )
+
+
+def event_parts(data: bytes) -> tuple[list[Part], str | None]:
+    """The parts that are whole, and a sentence on the records that are not."""
+    parts, _, damaged = events_in(data)
     damage = None
     if damaged:
         places = f"in {len(damaged):,} places, the first" if len(damaged) > 1 else "in a record"
@@ -51,10 +109,20 @@ def event_parts(data: bytes) -> tuple[list[Part], str | None]:
         return parts, damage and f"The event file is {damage}. {rest}"
     if damage:
         raise Error(f"the event file is {damage}, and no graph or run in it is whole")
-    raise Error(
-        "it is a TensorBoard event file with no graph and no run metadata; "
-        "if it is cut off or still being written, they may be yet to come"
-    )
+    raise NoGraphError
+
+
+def is_meta_graph(data: bytes) -> bool:
+    """A checkpoint's .meta. Before its graph stands the version of TensorFlow that wrote it."""
+    with suppress(wire.FramingError):
+        numbers = [record.number for record in islice(wire.records(data), 2)]
+        if numbers == [_META_INFO, _GRAPH_DEF]:
+            return bool(re.match(rb"\d+\.\d+\.", _first(data, _META_INFO, _WRITER)))
+    return False
+
+
+def meta_graph_parts(data: bytes) -> list[Part]:
+    return list(_graphs_of(data, "meta graph"))
 
 
 def is_saved_model(data: bytes) -> bool:

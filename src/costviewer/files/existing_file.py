@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from costviewer.errors import AmbiguousKindError, Error
-from costviewer.files import envelopes, event_records, reading, unpacking, writing
+from costviewer.files import envelopes, event_records, foreign, reading, unpacking, writing
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Syntax
 
@@ -46,6 +46,8 @@ def existing_file_at(path: Path) -> ExistingFile:
         raw = reading.read_file(path)
         if envelopes.is_saved_model(raw):
             return ExistingFile(Syntax.SAVED_MODEL)
+        if syntax := foreign.syntax_of(reading.unpacked(raw)):
+            return ExistingFile(syntax)
         try:
             loaded = reading.load(raw, part=1)
         except AmbiguousKindError as error:

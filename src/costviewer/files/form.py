@@ -19,6 +19,12 @@ class Syntax(Enum):
     LOG = "log or printout"
     EVENTS = "TensorBoard event file"
     SAVED_MODEL = "SavedModel"
+    META_GRAPH = "meta graph"
+    LOG_DIRECTORY = "log directory"
+    PROFILE = "profile"
+    HLO = "module of HLO"
+    TIMELINE = "Chrome timeline"
+    STEP_STATS = "bare StepStats"
 
     @property
     def is_binary(self) -> bool:
@@ -27,7 +33,14 @@ class Syntax(Enum):
     @property
     def is_writable(self) -> bool:
         """The others hold more than the message that was taken from them."""
-        return self not in (Syntax.LOG, Syntax.EVENTS, Syntax.SAVED_MODEL)
+        held = (Syntax.LOG, Syntax.EVENTS, Syntax.SAVED_MODEL, Syntax.META_GRAPH)
+        return not (self in held or self.is_imported)
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether the message is made from the file, and does not stand in it."""
+        profiles = (Syntax.LOG_DIRECTORY, Syntax.PROFILE, Syntax.HLO)
+        return self in (*profiles, Syntax.TIMELINE, Syntax.STEP_STATS)
 
 
 @dataclass(frozen=True)
@@ -71,3 +84,6 @@ class Parsed:
     syntax: Syntax
     # What the file has and the message doesn't, such as "its comments".
     dropped: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # In a text that holds several.
+    title: str = ""

@@ -94,6 +94,19 @@ def _within_float(value: Any) -> Any:
     return value
 
 
+def _known_values(value: Any, enum: Any, newer: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_known_values(item, enum, newer) for item in value]
+    if (
+        isinstance(value, str)
+        and value not in enum.values_by_name
+        and outline.is_newer_value(value, enum)
+    ):
+        newer.append(value)
+        return 0
+    return value
+
+
 def as_value(message: Message) -> Any:
     """The message as JSON's dicts and lists, in a form that protobuf's own parser reads back."""
     value = json_format.MessageToDict(message)
@@ -123,6 +136,7 @@ def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
         if len(kinds) > 1:
             kinds = outline.best_kinds((kind, _known_names(value, kind, most)) for kind in kinds)
     kind, known, unknown = kinds[0], 0, list[str]()
+    newer = list[str]()
     whole, message = _as_whole(value, kind), kind.message_type()
     if not isinstance(whole, dict):
         raise outline.UnknownTextError
@@ -136,6 +150,8 @@ def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
             del holder[key]
         elif field.type == field.TYPE_FLOAT:
             holder[key] = _within_float(holder[key])
+        elif field.enum_type:
+            holder[key] = _known_values(holder[key], field.enum_type, newer)
     if known <= bool(kind.list_field) and unknown:
         raise outline.UnknownTextError
     if len(kinds) > 1:
@@ -150,4 +166,6 @@ def parse(text: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
             raise limits.too_deep() from None
         cause = str(error).rpartition("Failed to parse ")[2].rstrip(".")
         raise Error(f"bad JSON value: {printable(shortened(cause, 200))}") from None
-    return Parsed(kind, message, syntax, outline.dropped_fields(unknown))
+    return Parsed(
+        kind, message, syntax, outline.dropped_fields(unknown) + outline.dropped_values(newer)
+    )

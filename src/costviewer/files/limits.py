@@ -12,6 +12,7 @@ NODES = 2_000_000
 # Messages of any type: an empty one takes two bytes in a file and up to 200 in memory.
 ENTRIES = 10_000_000
 PARTS = 100_000
+EVENTS = 25_000_000
 NODE_LISTS = frozenset({"node", "node_def", "node_info", "const_node_info"})
 
 _NODE_KEY = r"(?:node(?:_def|Def|_info|Info)?|const_node_info|constNodeInfo)"
@@ -34,6 +35,11 @@ def check_nodes(count: int) -> None:
 def check_entries(count: int) -> None:
     if count > ENTRIES:
         raise Error(f"it is over the limit of {NODES:,} nodes or {ENTRIES:,} entries of any kind")
+
+
+def check_events(count: int) -> None:
+    if count > EVENTS:
+        raise Error(f"it is over the limit of {EVENTS:,} events; profile fewer steps")
 
 
 def check_text(text: str, progress: Progress) -> None:

@@ -15,6 +15,7 @@ _SIGNATURES = {
     rb"(?s)..\0\0TFL3": "it is a TensorFlow Lite model, not a TensorFlow graph",
     # A version number, then the producer's name or the graph.
     rb"\x08[\x02-\x1f](?:\x12[\x00-\x40]|\x3a)": "it is an ONNX model, not a TensorFlow graph",
+    rb"HloModule ": "it is HLO as text; dump it with --xla_dump_hlo_as_proto, and open the .hlo.pb",
     rb"\x89PNG|\xff\xd8\xff|%PDF": "it is a picture or a PDF, not a graph",
     rb"\x00{64}": "it holds zeros, not a graph: its writer may have crashed",
 }

@@ -1,23 +1,23 @@
 """From a file of any encoding to a message of the right kind."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from google.protobuf.message import Message
 
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.files import (
     binary,
-    device_printouts,
     envelopes,
     event_records,
     json_text,
     limits,
     text,
+    text_envelopes,
     unpacking,
     wire,
 )
@@ -25,17 +25,26 @@ from costviewer.files.disk import os_cause
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Form, Parsed, Syntax
 from costviewer.files.other_formats import refuse_other_formats
+from costviewer.files.printouts import table as device_printouts
 from costviewer.graph.metrics import TIME
+from costviewer.graph.side_record import SideRecord
 from costviewer.graph.units import counted
 from costviewer.kinds import devices, graph_def, run_metadata
 from costviewer.kinds.kind import Kind
 from costviewer.kinds.table import KINDS, kind_named
 from costviewer.progress import Progress, quietly
 from costviewer.schema.graph_pb2 import GraphDef
-from costviewer.schema.run_metadata_pb2 import RunMetadata
+from costviewer.schema.run_metadata_pb2 import RunMetadata, StepStats
 
 _LINE_END = re.compile(r"\r\n?")
 _JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\]])')
+
+
+class OtherStep(NamedTuple):
+    """One of a profile's steps. Its trace is made when it is asked for."""
+
+    title: str
+    trace: Callable[[], StepStats]
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Loaded:
     kind: Kind
     message: Message
     form: Form
-    # The file, byte for byte.
+    # The file, byte for byte; or for an imported one, its message.
     raw: bytes
     dropped: tuple[str, ...] = ()
     # The messages of a file that has several, and which of them this is, from 0.
@@ -51,15 +60,12 @@ class Loaded:
     part: int = 0
     # A sentence, if some of the file could not be read.
     damage: str | None = None
-
-
-def resolved(path: Path) -> Path:
-    """The file that stands for a SavedModel's folder."""
-    if not path.is_dir():
-        return path
-    if (path / "saved_model.pb").is_file():
-        return path / "saved_model.pb"
-    raise Error("it is a folder with no saved_model.pb in it; choose a file")
+    # Sentences on what was chosen, or on what such a file can't tell.
+    notes: tuple[str, ...] = ()
+    side: SideRecord | None = None
+    # Those of a profile, and which of them the message holds.
+    steps: Sequence[OtherStep] = ()
+    step: int = 0
 
 
 def read_file(path: Path, progress: Progress = quietly) -> bytes:
@@ -70,22 +76,28 @@ def read_file(path: Path, progress: Progress = quietly) -> bytes:
         raise Error(os_cause(error)) from None
 
 
+def unpacked(raw: bytes, progress: Progress = quietly) -> bytes:
+    return unpacking.gunzipped(raw, progress) if raw.startswith(unpacking.GZIP_MAGIC) else raw
+
+
 def load(
     raw: bytes, kind: str | None = None, part: int | None = None, progress: Progress = quietly
 ) -> Loaded:
     """`part` counts from 1. The default is the first with costs, else the first."""
     kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
-    gzipped = raw.startswith(unpacking.GZIP_MAGIC)
-    data = unpacking.gunzipped(raw, progress) if gzipped else raw
+    return load_as(raw, unpacked(raw, progress), kinds, part, progress)
+
+
+def load_as(
+    raw: bytes, data: bytes, kinds: Sequence[Kind], part: int | None, progress: Progress
+) -> Loaded:
+    """`data` is `raw`, unpacked."""
     if not data:
         raise Error("it is empty")
     refuse_other_formats(data)
-    if unpacking.is_text(data) and not _is_binary_after_all(data, kinds):
-        loaded = _load_text(data, kinds, progress)
-        _check_part(part, 1)
-    else:
-        loaded = _load_binary(data, kinds, part, progress)
-    return replace(loaded, raw=raw, form=replace(loaded.form, gzipped=gzipped))
+    is_text = unpacking.is_text(data) and not _is_binary_after_all(data, kinds)
+    loaded = (_load_text if is_text else _load_binary)(data, kinds, part, progress)
+    return replace(loaded, raw=raw, form=replace(loaded.form, gzipped=data is not raw))
 
 
 def _is_binary_after_all(data: bytes, kinds: Sequence[Kind]) -> bool:
@@ -97,7 +109,7 @@ def _is_binary_after_all(data: bytes, kinds: Sequence[Kind]) -> bool:
     return True
 
 
-def _check_part(part: int | None, count: int) -> None:
+def check_part(part: int | None, count: int) -> None:
     if part is not None and not 1 <= part <= count:
         raise Error(f"it has {counted(count, 'part')}, so there is no part {part}")
 
@@ -108,28 +120,33 @@ def _gathered(kind: Kind, messages: Sequence[Message]) -> Message:
     return kind.message_type(**{kind.list_field: messages})
 
 
-def _load_text(data: bytes, kinds: Sequence[Kind], progress: Progress) -> Loaded:
+def _load_text(data: bytes, kinds: Sequence[Kind], part: int | None, progress: Progress) -> Loaded:
     content, codec = unpacking.decoded(data)
     if not content or content.isspace():
         raise Error("it is empty")
-    parsed = _parse_text(_LINE_END.sub("\n", content), kinds, progress)
+    found = _parse_text(_LINE_END.sub("\n", content), kinds, progress)
+    check_part(part, len(found))
+    parsed, parts = found[(part or 1) - 1], [Part(each.title, b"") for each in found]
     form = Form(parsed.syntax, codec=codec, newline="\r\n" if "\r\n" in content[:4096] else "\n")
-    return Loaded(parsed.kind, _gathered(parsed.kind, [parsed.message]), form, data, parsed.dropped)
+    message, place = _gathered(parsed.kind, [parsed.message]), (part or 1) - 1
+    return Loaded(
+        parsed.kind, message, form, data, parsed.dropped, parts, place, notes=parsed.notes
+    )
 
 
-def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> Parsed:
+def _parse_text(content: str, kinds: Sequence[Kind], progress: Progress) -> list[Parsed]:
     limits.check_text(content, progress)
+    if graphs := text_envelopes.graphs_in(content, progress):
+        return graphs
     parse = json_text.parse if _JSON_START.match(content) else text.parse
     try:
-        return parse(content, kinds, progress)
+        return [parse(content, kinds, progress)]
     except AmbiguousKindError:
         raise
     except Error:
         # Only now, as a node's name may quote a log, and a log is never a valid message.
-        printout = content.replace("\N{NO-BREAK SPACE}", " ")
-        for reader in device_printouts.READERS:
-            if devices.KIND in kinds and (parsed := reader(printout)):
-                return parsed
+        if devices.KIND in kinds and (printed := device_printouts.read(content)):
+            return printed
         raise
 
 
@@ -139,10 +156,10 @@ def _load_binary(
     syntax, parts, damage = _split(data, kinds)
     first = parts[0].kind
     if first and first.list_field:
-        _check_part(part, 1)
+        check_part(part, 1)
         messages = [binary.parse(each.data, first, progress) for each in parts]
         return Loaded(first, _gathered(first, messages), Form(syntax), data)
-    _check_part(part, len(parts))
+    check_part(part, len(parts))
 
     def loaded(index: int) -> Loaded:
         kind = parts[index].kind or binary.detect(parts[index].data, kinds)
@@ -165,6 +182,8 @@ def _load_binary(
 def _split(data: bytes, kinds: Sequence[Kind]) -> tuple[Syntax, list[Part], str | None]:
     if event_records.is_event_file(data):
         return Syntax.EVENTS, *envelopes.event_parts(data)
+    if envelopes.is_meta_graph(data):
+        return Syntax.META_GRAPH, envelopes.meta_graph_parts(data), None
     if envelopes.is_saved_model(data):
         return Syntax.SAVED_MODEL, envelopes.saved_model_parts(data), None
     # A stream's first length may happen to be a tag, so that all of it passes for one message.

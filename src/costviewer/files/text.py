@@ -22,6 +22,9 @@ _COMMENT = re.compile(rf"{STRING}|(#)")
 # C++ starts its debug output with this link, to keep it from being parsed.
 _MARKER = re.compile(r"\A\s*goo\.gle/\w+")
 _LAST_TOKEN = re.compile(r"\S{0,80}+\s*+\Z")
+_VALUES = re.compile(r"\s*:\s*(?:\[[\w\s,]*|\w+)")
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
+_NO_VALUE = "has no value named"
 _HEAD = 2**18
 
 
@@ -89,6 +92,31 @@ def parse_as(
         raise Error(f"a value can't be read: {printable(shortened(str(error), 160))}") from None
 
 
+def _without_newer_values(text: str, message_type: MessageType) -> tuple[str, list[str]]:
+    """With 0 in place of each enum's value that only a newer TensorFlow knows; and those."""
+    pieces, names, done = list[str](), list[str](), 0
+    for token, inside, is_known in _names(text, message_type, len(text)):
+        enum = is_known and inside.fields_by_name[token[1]].enum_type
+        if enum and (values := _VALUES.match(text, token.end())):
+            for value in _WORD.finditer(text, *values.span()):
+                if value[0] not in enum.values_by_name and outline.is_newer_value(value[0], enum):
+                    pieces += text[done : value.start()], "0".ljust(len(value[0]))
+                    names.append(value[0])
+                    done = value.end()
+    return "".join([*pieces, text[done:]]), names
+
+
+def parse_between(
+    text: str, start: int, end: int, message_type: MessageType, progress: Progress = quietly
+) -> tuple[Message, tuple[str, ...]]:
+    """Blanks stand in for what comes before, so that an error has the right line and column."""
+    try:
+        return parse_allowing_newer(text[start:end], message_type, progress)
+    except TextError:
+        blanks = re.sub(r"[^\n]", " ", text[:start])
+        return parse_allowing_newer(blanks + text[start:end], message_type, progress)
+
+
 def parse_allowing_newer(
     text: str, message_type: MessageType, progress: Progress = quietly
 ) -> tuple[Message, tuple[str, ...]]:
@@ -98,6 +126,9 @@ def parse_allowing_newer(
     try:
         return parse_as(text, message_type, progress), comments
     except TextError as error:
+        if _NO_VALUE in str(error) and (older := _without_newer_values(text, message_type))[1]:
+            message, dropped = parse_allowing_newer(older[0], message_type, progress)
+            return message, dropped + outline.dropped_values(older[1])
         if "has no field named" not in str(error):
             raise
         strict_error = error

@@ -12,6 +12,7 @@ from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.flow import Flow
 from costviewer.graph.metrics import OUTPUT, PERSISTENT, TEMPORARY, TIME
+from costviewer.graph.side_record import SideRecord
 from costviewer.graph.tensors import UNKNOWN, Outputs
 from costviewer.graph.trace import Trace
 
@@ -86,6 +87,10 @@ class Structure:
     partitions: Ints | None = None
     # A word on a node's role, such as "graph input".
     roles: Mapping[int, str] = field(default_factory=dict)
+    # These are no operations of the file: each stands for a layer of its model.
+    stand_ins: range = range(0)
+    # Whether the bodies of the functions that it calls are in it.
+    is_expanded: bool = False
 
     @cached_property
     def operations(self) -> Mask:
@@ -148,6 +153,9 @@ class Graph:
     own_times: Column | None = None
     # As the nodes themselves list them, where a trace has added to `outputs`.
     declared_outputs: Outputs | None = None
+    side: SideRecord | None = None
+    # For XLA's instructions, the names that TensorFlow or JAX gave what they were compiled from.
+    origins: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.structure.names)
@@ -159,6 +167,13 @@ class Graph:
     @property
     def edges(self) -> Edges:
         return self.structure.edges
+
+    @property
+    def step_time(self) -> int | None:
+        """A profile's is that of its typical step, whichever the trace is of."""
+        if self.side and self.side.steps is not None:
+            return self.side.step_time
+        return self.trace.step_time if self.trace else None
 
     def column(self, metric: str) -> Column | None:
         """The metric's values, or None if the graph has none. All zeros is none on the wire."""

@@ -21,6 +21,18 @@ from costviewer.ops.registry import Ops
 from costviewer.ops.signatures import Signature
 from costviewer.progress import Pause
 
+# After a function's name, or alone for the main graph.
+_EXPANDED = " with its calls"
+
+
+def expanded(function: str | None) -> str:
+    """The name of the same graph with the bodies of its calls in it."""
+    return f"{function or 'the graph'}{_EXPANDED}"
+
+
+def unexpanded(function: str | None) -> str | None:
+    return None if function == expanded(None) else function and function.removesuffix(_EXPANDED)
+
 
 class Adapter(GraphReader):
     """One graph of a message: how to read it, check it and edit it."""
@@ -76,6 +88,13 @@ class Adapter(GraphReader):
         """The `NodeDef`s that hold its nodes' attributes, if the file has any."""
         return iter(())
 
+    def has_calls(self, root: Any) -> bool:
+        """Whether `expanded` would show more."""
+        return False
+
+    def expanded(self) -> "Adapter | None":
+        return None
+
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
         """Names that may be those of library functions that this node calls."""
         return []
@@ -89,6 +108,8 @@ class Kind:
     adapter: Callable[[Any], Adapter]
     # Further graphs in the message, by name.
     functions: Callable[[Any], Mapping[str, Adapter]] = lambda message: {}
+    # The function that holds the model, where the main graph only sets it up and calls it.
+    model: Callable[[Any], str | None] = lambda message: None
     # Lines for the summary: label and text.
     facts: Callable[[Any], Sequence[tuple[str, str]]] = lambda message: ()
     # What a new file starts with, if anything.

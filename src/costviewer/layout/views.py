@@ -48,7 +48,7 @@ def default_view(graph: Graph) -> View:
     """Flat while that reads at a glance, which it does not where most boxes are constants."""
     structure = graph.structure
     size = int(structure.operations.sum())
-    if size > _MOST_FLAT_BY_DEFAULT:
+    if size > _MOST_FLAT_BY_DEFAULT or structure.stand_ins:
         return View.GROUPS
     fed = len(np.unique(structure.edges.target[structure.real_edges]))
     return View.GROUPS if size > _ALWAYS_FLAT and 0 < fed < size / 4 else View.FLAT

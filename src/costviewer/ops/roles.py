@@ -78,3 +78,10 @@ ENTERS = frozenset({"Enter", "RefEnter"})
 # They take a tensor through a handle that is no variable's.
 POPS = frozenset({"StackPop", "StackPopV2"})
 DEQUEUES = re.compile(r"\w*IteratorGetNext\w*|QueueDequeue\w*|\w*_Dequeue\w*")
+# Their time is the wait for the input pipeline, and none of the model's.
+WAITS_FOR_INPUT = re.compile(r"IteratorGetNext(?:AsOptional|Sync)?")
+# They run a whole module of XLA's instructions.
+COMPILED_CALLS = re.compile(r"__inference_\w+|_?Xla(?:Run|Launch)\w*")
+APPLIES_GRADIENT = re.compile(r"\w*Apply\w+|AssignSubVariableOp")
+XLA_KERNELS = frozenset({"convolution", "dot"})
+XLA_SOURCES = frozenset({"parameter", "constant"})

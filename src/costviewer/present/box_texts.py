@@ -27,9 +27,18 @@ def heading(picture: Picture, group: Group) -> str:
     if group.remark or (group.layers > 1 and group.sort is not Sort.LAYER):
         told = group.remark or counted(group.layers, "layer")
     else:
-        told = " ".join(filter(None, (_kernels(picture, group), _output_shape(picture, group))))
+        what = _class(picture, group) or _kernels(picture, group)
+        told = " ".join(filter(None, (what, _output_shape(picture, group))))
     scope = group.scope and f"{group.scope}/"
     return "  ".join(filter(None, (scope, told))) or counted(len(group.nodes), "op")
+
+
+def _class(picture: Picture, group: Group) -> str:
+    assert picture.scene.grouped
+    found = picture.scene.grouped.layers
+    scope = found.scopes[found.row[group.nodes[-1]]] if group.sort is Sort.LAYER else ()
+    own = (scope[:end] for end in range(len(scope), 0, -1) if scope[end - 1] == group.title)
+    return found.classes.get(next(own, ()), "")
 
 
 def _kernels(picture: Picture, group: Group) -> str:

@@ -1,20 +1,41 @@
 """Short notes: why a figure is missing or may be wrong, and what a search found."""
 
+from costviewer.analysis.metrics import needed_for
 from costviewer.document.open_file import OpenFile
+from costviewer.files.outline import NEWER_VALUES
 from costviewer.graph.metrics import RECORDED, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import counted
 from costviewer.session.tab import Tab
 
 ANALYSING = "Analysing…"
+_UPDATES = "Names don't tell which layer an update is for, so all are in the optimiser's row."
 
 
 def why_no_values(file: OpenFile, metric: Metric) -> str:
-    graph = file.graph()
+    graph = file.graph(file.model)
+    if graph.side and graph.side.no_path and needed_for(metric) is TIME:
+        return graph.side.no_path
     if not graph.column(TIME.key) and metric.unit is TIME.unit:
         return file.kind.no_costs
     held = ", ".join(key for key in RECORDED if graph.column(key))
     return f"The file has no {metric.key}; it has {held}." if held else file.kind.no_costs
+
+
+def warnings(graph: Graph) -> list[str]:
+    """What belongs above the figures."""
+    return [*graph.side.warnings, *filter(None, [graph.side.no_path])] if graph.side else []
+
+
+def remarks(file: OpenFile, graph: Graph) -> list[str]:
+    """What was chosen when the files were opened, and what they can't tell."""
+    found = list(graph.side.notes) if graph.side else []
+    if graph.side and not graph.side.has_edges and graph.side.layers and graph.column(TIME.key):
+        found.append(_UPDATES)
+    for storage in (each.storage for each in (file, *file.attached)):
+        newer = (each for each in storage.dropped if each.startswith(NEWER_VALUES))
+        found += (*storage.notes, *(f"{storage.name}: {each} are read as unset." for each in newer))
+    return found
 
 
 def cautions(file: OpenFile) -> list[str]:

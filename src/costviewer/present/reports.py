@@ -20,7 +20,7 @@ from costviewer.errors import Error
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
-from costviewer.present.notes import cautions, why_no_values
+from costviewer.present.notes import cautions, remarks, warnings, why_no_values
 from costviewer.present.table import Table
 from costviewer.present.tables.hotspots import by_node, rolled_up
 from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
@@ -56,7 +56,9 @@ class Report:
         if depth < 1:
             raise Error("depth must be 1 or more")
         self.file, self._by, self._top, self._depth = file, by, top, depth
-        self.graph = as_asked(file.graph(), metric_key)
+        # Without costs, rows that are no layers only count, and counts are of the whole graph.
+        self.function = file.model if file.costs or by == "layer" else None
+        self.graph = as_asked(file.graph(self.function), metric_key)
         self.metric = chosen_metric(self.graph, metric_key)
         self.analyses = Analyses(self.graph, file.topology)
         self.column = self.analyses.column(self.metric)
@@ -82,29 +84,35 @@ class Report:
 
     def notes(self) -> list[str]:
         file, memory = self.file, self.analyses.memory
-        notes = ([] if self.column else [why_no_values(file, self.metric)]) + cautions(file)
-        if file.costs and (match := file.match()):
+        notes = warnings(self.graph) + ([] if self.column else [why_no_values(file, self.metric)])
+        notes += cautions(file) + remarks(file, self.graph)
+        if self.function:
+            notes.append(f"The rows are of {self.function}, which holds the model.")
+        if file.costs and (match := file.match(self.function)):
             notes.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
         if memory and memory.spoiled:
             how = "; peak memory is from shape × type" * (not memory.fullest.is_measured)
             notes.append(f"Eager code spoiled the recorded output sizes{how}.")
         if self.analyses.traffic.topology.derived:
             notes.append("Link strengths are derived from nvidia-smi's link types.")
-        return notes
+        return list(dict.fromkeys(notes))
 
     def data(self) -> Data:
         file = self.file
         graph = self.graph
         analyses = self.analyses
         path = self.analyses.critical_path
+        whole, side = file.own_graph(), graph.side
         data: Data = {
             "kind": file.kind.name,
-            "nodes": len(graph),
-            "data_edges": graph.count_edges(EdgeKind.DATA),
-            "control_edges": graph.count_edges(EdgeKind.CONTROL),
+            "nodes": len(whole),
+            "data_edges": whole.count_edges(EdgeKind.DATA),
+            "control_edges": whole.count_edges(EdgeKind.CONTROL),
             "metric": self.metric.key,
             "total": self.total,
             "step_time": analyses.figures["step_time"],
+            "steps": side.steps if side else None,
+            "input_wait": side.input_wait if side else None,
             "rows": self._rows(),
             "time_source": graph.origin_of_times if graph.column(TIME.key) else None,
             "critical_path": analyses.figures["critical_path"],
@@ -119,7 +127,7 @@ class Report:
             "critical_path_nodes": [graph.names[n] for n in path.nodes.tolist()] if path else [],
             "notes": self.notes(),
         }
-        if file.costs and (match := file.match()):
+        if file.costs and (match := file.match(self.function)):
             data["matched_nodes"] = int((match.measured >= 0).sum())
             data["matched_share"] = match.share(file.costs.own_graph())
         return data
@@ -135,11 +143,14 @@ class Report:
             found = layers(graph)
             values, counts = (
                 layer_values(found, self.metric, column),
-                np.bincount(found.row + 1)[1:],
+                np.bincount(
+                    np.delete(found.row, graph.structure.stand_ins) + 1, minlength=len(found) + 1
+                )[1:],
             )
             return [
                 row(found.names[each], values.whole[each])
                 | {"nodes": int(counts[each]), "parameters": found.parameters[each]}
+                | {"class": found.class_of(each) or None}
                 | {phase.name.lower(): values.by_phase[phase][each] for phase in Phase}
                 for each in hottest_layers(values, self.metric)[: self._top].tolist()
             ]

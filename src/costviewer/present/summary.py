@@ -10,6 +10,7 @@ from costviewer.graph.metrics import RECORDED, TIME
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.text import shortened
 from costviewer.graph.units import Unit, counted, percent, readable, relative_change, signed
+from costviewer.present import notes
 from costviewer.present.reports import Report, aggregated_costs
 from costviewer.session.tab import Tab
 
@@ -48,6 +49,15 @@ def _memory_word(analyses: Analyses, now: Figures) -> str:
     return "measured" if is_measured else "estimated"
 
 
+def step_lines(graph: Graph) -> Lines:
+    if (side := graph.side) and side.steps and len(side.step_times) > 1:
+        low, high = (readable(pick(side.step_times), TIME.unit) for pick in (min, max))
+        yield "Steps", f"{side.steps:,}, from {low} to {high}"
+    if side and side.input_wait is not None:
+        per = " a step" * bool(side.steps)
+        yield "Wait for input", f"{readable(side.input_wait, TIME.unit)}{per}, apart from the work"
+
+
 def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lines:
     is_edited = (
         saved
@@ -63,6 +73,8 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
         }
         parts = which + figure_text(key, now, saved), remarks.get(key)
         yield FIGURES[key].title, ", ".join(filter(None, parts))
+        if key == "step_time":
+            yield from step_lines(analyses.graph)
         if key == "peak_memory" and analyses.memory and analyses.memory.fullest.persistent:
             yield "Of it, persistent", readable(analyses.memory.fullest.persistent, Unit.BYTES)
 
@@ -84,8 +96,9 @@ def file_lines(file: OpenFile, function: str | None, is_analysed: bool = True) -
             f"{storage.part + 1} of {len(storage.parts)}: {storage.parts[storage.part].title}",
         )
     if file.kind.topology is None:
-        data, control = (graph.count_edges(kind) for kind in (EdgeKind.DATA, EdgeKind.CONTROL))
-        yield "Nodes", f"{len(graph):,}"
+        own = file.own_graph(function)
+        data, control = (own.count_edges(kind) for kind in (EdgeKind.DATA, EdgeKind.CONTROL))
+        yield "Nodes", f"{len(own):,}"
         yield "Edges", f"{data:,} data, {control:,} control"
     yield from file.kind.facts(file.message)
     if graph.column(TIME.key):
@@ -103,6 +116,7 @@ def file_lines(file: OpenFile, function: str | None, is_analysed: bool = True) -
             "Devices",
             f"{source}{len(topology.devices):,}, with {counted(len(topology.links), 'link')}",
         )
+    yield from (("Note", sentence) for sentence in notes.remarks(file, graph))
     if storage.dropped:
         yield "Not kept", f"Saving an edit leaves out {' and '.join(storage.dropped)}."
 
@@ -135,12 +149,14 @@ def headline(tab: Tab) -> str:
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
+            if key == "step_time" and graph.side and graph.side.input_wait:
+                parts.append(f"wait for input {readable(graph.side.input_wait, TIME.unit)}")
     elif times := graph.column(TIME.key):
         parts.append(f"work {readable(times.total, TIME.unit)}")
     # The shares on the boxes are of this.
     if metric and metric is not TIME and metric.additive and (column := graph.column(metric.key)):
         parts.append(f"{metric.title.lower()} {readable(column.total, metric.unit)}")
-    parts.append(counted(len(graph), "device" if tab.file.kind.topology else "node"))
+    parts.append(counted(len(tab.shown.recorded), "device" if tab.file.kind.topology else "node"))
     return "  ·  ".join(parts)
 
 
@@ -150,15 +166,18 @@ def overview(report: Report) -> Lines:
     graph = report.graph
     analyses = report.analyses
     traffic = report.analyses.traffic
+    yield from (("Warning", sentence) for sentence in (graph.side.warnings if graph.side else ()))
     yield "File", f"{file.name} ({file.kind.title.lower()}, {file.storage.form})"
     if file.kind.topology is None:
-        data, control = map(graph.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))
-        yield "Graph", f"{counted(len(graph), 'node')}, {data:,} data and {control:,} control edges"
+        own = file.own_graph()
+        data, control = map(own.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))
+        yield "Graph", f"{counted(len(own), 'node')}, {data:,} data and {control:,} control edges"
     yield from file.kind.facts(file.message)
     figures = analyses.figures
     titles = {key: figure.title for key, figure in FIGURES.items()}
     if figures["step_time"]:
         yield titles["step_time"], f"{figure_text('step_time', figures, None)}, measured"
+    yield from step_lines(graph)
     if figures["total_time"] is not None:
         parts = (
             figure_text("total_time", figures, None),
@@ -172,6 +191,7 @@ def overview(report: Report) -> Lines:
         share = percent(path.length / times.total) if times.total else "all"
         more = f"{share} of the work, {counted(len(path.nodes), 'node')}"
         yield titles["critical_path"], f"{figure_text('critical_path', figures, None)}, {more}"
+    if graph.column(TIME.key):
         yield "Times are from", graph.origin_of_times
     for device in analyses.memory.devices if analyses.memory else ():
         where = f" on {short_device(device.device)}" if device.device else ""
@@ -188,4 +208,5 @@ def overview(report: Report) -> Lines:
         size = readable(sum(copy.size or 0 for copy in copies), Unit.BYTES)
         yield "Host copies", f"{size} in {len(copies):,}, between a GPU's memory and the host's"
     yield from ((f"Recorded {dimension}", cost) for dimension, cost in recorded_totals(file))
-    yield from (("Note", sentence) for sentence in report.notes())
+    told = graph.side.warnings if graph.side else ()
+    yield from (("Note", sentence) for sentence in report.notes() if sentence not in told)

@@ -44,7 +44,7 @@ def remove_nodes(tab: Tab, join: bool = False) -> None:
 
 
 def remove_edge(tab: Tab, edge: int) -> None:
-    structure, edges = tab.shown.own.structure, tab.shown.own.edges
+    structure, edges = tab.shown.recorded.structure, tab.shown.recorded.edges
     if edge >= len(edges) or edges.kind[edge] == EdgeKind.TRANSFER:
         raise Error("this edge is inferred and not in the file; remove one of its ends instead")
     title = f"Disconnect {_leaf(tab, edges.source[edge])} → {_leaf(tab, edges.target[edge])}"
@@ -80,7 +80,7 @@ def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cyc
 
 def named_inputs(tab: Tab, node: int) -> tuple[list[str], list[int]]:
     """The names of its op's inputs, if their number is fixed; and the producers that it has."""
-    graph = tab.shown.own
+    graph = tab.shown.recorded
     inputs = graph.structure.inputs(node)
     producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
     signature = tab.file.adapter(tab.shown.function).signature(tab.file.message, graph, node)

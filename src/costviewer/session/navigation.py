@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from costviewer.document.open_file import OpenFile
 from costviewer.graph.arrays import Ints, ints
-from costviewer.graph.model import Graph
 from costviewer.layout.grouping.group import Group, Key
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.scene import Scene
@@ -30,6 +30,7 @@ class Page:
 
 
 GRAPH_PAGE = Page("graph", "Graph", shows_graph=True)
+TIMELINE_PAGE = Page("timeline", "Timeline")
 DEVICES_PAGE = Page("devices", "Devices", edits_devices=True)
 
 
@@ -51,8 +52,9 @@ def _is_inside(key: Key, outer: Key) -> bool:
     return len(key) > len(outer) and key[: len(outer)] == outer
 
 
-def first_scene(graph: Graph) -> FirstScene:
+def first_scene(file: OpenFile) -> FirstScene:
     """It can be made on any thread."""
+    graph = file.graph(file.model)
     costs, options = graph.column(default_colouring(graph)), ViewOptions(default_view(graph))
     grouping = Grouping(graph)
     return grouping, options, scene_of(grouping, costs, options)

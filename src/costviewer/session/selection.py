@@ -38,8 +38,8 @@ class Selection:
 
     @property
     def editable(self) -> Ints:
-        """Without what a comparison only shows as removed."""
-        return self.nodes[self.nodes < len(self._shown.own)]
+        """Without what a comparison only shows as removed, and what stands for a layer."""
+        return self.nodes[self.nodes < len(self._shown.recorded)]
 
     def select(
         self, nodes: Ints, group: Group | None = None, edge: int | None = None, reveal: bool = False

@@ -24,10 +24,10 @@ class Baseline(NamedTuple):
 
 
 class ShownGraph:
-    def __init__(self, file: OpenFile) -> None:
-        self.file, self.graph = file, file.graph()
+    def __init__(self, file: OpenFile, function: str | None) -> None:
+        self.file, self.graph = file, file.graph(function)
         # The library function that was entered, if any.
-        self.function: str | None = None
+        self.function = function
         self.baseline: Baseline | None = None
         self.comparison: Comparison | None = None
         self._changed: tuple[tuple[object, ...], list[Changed]] = (), []
@@ -36,6 +36,11 @@ class ShownGraph:
     def own(self) -> Graph:
         """Without the removed nodes that a comparison adds after its own."""
         return self.file.graph(self.function)
+
+    @property
+    def recorded(self) -> Graph:
+        """Without the nodes that stand for layers either: what can be edited."""
+        return self.file.costed_graph(self.function)
 
     @property
     def changed(self) -> list[Changed]:

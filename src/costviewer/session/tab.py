@@ -11,6 +11,7 @@ from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
+from costviewer.kinds.kind import expanded, unexpanded
 from costviewer.layout.grouping.group import Group
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import ViewOptions, default_view
@@ -25,16 +26,14 @@ from costviewer.session.shown_graph import Baseline, ShownGraph
 
 class _Caller(NamedTuple):
     function: str | None
-    grouping: Grouping
-    options: ViewOptions
-    nodes: Ints
-    group: Group | None = None
+    # None for a graph that has not been shown yet.
+    view: tuple[Grouping, ViewOptions, Ints, Group | None] | None = None
 
 
 class Tab:
     def __init__(self, file: OpenFile, first: FirstScene, background: Background) -> None:
         self.background, self.changed = background, Event[Aspect]()
-        self.shown = shown = ShownGraph(file)
+        self.shown = shown = ShownGraph(file, file.model)
         self.results = BackgroundResults(shown, background, self.changed)
         self.heat = HeatChoice(shown, self.results, self.changed)
         self.query = Query(shown, self.heat, self.changed)
@@ -44,7 +43,7 @@ class Tab:
         )
         # The slot for what a page has done in the background, which ends with the tab.
         self.page_work = object()
-        self._callers: list[_Caller] = []
+        self._callers = [_Caller(None)] * bool(unexpanded(shown.function))
         file.listeners.append(self._file_changed)
 
     def close(self) -> None:
@@ -131,7 +130,7 @@ class Tab:
     def trail(self) -> list[str]:
         """The functions that were entered, outermost first."""
         entered = (*(caller.function for caller in self._callers), self.shown.function)
-        return list(filter(None, entered))
+        return list(filter(None, map(unexpanded, entered)))
 
     def callees(self) -> list[str]:
         """The library functions that the selected node calls."""
@@ -156,10 +155,8 @@ class Tab:
         navigation, selection = self.navigation, self.selection
         if function != self.shown.function:
             view = navigation.grouping, navigation.options, selection.nodes, selection.group
-            self._callers = (
-                [*self._callers, _Caller(self.shown.function, *view)] if function else []
-            )
-            self._start_at(function)
+            self._callers = [*self._callers, _Caller(self.shown.function, view)] if function else []
+            self._start_at(_Caller(function))
 
     @property
     def can_go_back(self) -> bool:
@@ -177,19 +174,27 @@ class Tab:
         if self._is_gone(caller.function):
             self.enter(None)
         else:
-            is_unchanged = caller.grouping.structure is self.file.graph(caller.function).structure
-            self._start_at(caller.function, caller if is_unchanged else None)
+            self._start_at(caller)
+
+    @property
+    def expands_calls(self) -> bool:
+        return self.shown.function != unexpanded(self.shown.function)
+
+    def expand_calls(self, does: bool) -> None:
+        own = unexpanded(self.shown.function)
+        self._start_at(_Caller(expanded(own) if does else own))
 
     def _is_gone(self, function: str | None) -> bool:
-        return function is not None and function not in self.file.functions()
+        return function is not None and not self.file.has_function(function)
 
-    def _start_at(self, function: str | None, kept: _Caller | None = None) -> None:
-        shown, navigation = self.shown, self.navigation
+    def _start_at(self, caller: _Caller) -> None:
+        shown, navigation, (function, kept) = self.shown, self.navigation, caller
         shown.function, shown.baseline, shown.comparison = function, None, None
         shown.graph = graph = shown.own
         self._follow_values()
-        kept = kept or _Caller(function, Grouping(graph), ViewOptions(default_view(graph)), ints())
-        self.selection.start_with(kept.nodes, kept.group)
-        self.selection.devices, navigation.grouping, navigation.page = (), kept.grouping, GRAPH_PAGE
-        navigation.lay_out(kept.options)
+        if not kept or kept[0].structure is not graph.structure:
+            kept = Grouping(graph), ViewOptions(default_view(graph)), ints(), None
+        self.selection.start_with(*kept[2:])
+        self.selection.devices, navigation.grouping, navigation.page = (), kept[0], GRAPH_PAGE
+        navigation.lay_out(kept[1])
         self.changed.emit(Aspect.ALL & ~Aspect.SCENE)

@@ -1,12 +1,14 @@
 """A graph's layers as rows, with their names, parameters and outputs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from costviewer.analysis.layers.by_name import goes_by_name, named
+from costviewer.analysis.layers.config import paths_of
 from costviewer.analysis.layers.dataflow import Dataflow
 from costviewer.analysis.layers.names import Scope, parsed_names, stem
 from costviewer.analysis.layers.phases import Phase, phases
@@ -43,6 +45,8 @@ class Layers:
     model: Scope
     # The same with a row for each part of a layer, if any layer has parts.
     parts: "Layers | None" = None
+    # Keras's class, by scope, where the model's config is known.
+    classes: Mapping[Scope, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -62,6 +66,9 @@ class Layers:
         """The row of a block holds only what is in none of its layers, and says so."""
         named = zip(self.names, self.scopes, strict=True)
         return [name + " (own operations)" * (scope in self.blocks) for name, scope in named]
+
+    def class_of(self, row: int) -> str:
+        return self.classes.get(self.scopes[row], "")
 
     @property
     def labels(self) -> Labels:
@@ -119,8 +126,35 @@ def layers(graph: Graph) -> Layers:
     """Costs have no say in them, so they outlast an edit of one."""
     known = _KNOWN.get(graph.structure)
     if known is None or known[0] is not graph.ops or known[1] is not graph.outputs:
-        known = _KNOWN[graph.structure] = graph.ops, graph.outputs, _found(graph).whole()
+        found = _by_name(graph) if goes_by_name(graph) else _found(graph)
+        known = graph.ops, graph.outputs, replace(found, classes=_classes(graph, found)).whole()
+        _KNOWN[graph.structure] = known
     return known[2]
+
+
+def _classes(graph: Graph, found: Layers) -> dict[Scope, str]:
+    kinds = {layer.path: layer.kind for layer in graph.side.layers} if graph.side else {}
+    if not (kinds and graph.side):
+        return {}
+    scopes = sorted({*found.scopes, *found.blocks}, key=len)
+    paths = scopes if graph.structure.stand_ins else paths_of(scopes, graph.side.layers)
+    # What is inside a layer leads to it too.
+    path_of = dict(zip(scopes, paths, strict=True))
+    return {s: kinds[p] for s, p in path_of.items() if p in kinds and path_of.get(s[:-1]) != p}
+
+
+def _by_name(graph: Graph) -> Layers:
+    flow = Dataflow(graph)
+    row, phase, is_active, has_kernel, scopes, owners = named(flow)
+    row, nowhere = np.where(graph.structure.operations, row, -1), np.zeros(len(row), bool)
+    sizes: list[int | None] = [None] * len(scopes)
+    found = Layers(
+        row, phase, is_active, has_kernel, nowhere, scopes, [], sizes, [], _model_of(owners)
+    )
+    has_flow = graph.origins and not graph.structure.stand_ins
+    return _finished(
+        flow, found, _flow_order(flow, found) if has_flow else np.unique(row[row >= 0]).tolist()
+    )
 
 
 def _found(graph: Graph) -> Layers:
@@ -136,7 +170,7 @@ def _found(graph: Graph) -> Layers:
     is_entry = is_activation & (np.bincount(flow.target[enters], minlength=len(row)) > 0)
     kinds = is_active, weights.has_kernel, is_entry
     found = Layers(row, phase, *kinds, scopes, [], sizes, [], model)
-    return _finished(flow, found)
+    return _finished(flow, found, _flow_order(flow, found))
 
 
 def _flow_order(flow: Dataflow, found: Layers) -> list[int]:
@@ -150,9 +184,9 @@ def _flow_order(flow: Dataflow, found: Layers) -> list[int]:
     return sorted(present, key=lambda row: (not found.scopes[row], ends[row] < 0, ends[row]))
 
 
-def _finished(flow: Dataflow, found: Layers) -> Layers:
-    """In the order of the flow, and with each row's name and output."""
-    kept, depth = _flow_order(flow, found), flow.graph.structure.flow.depth
+def _finished(flow: Dataflow, found: Layers, kept: list[int]) -> Layers:
+    """With these rows in this order, and with each one's name and output."""
+    depth = flow.graph.structure.flow.depth
     renumbered = np.full(len(found.scopes) + 1, -1)
     renumbered[ints(kept)] = np.arange(len(kept))
     row, scopes, active = (

@@ -20,7 +20,7 @@ def rows_of(
     graph, stage = flow.graph, flow.graph.structure.flow.stage
     is_forward, is_update = phase == Phase.FORWARD, phase == Phase.UPDATE
     is_activation = is_forward & flow.is_active & graph.structure.operations
-    calls, places = _layer_scopes(names, weights, is_activation), dict[Scope, int]()
+    calls, places = layer_scopes(names, weights, is_activation), dict[Scope, int]()
 
     def place(scope: Scope) -> int:
         call = next((scope[:end] for end in range(len(scope), 0, -1) if scope[:end] in calls), None)
@@ -48,7 +48,7 @@ def rows_of(
     return row, list(places), sizes
 
 
-def _layer_scopes(names: Names, weights: Weights, is_activation: Mask) -> dict[Scope, Scope]:
+def layer_scopes(names: Names, weights: Weights, is_activation: Mask) -> dict[Scope, Scope]:
     """A block is a scope with weights further down. All below any other scope is inside a layer.
 
     Returns the scope of each call of a layer, with that of the layer.

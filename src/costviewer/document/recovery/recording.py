@@ -17,6 +17,7 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.document.storage import Storage, Stored
 from costviewer.errors import Error
+from costviewer.files import side_files
 from costviewer.files.disk import os_cause, write_atomically
 
 COPIED_AT_ONCE = 2**25
@@ -118,7 +119,8 @@ class Recorder:
             if with_large_copies or not state.copy_can_wait or name in self._present:
                 facts["copy"] = {
                     "data": self._keep(name, [storage.raw]),
-                    "part": storage.opened_part + 1,
+                    "part": storage.part_of_raw,
+                    "side": storage.side and side_files.as_data(storage.side),
                     "steps": list(map(self._keep_move, route(None, state.step))),
                 }
         return facts

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.errors import Error
-from costviewer.files import reading, wire
+from costviewer.files import reading, side_files, wire
 from costviewer.kinds.table import kind_named
 
 Facts = dict[str, Any]
@@ -88,7 +88,8 @@ class RecoveryFile:
             # A file that was started blank has no bytes.
             data, kind = self._data(copy["data"]), kind_named(facts["kind"])
             loaded = reading.load(data, kind.name, copy["part"]) if data else as_loaded(kind, data)
-            file = self._played(OpenFile(loaded, None, name), copy["steps"])
+            side = side_files.from_data(copy["side"]) if copy.get("side") else None
+            file = self._played(OpenFile(replace(loaded, side=side), None, name), copy["steps"])
         else:
             raise Error(f"{facts['path'] or name} has changed or is gone, and had no copy yet")
         file.storage.is_only_copy = facts["modified"]

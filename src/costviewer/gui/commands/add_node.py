@@ -28,7 +28,7 @@ class _AddNode(dialogs.Form):
     def __init__(self, parent: QWidget, tab: Tab) -> None:
         super().__init__(parent, "Add Node", self._add)
         self._tab, self._draft = tab, NewNode(tab.file, tab.shown.function)
-        self._graph = graph = tab.shown.own
+        self._graph = graph = tab.shown.recorded
         self._beside, self._source, self._edges = _place(tab)
         self._inputs: dict[str, QLineEdit] = {}
         self._values: dict[str, QLineEdit] = {}
@@ -142,7 +142,7 @@ def _field(question: Question) -> tuple[QWidget, QLineEdit]:
 
 def _place(tab: Tab) -> tuple[int | None, str, list[int]]:
     """The node to put it beside, the tensor that it would read, and the edges that carry that."""
-    graph, edge, nodes = tab.shown.own, tab.selection.edge, tab.selection.editable
+    graph, edge, nodes = tab.shown.recorded, tab.selection.edge, tab.selection.editable
     edges = graph.edges
     if edge is not None and edge < len(edges) and edges.kind[edge] == EdgeKind.DATA:
         node, port = int(edges.source[edge]), int(edges.port[edge])

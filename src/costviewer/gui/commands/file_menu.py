@@ -44,11 +44,22 @@ def file_menu(
     return [
         Submenu("&New", list(map(new, KINDS.values()))),
         Command("open", "&Open…", lambda _: opener.open_dialog(), Keys.Open, None, "open"),
+        Command(
+            "open_folder",
+            "Open &Folder…",
+            lambda _: opener.open_folder_dialog(),
+            "Ctrl+Shift+O",
+            None,
+        ),
         Submenu("Open &Recent", fill_recent),
         Submenu("Open &Example", fill_examples),
         Command("open_pasted", "Open &Pasted Text", lambda _: opener.paste(), (), None),
         Command(
-            "part", "Choose Part…", opener.choose_part, (), lambda t: t.file.storage.part_number
+            "part",
+            "Choose Part…",
+            opener.choose_part,
+            (),
+            lambda t: t.file.storage.part_number or t.file.steps.titles[1:],
         ),
         Command("reload", "Re&load", opener.reload, "F5", lambda t: t.file.storage.path),
         None,

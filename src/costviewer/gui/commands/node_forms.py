@@ -28,9 +28,11 @@ def _perform(parent: QWidget, tab: Tab, verb: Verb) -> None:
 
 
 def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control: bool) -> None:
-    structure = tab.shown.own.structure
+    structure = tab.shown.recorded.structure
     if (last := max(producer, consumer)) >= len(structure.names):
         name = quoted(tab.graph.names[last])
+        if last in tab.graph.structure.stand_ins:
+            raise Error(f"{name} stands for a layer, and is no operation of the file")
         raise Error(f"{name} was removed, and is drawn only for the comparison")
     outputs = [f"{i}: {tensor}" for i, tensor in enumerate(tab.graph.outputs.by_node[producer])]
     port, slot = 0, None
@@ -53,7 +55,7 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
     source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)
 
     def change(allow_cycle: bool) -> None:
-        if tab.shown.own.structure is not structure:
+        if tab.shown.recorded.structure is not structure:
             raise Error("the graph has changed meanwhile")
         edits.connect(tab, source, consumer, slot, allow_cycle)
 
@@ -71,7 +73,7 @@ def add_input(parent: QWidget, tab: Tab) -> None:
 
 
 def disconnect(parent: QWidget, tab: Tab) -> None:
-    structure = tab.shown.own.structure
+    structure = tab.shown.recorded.structure
     inputs = structure.inputs(int(tab.selection.editable[0]))
     edges = inputs[structure.edges.kind[inputs] != EdgeKind.TRANSFER].tolist()
     if not edges:
@@ -99,7 +101,7 @@ def scale(parent: QWidget, tab: Tab) -> None:
 
 
 def set_device(parent: QWidget, tab: Tab) -> None:
-    nodes, graph, rows = tab.selection.editable, tab.shown.own, MessageRows(tab.file)
+    nodes, graph, rows = tab.selection.editable, tab.shown.recorded, MessageRows(tab.file)
     together = tab.file.adapter(tab.shown.function).together(tab.file.message, graph)
     companions, held = together.companions(nodes), nodes[together.is_held[nodes]]
 

@@ -88,6 +88,18 @@ def _selects_boxes(tab: Tab) -> object:
     return tab.navigation.page.shows_graph and len(tab.selection.nodes)
 
 
+def _expand_calls(tab: Tab) -> None:
+    tab.expand_calls(not tab.expands_calls)
+
+
+def _expands_calls(tab: Tab) -> bool:
+    return tab.expands_calls
+
+
+def _has_calls(tab: Tab) -> bool:
+    return tab.expands_calls or tab.file.adapter(tab.shown.function).has_calls(tab.file.message)
+
+
 def view_menu(
     workspace: Workspace, docks: Docks, themes: ThemeChoice, shown: Callable[[], PageWidget]
 ) -> list[Entry]:
@@ -141,6 +153,7 @@ def view_menu(
         Command(
             "close_groups", "Close All Groups", _close_groups, "Ctrl+Shift+G", _has_open_groups
         ),
+        Command("expand_calls", "E&xpand Calls", _expand_calls, (), _has_calls, "", _expands_calls),
         Command("regroup", "Regroup", _regroup, "Ctrl+G", has_graph),
         Command("by_device", "Group by Device", by_device, (), _names_devices, "", _is_by_device),
         Command("back", "&Back", Tab.go_back, "Alt+Left", lambda t: t.can_go_back, "back"),

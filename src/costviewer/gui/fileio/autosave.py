@@ -165,7 +165,7 @@ class Autosave(QObject):
             return
         restored = self._tasks.wait_for("Recovering", found.restore)
         for file in restored.tabs:
-            first = self._tasks.wait_for("Recovering", partial(first_scene, file.graph()))
+            first = self._tasks.wait_for("Recovering", partial(first_scene, file))
             if self._workspace.make_room_for(file):
                 self._workspace.add(file, first)
             if file.storage.is_only_copy:

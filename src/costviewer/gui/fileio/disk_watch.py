@@ -46,7 +46,7 @@ class DiskWatch(QObject):
         return tab.file.storage.saved if tab and not is_busy else None
 
     def look(self) -> None:
-        if not (stored := self._watched) or not stored.path:
+        if not (stored := self._watched) or not stored.path or stored.form.syntax.is_imported:
             return
         try:
             status = stored.path.stat()

@@ -21,11 +21,12 @@ from costviewer.gui.fileio.recent import remember
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.dialogs import Answer
-from costviewer.kinds.kind import Kind
+from costviewer.importers.table import load_path
+from costviewer.kinds.kind import Kind, expanded
 from costviewer.kinds.table import KINDS
-from costviewer.progress import Progress
+from costviewer.progress import Progress, quietly
 from costviewer.session.events import Event
-from costviewer.session.navigation import DEVICES_PAGE, FirstScene, first_scene
+from costviewer.session.navigation import DEVICES_PAGE, TIMELINE_PAGE, FirstScene, first_scene
 from costviewer.session.shown_graph import Baseline
 from costviewer.session.tab import Tab
 
@@ -55,7 +56,10 @@ class Request:
 
 def _bundled(name: str, is_constructed: bool = False) -> OpenFile:
     """With no path, so that Save never writes into the installation."""
-    with files("costviewer.resources").joinpath("examples", name).open("rb") as stream:
+    source = files("costviewer.resources").joinpath("examples", name)
+    if source.is_dir():
+        return OpenFile(load_path(Path(str(source)), None, None, quietly)[0], None, name)
+    with source.open("rb") as stream:
         file = open_stream(stream, name)
     file.storage.remark = "constructed" * is_constructed
     return file
@@ -110,7 +114,7 @@ class Opener:
             if request.devices:
                 file.attach_devices(open_path(request.devices, progress=progress))
             progress("Laying out", 0)
-            return file, first_scene(file.graph())
+            return file, first_scene(file)
 
         def show(result: tuple[OpenFile, FirstScene]) -> None:
             storage = self._workspace.add(*result, turn).file.storage
@@ -119,13 +123,19 @@ class Opener:
             if len(storage.parts) > 1:
                 which = f"part {storage.part + 1} of {len(storage.parts)}"
                 self._say(f"Showing {which}. File ▸ Choose Part… has the others.")
-            if storage.damage:
-                self._say(storage.damage)
+            for sentence in filter(None, (*storage.notes, storage.damage)):
+                self._say(sentence)
 
         self._load(request, prepare, show)
 
     def open_dialog(self) -> None:
         for path in file_dialogs.files_to_open(self._parent, "Open"):
+            self.open(Request(path))
+
+    def open_folder_dialog(self) -> None:
+        if path := file_dialogs.folder_to_open(
+            self._parent, "Open a Log Directory or a SavedModel"
+        ):
             self.open(Request(path))
 
     def open_example(self, example: Example) -> None:
@@ -136,7 +146,7 @@ class Opener:
             if example.devices:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
             older = _bundled(example.compared_with) if example.compared_with else None
-            return file, first_scene(file.graph()), older
+            return file, first_scene(file), older
 
         def show(result: tuple[OpenFile, FirstScene, OpenFile | None]) -> None:
             tab = self._workspace.add(*result[:2])
@@ -163,11 +173,11 @@ class Opener:
                 self._workspace.add(*result)
 
         request = Request(io.BytesIO(text.encode(errors="replace")), "pasted text", kind)
-        self._load(request, lambda file, _: (file, first_scene(file.graph())), place)
+        self._load(request, lambda file, _: (file, first_scene(file)), place)
 
     def new(self, kind: Kind) -> None:
         file = new_files.blank(kind)
-        self._workspace.add(file, first_scene(file.graph()))
+        self._workspace.add(file, first_scene(file))
         self._say(f"Edit ▸ {'Add Device…' if kind.topology else 'Add Node…'} starts it.")
 
     def extract(self, tab: Tab) -> None:
@@ -176,7 +186,7 @@ class Opener:
         def show(first: FirstScene) -> None:
             self._workspace.add(file, first)
 
-        self._tasks.start(object(), lambda _: first_scene(file.graph()), show, title=file.name)
+        self._tasks.start(object(), lambda _: first_scene(file), show, title=file.name)
 
     def _with_chosen(self, title: str, tab: Tab, use: Callable[[Tab, OpenFile], None]) -> None:
         def done(file: OpenFile) -> None:
@@ -195,7 +205,9 @@ class Opener:
     def _attach_costs(self, tab: Tab, costs: OpenFile) -> None:
         tab.file.attach_costs(costs)
         tab.heat.choose(TIME.key)
-        if tab.navigation.is_grouped:
+        if tab.shown.function is None and tab.file.model == expanded(None):
+            tab.expand_calls(True)
+        elif tab.navigation.is_grouped:
             tab.navigation.regroup(tab.navigation.grouping.by_device)
         if match := tab.file.match(tab.shown.function):
             self._say(f"{costs.name}: {match.describe(costs.own_graph())}.")
@@ -223,14 +235,23 @@ class Opener:
         self.compared.emit()
 
     def choose_part(self, tab: Tab) -> None:
-        storage = tab.file.storage
+        storage, steps = tab.file.storage, tab.file.steps
         titles = [f"{number}: {part.title}" for number, part in enumerate(storage.parts, 1)]
-        prompt = f"{storage.name} holds several messages."
-        choice = dialogs.choose(self._parent, "Choose Part", prompt, titles, storage.part)
-        if choice is not None and choice != storage.part:
-            self.open(
-                Request(storage.path or io.BytesIO(storage.raw), storage.name, part=choice + 1)
-            )
+        form = dialogs.Form(self._parent, "Choose Part", lambda: None)
+        form.note(f"What to show of {storage.name}:")
+        part = form.choice("Part", titles or [storage.name])
+        part.setCurrentIndex(storage.part)
+        if step := form.choice("Timeline", steps.titles) if steps.titles else None:
+            step.setCurrentIndex(steps.place)
+            part.currentIndexChanged.connect(lambda place: step.setEnabled(place == storage.part))
+        if not form.run():
+            return
+        if part.currentIndex() != storage.part:
+            source = storage.path or io.BytesIO(storage.raw)
+            self.open(Request(source, storage.name, part=part.currentIndex() + 1))
+        elif step and step.currentIndex() != steps.place:
+            tab.file.show_step(step.currentIndex())
+            tab.navigation.show_page(TIMELINE_PAGE)
 
     def reload(self, tab: Tab, changed_on_disk: bool = False) -> None:
         old, storage = tab.file, tab.file.storage

@@ -11,7 +11,7 @@ from costviewer.gui.panels.layers import LayersPanel
 from costviewer.gui.panels.live_tensors import LiveTensors
 from costviewer.gui.panels.transfers import Transfers
 from costviewer.gui.widgets.panel import Panel
-from costviewer.session.navigation import DEVICES_PAGE, GRAPH_PAGE, Page
+from costviewer.session.navigation import DEVICES_PAGE, GRAPH_PAGE, TIMELINE_PAGE, Page
 from costviewer.session.tab import Tab
 
 
@@ -44,7 +44,7 @@ PAGES = {
     for row in (
         PageRow(GRAPH_PAGE, "Alt+1", GraphPage, LayersPanel, zooms=True),
         PageRow(Page("flame", "Flame"), "Alt+4", FlamePage, zooms=True),
-        PageRow(Page("timeline", "Timeline"), "Alt+5", _timeline_page, zooms=True),
+        PageRow(TIMELINE_PAGE, "Alt+5", _timeline_page, zooms=True),
         PageRow(DEVICES_PAGE, "Alt+2", DevicesPage, Transfers, zooms=True),
         PageRow(Page("memory", "Memory"), "Alt+3", _memory_page, LiveTensors),
     )

@@ -2,7 +2,7 @@
 
 from costviewer.graph.metrics import TIME
 from costviewer.gui.widgets.table_panel import TablePanel
-from costviewer.present.notes import ANALYSING
+from costviewer.present.notes import ANALYSING, why_no_values
 from costviewer.present.table import Table
 from costviewer.present.tables.critical_path import path_table
 from costviewer.session.tab import Tab
@@ -17,4 +17,6 @@ class CriticalPathPanel(TablePanel):
         if not (analyses := tab.results.analyses):
             return ANALYSING
         path, times = analyses.critical_path, analyses.graph.column(TIME.key)
-        return path_table(analyses.graph, path, times) if path and times else tab.file.kind.no_costs
+        if path and times:
+            return path_table(analyses.graph, path, times)
+        return why_no_values(tab.file, TIME)

@@ -85,7 +85,7 @@ class Window(QMainWindow):
         self._restore()
         self._switch()
         if lent:
-            self.workspace.add(lent, first_scene(lent.graph()))
+            self.workspace.add(lent, first_scene(lent))
 
     def _connect(self) -> None:
         self.workspace.switched.connect(self._switch)

@@ -23,6 +23,13 @@ def files_to_open(parent: QWidget, title: str) -> list[Path]:
     return paths
 
 
+def folder_to_open(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title, _folder())
+    if name:
+        QSettings().setValue(_LAST_FOLDER, str(Path(name).parent))
+    return Path(name) if name else None
+
+
 def file_to_save(
     parent: QWidget, title: str, suggested: Path, endings: Mapping[str, str]
 ) -> Path | None:

@@ -1,12 +1,12 @@
 """Takes nodes out of a graph as a cost graph, and puts those of one into another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from costviewer.builder.changes import stored
 from costviewer.graph.arrays import Ints
 from costviewer.graph.model import TERMINALS, EdgeKind, Graph, Structure
-from costviewer.graph.tensors import OWN_BUFFER, UNKNOWN
+from costviewer.graph.tensors import OWN_BUFFER, UNKNOWN, Tensor
 from costviewer.kinds.cost_graph.reading import COST_FIELDS, Node, ids_are_local
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.excerpt import Excerpt, free_names, inputs_of, left_behind
@@ -15,16 +15,20 @@ from costviewer.schema.cost_graph_pb2 import CostGraphDef
 _MOST_PORTS = 2**12
 
 
-def described(graph: Graph, node: int) -> Node:
-    """For a graph that is rebuilt from a trace."""
-    made = Node(device=graph.devices[node])
-    for tensor in graph.outputs.by_node[node]:
-        output: Any = made.output_info.add(size=tensor.size, alias_input_port=OWN_BUFFER)
+def add_outputs(node: Node, tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        output: Any = node.output_info.add(size=tensor.size, alias_input_port=tensor.alias)
         output.dtype = tensor.dtype
         if tensor.shape is not None:
             output.shape.SetInParent()
             for size in tensor.shape:
                 output.shape.dim.add(size=size)
+
+
+def described(graph: Graph, node: int) -> Node:
+    """For a graph that is rebuilt from a trace."""
+    made = Node(device=graph.devices[node])
+    add_outputs(made, (each._replace(alias=OWN_BUFFER) for each in graph.outputs.by_node[node]))
     return made
 
 

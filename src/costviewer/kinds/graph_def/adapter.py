@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from costviewer.builder.changes import Transaction, follow
+from costviewer.builder.changes import Change, Transaction, follow
+from costviewer.errors import Error
 from costviewer.graph.arrays import Ints
 from costviewer.graph.devices import device_name
-from costviewer.graph.model import Graph, Path
+from costviewer.graph.model import Graph, NodeList, Path
 from costviewer.graph.problems import Problem
 from costviewer.graph.tensors import Outputs
 from costviewer.kinds import checks
@@ -20,15 +21,19 @@ from costviewer.kinds.graph_def.attributes import mentioned
 from costviewer.kinds.graph_def.body import Body, split_input
 from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
+from costviewer.kinds.graph_def.inlining import callees, inlined
 from costviewer.kinds.graph_def.node_checks import NodeChecks, is_sketch
 from costviewer.kinds.graph_def.references import colocations
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
 from costviewer.kinds.together import Bond
+from costviewer.kinds.value_editor import ValueEditor
 from costviewer.ops.registry import Ops, places_in
 from costviewer.ops.roles import RECEIVES, SENDS
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef, NodeDef
+
+_COLLAPSE = "calls are expanded here; turn View ▸ Expand Calls off, and open the function"
 
 
 def _entry(root: Any, graph: Graph, node: int) -> Any:
@@ -65,6 +70,16 @@ class NodeDefAdapter(Adapter):
     def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
         entry = _entry(root, graph, node)
         return mentioned(entry) if isinstance(entry, NodeDef) else []
+
+    def has_calls(self, root: Any) -> bool:
+        library = follow(root, self.graphs[0]).library.function
+        if len(self.graphs) > 1 or not library:
+            return False
+        body = next(self.bodies(root))[1]
+        return any(any(callees(node, body.ops.functions)) for node in body.nodes)
+
+    def expanded(self) -> Adapter | None:
+        return ExpandedAdapter(self) if len(self.graphs) == 1 else None
 
     def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
         holders = [follow(root, path) for path in self.graphs]
@@ -164,6 +179,43 @@ class FunctionAdapter(NodeDefAdapter):
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         yield from super().message_problems(root, graph, pause)
         yield from result_problems(next(self.bodies(root))[1], follow(root, self.path))
+
+
+class ExpandedAdapter(Adapter):
+    """A graph or a function with the bodies of its calls. Only values can be edited in it."""
+
+    input_fields = NodeDefAdapter.input_fields
+
+    def __init__(self, own: NodeDefAdapter) -> None:
+        self._own = own
+
+    def read(self, root: Any) -> Graph:
+        own, holder = self._own.read(root).structure, self._own.graphs[0]
+        first, body = next(self._own.bodies(root))
+        nodes, lists = inlined(body, follow(root, holder).library.function)
+        arguments = [NodeDef(name=name, op="_Arg") for name in own.names[:first]]
+        graph = reading.read([((), [*arguments, *nodes])], partitioned=False)
+        inner = (NodeList((*holder, *path), first + start, size) for path, start, size in lists)
+        lists = [*own.node_lists, *inner]
+        return replace(
+            graph, structure=replace(graph.structure, node_lists=lists, is_expanded=True)
+        )
+
+    def refreshed(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        """A function that is called twice is in it twice, so an edit may reach far."""
+        return self.read(root)
+
+    def ops(self, root: Any) -> Ops:
+        return self._own.ops(root)
+
+    def mentions(self, root: Any, graph: Graph, node: int) -> list[str]:
+        return self._own.mentions(root, graph, node)
+
+    def excerpt(self, root: Any, graph: Graph, nodes: Ints, stands_alone: bool) -> Excerpt:
+        raise Error(_COLLAPSE)
+
+    def editor(self, transaction: Transaction, graph: Graph) -> Editor:
+        return ValueEditor(self, transaction, graph, _COLLAPSE)
 
 
 def library_adapters(graph: GraphDef, path: Path, is_loaded: bool = False) -> dict[str, Adapter]:

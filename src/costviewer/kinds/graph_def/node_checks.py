@@ -181,7 +181,7 @@ class NodeChecks:
             if len(shapes) < len(ports or ()):
                 message = f"_output_shapes has {len(shapes)} of its {len(ports or ())} outputs."
                 # An import passes over a value that is no list of shapes.
-                is_read = shapes or held["_output_shapes"] == AttrValue(list={})
+                is_read = shapes or held["_output_shapes"] == AttrValue(list=AttrValue.ListValue())
                 severity = error if is_read else warning
                 yield severity(number, message, _unsetting("_output_shapes"))
         if node.op == "Const" and "dtype" in held and "value" in held:

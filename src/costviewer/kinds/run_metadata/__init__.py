@@ -3,7 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
+from costviewer.builder.changes import follow
 from costviewer.graph.model import Path
+from costviewer.graph.side_record import SideRecord
 from costviewer.graph.units import counted
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters
 from costviewer.kinds.kind import Adapter, Kind
@@ -26,21 +28,32 @@ def _function_graphs(run: RunMetadata) -> dict[str, list[Path]]:
     return found
 
 
-def _adapter(run: RunMetadata, beside: GraphDef | None = None) -> Adapter:
-    if run.cost_graph.node:
-        return RunCostAdapter()
+def _largest(run: RunMetadata) -> str:
+    """Most functions of a traced step are single eager operations."""
+    graphs = _function_graphs(run)
+    first_of_each = {paths[0][1]: title for title, paths in reversed(graphs.items())}
+    sizes = {t: sum(len(follow(run, p).node) for p in graphs[t]) for t in first_of_each.values()}
+    return max(reversed(sizes), key=sizes.__getitem__)
+
+
+def _adapter(
+    run: RunMetadata, beside: GraphDef | None = None, side: SideRecord | None = None
+) -> Adapter:
+    if run.cost_graph.node or side:
+        return RunCostAdapter(side)
     if run.partition_graphs:
         return TracedGraphAdapter(
             [("partition_graphs", i) for i in range(len(run.partition_graphs))]
         )
     if graphs := _function_graphs(run):
-        return TracedGraphAdapter(next(iter(graphs.values())))
+        return TracedGraphAdapter(graphs[_largest(run)])
     return TraceAdapter(beside) if run.step_stats.dev_stats else RunCostAdapter()
 
 
 def _functions(run: RunMetadata) -> dict[str, Adapter]:
     graphs = list(_function_graphs(run).items())
-    shown_first = not (run.cost_graph.node or run.partition_graphs)
+    is_shown = graphs and not (run.cost_graph.node or run.partition_graphs)
+    shown_first = bool(is_shown and graphs[0][0] == _largest(run))
     adapters: dict[str, Adapter] = {
         title: GraphAdapter(paths) for title, paths in graphs[shown_first:]
     }
@@ -80,3 +93,10 @@ def is_bare_trace(run: RunMetadata) -> bool:
 def kind_beside(graph: GraphDef) -> Kind:
     """For a bare trace in a file that has its graph as another part."""
     return replace(KIND, adapter=partial(_adapter, beside=graph))
+
+
+def kind_with(side: SideRecord) -> Kind:
+    """For a run that has a side record."""
+    return replace(
+        KIND, adapter=partial(_adapter, side=side), no_costs=side.source, facts=lambda run: ()
+    )

@@ -4,17 +4,17 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from costviewer.builder.changes import Change, Transaction
-from costviewer.errors import Error
 from costviewer.graph import metrics
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
+from costviewer.graph.side_record import SideRecord
 from costviewer.graph.tensors import Outputs
 from costviewer.graph.trace import Trace
 from costviewer.kinds import checks
@@ -30,8 +30,12 @@ from costviewer.kinds.graph_def.references import follow_in_nodes
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
 from costviewer.kinds.run_metadata import joining, trace, turns
+from costviewer.kinds.value_editor import ValueEditor
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import StepStats
+
+# The attribute in which an instruction's `NodeDef` has its name in TensorFlow or JAX.
+ORIGIN = "_xla_op_name"
 
 
 def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
@@ -103,8 +107,9 @@ def _with_own_outputs(graph: Graph, stats: StepStats) -> Graph:
 class RunCostAdapter(_Traced, CostAdapter):
     """The cost graph, with ops from the partition graphs or the trace."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: SideRecord | None = None) -> None:
         super().__init__(("cost_graph",))
+        self.side = side
 
     def reads(self, path: Path) -> bool:
         return path[:2] != ("cost_graph", "cost") and path[:1] != ("session_metadata",)
@@ -115,6 +120,12 @@ class RunCostAdapter(_Traced, CostAdapter):
         graph = reading.read(root.cost_graph.node, self.nodes_path, told)
         ops = joining.ops_of(traced) | {n.name: n.op for n in node_defs}
         graph = replace(graph, ops=Labels.of(ops.get(name, "") for name in graph.names))
+        if origins := {n.name: n.attr[ORIGIN].s for n in node_defs if ORIGIN in n.attr}:
+            told_of = (origins.get(name, name.encode()) for name in graph.names)
+            graph = replace(graph, origins=[each.decode(errors="replace") for each in told_of])
+        if side := self.side:
+            graph = replace(graph, side=side, time_source=side.source, may_count_one_turn=False)
+            return replace(graph, trace=traced and joining.by_name(graph, traced))
         if not traced:
             return graph
         graph = joining.with_times(graph, traced, metrics.TRACED.key)
@@ -127,11 +138,21 @@ class RunCostAdapter(_Traced, CostAdapter):
         return super().known_names(root) or {node.name for node in root.cost_graph.node}
 
     def judged(self, root: Any, graph: Graph) -> Graph:
+        if self.side:
+            return graph
         traced = graph.trace and replace(graph.trace, mistaken=turns.mistaken(graph))
         return turns.corrected(replace(graph, trace=traced))
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         return turns.corrected(super().reread(root, graph.as_recorded(), touched))
+
+    def related(self, root: Any, graph: Graph, node: int) -> list[tuple[str, Path]]:
+        """An instruction's `NodeDef` tells what it was compiled from, and what is fused in it."""
+        for index, partition in enumerate(root.partition_graphs if graph.origins else ()):
+            for place, node_def in enumerate(partition.node):
+                if node_def.name == graph.names[node]:
+                    return [("instruction", ("partition_graphs", index, "node", place))]
+        return []
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return _RunCostEditor(self, transaction, graph)
@@ -162,13 +183,6 @@ class TracedGraphAdapter(_Traced, GraphAdapter):
         return _TracedGraphEditor(self, transaction, graph)
 
 
-class _TraceEditor(Editor):
-    def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
-        raise Error("this graph is rebuilt from a trace, so it can't be edited")
-
-    add_input = put_input = input_list = append = copy = _refuse
-
-
 class TraceAdapter(_Traced):
     """Nothing but a trace, and perhaps the graph that its event file has beside it."""
 
@@ -187,4 +201,5 @@ class TraceAdapter(_Traced):
         return excerpts.excerpt(graph, nodes, stands_alone, partial(excerpts.described, graph))
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
-        return _TraceEditor(self, transaction, graph)
+        why = "this graph is rebuilt from a trace, so it can't be edited"
+        return ValueEditor(self, transaction, graph, why)

@@ -63,10 +63,14 @@ def _join_bodies_to_calls(labels: dict[str, Label], trace: Trace) -> None:
         labels[call] = Label(labels[call].op, (*labels[call].inputs, *ends))
 
 
+def by_name(graph: Graph, trace: Trace) -> Trace:
+    index = {name: place for place, name in enumerate(trace.names)}
+    return replace(trace, of_node=ints(index.get(name, -1) for name in graph.names))
+
+
 def with_times(graph: Graph, trace: Trace, key: str) -> Graph:
     """With the trace, and each node's time as the metric `key`."""
-    index = {name: place for place, name in enumerate(trace.names)}
-    trace = replace(trace, of_node=ints(index.get(name, -1) for name in graph.names))
+    trace = by_name(graph, trace)
     times = trace.times().only(graph.structure.operations)
     return replace(graph, costs={**graph.costs, key: times}, trace=trace)
 

@@ -61,9 +61,10 @@ def subject_of(tab: Tab) -> Subject:
     if tab.selection.devices:
         return _devices(tab)
     if len(selection.nodes) and not len(nodes):
-        return _note(
-            tab.graph.names[int(selection.nodes[0])], file, "It is only in the older file."
-        )
+        first, why = int(selection.nodes[0]), "It is only in the older file."
+        if first in tab.graph.structure.stand_ins:
+            why = f"It stands for this {tab.graph.ops[first]} layer of the model, and has no time."
+        return _note(tab.graph.names[first], file, why)
     if len(nodes):
         rows, first = NodeRows(file, tab.shown.function), int(nodes[0])
         if len(nodes) == 1:

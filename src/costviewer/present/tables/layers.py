@@ -57,6 +57,8 @@ def layers_table(
         )
         columns += [shares(values.whole, column.total)] * metric.additive
     columns.append(TableColumn("Layer", found.names.__getitem__, wording=found.titles.__getitem__))
+    if found.classes:
+        columns.append(TableColumn("Class", found.class_of, 150, "From the Keras model's config."))
     if column and found.phase.any():
         columns += (
             amounts(each.name.title(), values.by_phase[each], metric.unit, _TIPS[each])

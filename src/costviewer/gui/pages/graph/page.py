@@ -3,24 +3,27 @@
 from costviewer.gui.pages.graph.breadcrumb import Breadcrumb
 from costviewer.gui.pages.graph.callout_band import CalloutBand
 from costviewer.gui.pages.graph.canvas import Canvas
+from costviewer.gui.pages.graph.warnings_band import WarningsBand
 from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.widgets.legend_strip import LegendStrip
 from costviewer.present.box_texts import callouts
 from costviewer.present.legends import graph_legend
+from costviewer.present.notes import warnings
 from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
 
 class GraphPage(PageWidget):
     title = "Graph"
-    watches = Aspect.GRAPH | Aspect.SCENE
+    watches = Aspect.GRAPH | Aspect.SCENE | Aspect.LOOK
 
     def __init__(self, tab: Tab) -> None:
         super().__init__(tab)
         self.viewport = self.canvas = Canvas(tab)
         self.breadcrumb, self.band, self._legend = Breadcrumb(tab), CalloutBand(), LegendStrip()
+        self.warnings = WarningsBand()
         self.body.setSpacing(0)
-        for widget in (self.breadcrumb, self.band, self.canvas, self._legend):
+        for widget in (self.warnings, self.breadcrumb, self.band, self.canvas, self._legend):
             self.body.addWidget(widget, widget is self.canvas)
         self.band.shown.connect(self.canvas.mark)
         self.band.chosen.connect(self.canvas.go_to)
@@ -33,8 +36,12 @@ class GraphPage(PageWidget):
     def fill(self, tab: Tab, aspects: Aspect) -> str | None:
         if tab.navigation.is_current:
             self.breadcrumb.refresh(tab)
+        side = tab.graph.side
+        self.warnings.show_sentences(warnings(tab.graph), bool(side and side.warnings))
         if len(tab.graph) or tab.shown.function:
             return None
+        if side:
+            return side.source
         return "There are no nodes yet. Edit ▸ Add Node… adds one, and Edit ▸ Paste adds copies."
 
     def _follow_picture(self) -> None:

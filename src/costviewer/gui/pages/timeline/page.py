@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.timeline import Row
+from costviewer.document.shown_step import ShownStep
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import short_device
 from costviewer.graph.text import printable
@@ -47,7 +48,12 @@ class TimelinePage(PageWidget):
         hint.setMinimumWidth(1)
         row.setContentsMargins(8, 3, 4, 1)
         row.addWidget(hint, 1)
+        self.step = QComboBox(maxVisibleItems=20)
+        row.addWidget(self.step)
         row.addWidget(self.device)
+        self.step.setAccessibleName("Step that is shown")
+        self.step.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.step.activated.connect(lambda place: tab.file.show_step(place))
         self.body.addLayout(row)
         self.body.addWidget(self.widget, 1)
         self.body.addWidget(self._legend)
@@ -65,6 +71,8 @@ class TimelinePage(PageWidget):
             return NO_TRACE
         if not (analyses := tab.results.analyses):
             return ANALYSING
+        if aspects & Aspect.GRAPH:
+            self._offer_steps(tab.file.steps)
         if self.plots and not aspects & self.watches & ~Aspect.SELECTION:
             picture = replace(self.plots.bars.picture, selected=tab.selection.nodes)
         else:
@@ -91,6 +99,12 @@ class TimelinePage(PageWidget):
         self.plots.bars.picture = picture
         self.plots.bars.update()
         self._legend.show_legend(timeline_legend(picture))
+
+    def _offer_steps(self, steps: ShownStep) -> None:
+        self.step.clear()
+        self.step.addItems(steps.titles)
+        self.step.setCurrentIndex(steps.place)
+        self.step.setVisible(len(steps.titles) > 1)
 
     def _offer_devices(self, analyses: Analyses) -> None:
         chosen, names = self.device.currentData(), [each.device for each in timed_memory(analyses)]

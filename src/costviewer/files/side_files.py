@@ -1,0 +1,85 @@
+"""A run's side record as `NAME.costviewer.json`, beside the run."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from costviewer.files.disk import write_atomically
+from costviewer.graph.side_record import ModelLayer, SideRecord
+
+VERSION = 1
+_LARGEST = 2**26
+
+
+def path_beside(run: Path) -> Path:
+    return run.with_name(f"{run.name}.costviewer.json")
+
+
+def as_data(side: SideRecord) -> dict[str, Any]:
+    layers = [layer._asdict() for layer in side.layers]
+    return {"version": VERSION, **asdict(side), "layers": layers}
+
+
+def _number(value: Any) -> int:
+    if not isinstance(value, int) or not -1 <= value < 2**62:
+        raise ValueError(value)
+    return value
+
+
+def _text(value: Any) -> str:
+    return str.encode(value).decode()
+
+
+def from_data(data: Any) -> SideRecord:
+    """Raises ValueError if it is damaged, or of a newer version."""
+    try:
+        if data["version"] > VERSION:
+            raise ValueError("a newer costviewer wrote it")
+        numbers: dict[str, Any] = {
+            key: None if data[key] is None else _number(data[key])
+            for key in ("steps", "step_time", "input_wait")
+        }
+        layers = tuple(
+            ModelLayer(
+                tuple(map(_text, (layer["path"][0], *layer["path"][1:]))),
+                _text(layer["kind"]),
+                tuple(range(len(data["layers"]))[place] for place in layer["inputs"]),
+                None if layer["shape"] is None else tuple(map(_number, layer["shape"])),
+            )
+            for layer in data["layers"]
+        )
+        return SideRecord(
+            source=_text(data["source"]),
+            step_times=tuple(map(_number, data["step_times"])),
+            warnings=tuple(map(_text, data["warnings"])),
+            notes=tuple(map(_text, data["notes"])),
+            no_path=_text(data["no_path"]),
+            has_edges=bool(data["has_edges"]),
+            layers=layers,
+            **numbers,
+        )
+    except (LookupError, TypeError) as error:
+        raise ValueError(error) from None
+
+
+def read_beside(run: Path, sha256: Callable[[], str]) -> SideRecord | str | None:
+    """The record, or a sentence on why the one that is there can't be used."""
+    path = path_beside(run)
+    if not path.is_file():
+        return None
+    try:
+        with path.open("rb") as stream:
+            data = json.loads(stream.read(_LARGEST))
+        side = from_data(data)
+    except (OSError, ValueError, RecursionError):
+        return f"{path.name} was left out: it is damaged, or a newer costviewer wrote it."
+    if data.get("sha256") != sha256():
+        return f"{path.name} was left out: the run has changed since that was written."
+    return side
+
+
+def write_beside(run: Path, side: SideRecord, sha256: str) -> None:
+    text = json.dumps({**as_data(side), "sha256": sha256}, indent=1)
+    write_atomically(path_beside(run), [text.encode(), b"\n"])

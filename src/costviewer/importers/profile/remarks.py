@@ -1,0 +1,83 @@
+"""What a reader of a profile's figures must be told."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from costviewer.graph.units import Unit, counted, percent, readable
+from costviewer.importers.profile.reading import Profile
+from costviewer.importers.profile.steps import Steps, micros
+
+# Of a step and its wait together.
+_INPUT_BOUND = 0.25
+
+EAGER = (
+    "This profile is of eager code, whose operations have no names and no times in it. "
+    "Put the step in a tf.function, or turn run_eagerly off, and profile again."
+)
+NOTHING_RAN = (
+    "No operation ran while this profile was taken, or the profiler's level was too low to "
+    "record any. Check that profile_batch names batches that the training reaches."
+)
+NO_EDGES = (
+    "The edges between operations are not in this log, so there is no critical path. To get them, "
+    "call tf.summary.trace_on() before fit, or write the graph with tf.summary.graph."
+)
+NO_MODULE = (
+    "The profile does not hold the modules of its instructions, so there are no edges and no "
+    "critical path. To get them, profile with enable_hlo_proto."
+)
+
+
+def _time(microseconds: float) -> str:
+    return readable(round(microseconds), Unit.MICROSECONDS)
+
+
+def warnings(steps: Steps, step_time: int | None) -> Iterator[str]:
+    waits = steps.waits()
+    # A single wait, as for the first batch, is no habit.
+    usual = np.sort(waits)[(len(waits) - 1) // 2] / 10**6
+    if step_time and usual > _INPUT_BOUND * (usual + step_time):
+        wait = micros(int(waits.sum()), steps.count)
+        yield (
+            f"The step is input-bound: it waits {_time(wait)} for input and runs for "
+            f"{_time(step_time)}. Speed up the input pipeline first."
+        )
+    if steps.traced:
+        first = steps.traced[0]
+        which = "The first step" if first == 0 else f"Step {first + 1:,}"
+        yield (
+            f"{which} was traced while it was profiled, and its one-time work is in the means. "
+            "Profile later batches, as with profile_batch=(10, 15)."
+        )
+
+
+def _run_on(profile: Profile) -> int:
+    """How long XLA's instructions ran on after their events, in picoseconds."""
+    begun, ends = profile.marked("begun"), profile.marked("end")
+    if not (len(begun.what) and len(ends.what)):
+        return 0
+    begun = begun.only(np.argsort(begun.what))
+    at = np.minimum(np.searchsorted(begun.what, ends.what), len(begun.what) - 1)
+    return int(np.maximum(ends.end - begun.end[at], 0)[begun.what[at] == ends.what].sum())
+
+
+def notes(profile: Profile, steps: Steps, share: float | None) -> Iterator[str]:
+    if run_on := micros(_run_on(profile), steps.count):
+        per = " a step" * bool(steps.count)
+        yield (
+            f"XLA's instructions ran on asynchronously for {_time(run_on)}{per} after their "
+            "events. That time is in no cost."
+        )
+    if share is not None and share < 0.995:
+        yield (
+            f"{percent(1 - share)} of the time is in operations that the graph lacks, "
+            "which have no edges."
+        )
+
+
+def several_devices(count: int) -> str:
+    return (
+        f"Operations ran on {counted(count, 'device')} at once, and each one's time is the sum "
+        "over these, so there is no critical path."
+    )
