@@ -25,12 +25,16 @@ _BODY = re.compile(
     rf"(?<![^/]){_LOOP}/(?:.*?{_LOOP}_grad/)?(?:(?:body|cond|then|else)/_\d+/(?:gradients/)?|.*)"
     r"|(?<![^/])(?:input|output)(?:_control_node)?/_\d+$"
 )
+# A loop around the whole step, as for steps_per_execution, is no part of the model.
+_OUTER_LOOP = re.compile(
+    rf"^(?:(?:{_LOOP}/)++(?:(?:body|then|else)/)?_\d+/)++(gradient_tape/)?(?:{_LOOP}/)*+"
+)
 # The scopes that TensorFlow's own functions open. They are inside a layer, and never one.
 _FUNCTION = re.compile(
     r"(?:batchnorm|moments|einsum|convolution|stateless_dropout|Tensordot|Gelu|embedding_lookup"
     r"|AssignMovingAvg|Initializer|l2_normalize|strided_slice|transpose|zeros|ones|range|repeat"
     r"|(?:stateless_)?random_(?:uniform|normal)|clip_by_value|BiasAdd|MatMul|Conv[123]D|ArgMax"
-    r"|TensorArray\w*|\w+_grad)(?:_\d+)?"
+    r"|switch_pred|TensorArray\w*|\w+_grad)(?:_\d+)?"
 )
 _DEEPEST = 8
 _READ = "ReadVariableOp"
@@ -69,7 +73,7 @@ def as_written(name: str) -> str:
 
 
 def _parsed(folder: str) -> tuple[Scope, bool]:
-    path = as_written(folder)
+    path = as_written(_OUTER_LOOP.sub(r"\1", as_written(folder)))
     gradient, loop = _GRADIENTS.search(path), _BODY.search(path)
     # A forward loop keeps some values for its gradient, under that one's names.
     if is_gradient := bool(gradient and not (loop and loop.start() < gradient.start())):

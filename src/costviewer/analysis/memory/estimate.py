@@ -218,6 +218,8 @@ def estimate(graph: Graph) -> Memory | None:
         when = None if times is None else times[nodes]
         name = devices.names[code]
         per_device.append(DeviceMemory(name, nodes, live, scratch, stays, alive, when))
+    # Nodes that a measurement lacks have neither a device nor a size.
+    per_device = [each for each in per_device if each.device or each.peak] or per_device
     return Memory(per_device, _method(graph, spoiled, piled), spoiled)
 
 

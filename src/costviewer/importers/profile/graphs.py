@@ -49,8 +49,9 @@ def _candidates(part: Part, progress: Progress) -> Iterator[_Candidate]:
         yield _expanded(message)
         return
     run = cast(RunMetadata, message)
-    own = RunMetadata.FunctionGraphs(partition_graphs=run.partition_graphs)
-    for function in (own, *run.function_graphs):
+    for function in run.function_graphs or [
+        run.FunctionGraphs(partition_graphs=run.partition_graphs)
+    ]:
         progress("Looking for the step's graph", 0)
         traced = function.pre_optimization_graph
         if ran := [node for graph in function.partition_graphs for node in graph.node]:
@@ -62,7 +63,8 @@ def _candidates(part: Part, progress: Progress) -> Iterator[_Candidate]:
 def _outputs(node: NodeDef, traced: Mapping[str, NodeDef]) -> tuple[Tensor, ...]:
     """Shapes, but no types: a memory estimate from those that happen to be known would mislead."""
     if node.op != "ReadVariableOp":
-        return outputs_of(node)
+        # A variable's handle is a scalar too.
+        return tuple(each if each.shape else Tensor() for each in outputs_of(node))
     node = traced.get(uncounted(node.name), node)
     # A seed or a counter is no parameter.
     return outputs_of(node) if "dtype" in node.attr and node.attr["dtype"].type in _FLOATS else ()

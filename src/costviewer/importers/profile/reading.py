@@ -173,11 +173,11 @@ class _Reader:
     def gpu(self, plane: Plane) -> None:
         @cache
         def number(sort: int, text: int) -> int:
-            if found := _OPERATION.fullmatch(_text(plane, text)):
+            if found := _OPERATION.fullmatch(told := _text(plane, text)):
                 return (
                     _NONE if WAITS_FOR_INPUT.fullmatch(found[2]) else self._number(*found.groups())
                 )
-            return self._number(plane.sorts[sort].name, "")
+            return self._number(told if told and ":" not in told else plane.sorts[sort].name, "")
 
         pieces = defaultdict[int, list[Spans]](list)
         launches = defaultdict[int, list[Ints]](list)

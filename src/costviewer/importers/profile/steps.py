@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costviewer.files.reading import OtherStep
-from costviewer.graph.arrays import Ints
+from costviewer.graph.arrays import Floats, Ints
 from costviewer.graph.units import Unit, readable
 from costviewer.importers.profile.reading import Lane, Profile
-from costviewer.importers.profile.spans import Spans, is_inside_another, within
+from costviewer.importers.profile.spans import Spans, is_inside_another, joined, within
 from costviewer.schema.run_metadata_pb2 import StepStats
 
 # A longer step is shown in stretches, so that opening does not wait for its timeline.
 _MOST_SHOWN = 25_000
+_FAR_LATER, _NEARLY_ALL = 10, 0.99
 PS_PER_MICRO = 10**6
 
 
@@ -38,13 +39,10 @@ class Steps:
         self._launches = launches.only(np.argsort(launches.what))
         self._is_compiled = np.array([each.program is not None for each in profile.operations])
         self._of_lane = list(map(self._step_of, profile.lanes))
-        size = max(self.count, 1) + 1
-        first, last = np.full(size, 2**63 - 1), np.zeros(size, np.int64)
-        self._sizes = np.zeros(size, np.int64)
-        for lane, step in zip(profile.lanes, self._of_lane, strict=True):
-            np.minimum.at(first, step, lane.spans.start)
-            np.maximum.at(last, step, lane.spans.end)
-            self._sizes += np.bincount(step % size, minlength=size)
+        first, last, work, self._sizes = self._extents()
+        if self.count and (last - first > _FAR_LATER * work)[:-1].any():
+            self._leave_out_stragglers(first, work)
+            first, last, work, self._sizes = self._extents()
         # Of the steps in which anything ran, in microseconds.
         self.lengths = {
             step: micros(int(last[step] - first[step]))
@@ -53,6 +51,39 @@ class Steps:
         calls = profile.marked("call")
         traced = np.searchsorted(self._marks.start, calls.start[calls.what > 0], "right") - 1
         self.traced = sorted(set(traced.tolist()) & self.lengths.keys())
+
+    def _extents(self) -> tuple[Ints, Ints, Floats, Ints]:
+        """Each step's first start, last end, work and events. After them come those of no step."""
+        size = max(self.count, 1) + 1
+        first, last = np.full(size, 2**63 - 1), np.zeros(size, np.int64)
+        work, events = np.zeros(size), np.zeros(size, np.int64)
+        for lane, of_event in zip(self._profile.lanes, self._of_lane, strict=True):
+            step = np.where(of_event < 0, size - 1, of_event).astype(np.intp)
+            np.minimum.at(first, step, lane.spans.start)
+            np.maximum.at(last, step, lane.spans.end)
+            work += np.bincount(step, lane.self_time, size)
+            events += np.bincount(step, minlength=size)
+        return first, last, work, events
+
+    def _leave_out_stragglers(self, first: Ints, work: Floats) -> None:
+        """What a callback runs long after the step, but before its mark ends, is none of it."""
+        lanes = self._profile.lanes
+        spans = joined(
+            [
+                lane.spans._replace(what=of.astype(np.int64))
+                for lane, of in zip(lanes, self._of_lane, strict=True)
+            ]
+        )
+        order = np.lexsort((spans.start, spans.what))
+        step, start, end = spans.only(order)
+        own = np.concatenate([lane.self_time for lane in lanes])[order].astype(float)
+        before = np.cumsum(own) - own
+        is_done = before - before[np.searchsorted(step, step)] >= _NEARLY_ALL * work[step]
+        is_late = start - first[step] > _FAR_LATER * (np.roll(end, 1) - first[step]).astype(float)
+        ends = np.full(len(first), 2**63 - 1)
+        np.minimum.at(ends, step[is_done & is_late], start[is_done & is_late])
+        for lane, of_event in zip(lanes, self._of_lane, strict=True):
+            of_event[lane.spans.start >= ends[of_event]] = -1
 
     def _step_of(self, lane: Lane) -> NDArray[np.int32]:
         """-1 for none. A device, and XLA on a CPU, may run on after the step that asked for it."""

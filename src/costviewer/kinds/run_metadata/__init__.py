@@ -36,12 +36,18 @@ def _largest(run: RunMetadata) -> str:
     return max(reversed(sizes), key=sizes.__getitem__)
 
 
+def _is_of_partitions(run: RunMetadata) -> bool:
+    """`trace_export` lists those of all its functions together, which makes no one graph."""
+    is_of_several = len(run.function_graphs) > 1 and not run.step_stats.dev_stats
+    return bool(run.partition_graphs) and not (is_of_several and _function_graphs(run))
+
+
 def _adapter(
     run: RunMetadata, beside: GraphDef | None = None, side: SideRecord | None = None
 ) -> Adapter:
     if run.cost_graph.node or side:
         return RunCostAdapter(side)
-    if run.partition_graphs:
+    if _is_of_partitions(run):
         return TracedGraphAdapter(
             [("partition_graphs", i) for i in range(len(run.partition_graphs))]
         )
@@ -52,7 +58,7 @@ def _adapter(
 
 def _functions(run: RunMetadata) -> dict[str, Adapter]:
     graphs = list(_function_graphs(run).items())
-    is_shown = graphs and not (run.cost_graph.node or run.partition_graphs)
+    is_shown = graphs and not (run.cost_graph.node or _is_of_partitions(run))
     shown_first = bool(is_shown and graphs[0][0] == _largest(run))
     adapters: dict[str, Adapter] = {
         title: GraphAdapter(paths) for title, paths in graphs[shown_first:]
