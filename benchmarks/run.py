@@ -12,19 +12,31 @@ import graphs
 import growth
 import interactions
 import long_use
+import profiles
 import startup
 import timeline_frames
 
 import costviewer
 
 EXAMPLES = Path(__file__).parent.parent / "resources/examples"
-PARTS = ("startup", "layout", "frames", "timeline", "interactions", "growth", "long-use")
+PARTS = (
+    "startup",
+    "layout",
+    "frames",
+    "timeline",
+    "interactions",
+    "growth",
+    "long-use",
+    "profiles",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", type=Path, help="a real cost graph of about 50,000 nodes")
     parser.add_argument("--also", type=Path, nargs="+", default=[], help="more files to lay out")
+    parser.add_argument("--profile", type=Path, help="a real .xplane.pb of a million events")
+    parser.add_argument("--xprof", metavar="PYTHON", help="a Python that has XProf installed")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     # As pip does. An editable install has no bytecode where Python is told not to write any.
@@ -47,6 +59,7 @@ def main() -> None:
             "interactions": lambda: interactions.main(large),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
             "long-use": lambda: long_use.main(large, Path(scratch)),
+            "profiles": lambda: profiles.main(Path(scratch), arguments.profile, arguments.xprof),
         }
         for part in arguments.only:
             runs[part]()

@@ -56,6 +56,9 @@ class Photographer:
 
 def main() -> None:
     camera = Photographer()
+    camera.open("logs")
+    camera.run("layers")
+    camera.take("logs")
     tab = camera.open("resnet50")
     block = tab.navigation.scene.groups[7]
     tab.selection.select(block.nodes, block)

@@ -138,9 +138,9 @@ def node_defs(*lines, field="node"):
 
 
 @cache
-def tensorflow_pool():
+def tensorflow_pool(of="tensorflow"):
     pool = descriptor_pool.DescriptorPool()
-    data = sample("tensorflow.descriptor_set.pb").read_bytes()
+    data = sample(f"{of}.descriptor_set.pb").read_bytes()
     for file in descriptor_pb2.FileDescriptorSet.FromString(data).file:
         pool.Add(file)
     return pool

@@ -93,3 +93,45 @@ def test_one_device_that_becomes_two_is_saved_as_a_stream_of_tensorflows_message
     names = [read(bytes(part)).name for part in stream_parts(path.read_bytes())]
     assert names == ["/device:GPU:1", "/device:GPU:0"]
     assert costviewer.open(path).message == doc.message
+
+
+PAIR = {(0, 1), (1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "link"),
+    [
+        ("devices_quoted", 3, ("StreamExecutor", 1)),
+        ("devices_numbered", 3, ("StreamExecutor", 1)),
+        ("devices_printed_one_by_one", 3, ("StreamExecutor", 1)),
+        ("devices_physical_list", 2, None),
+        ("log_created_only", 2, None),
+        ("log_visible_device_list", 2, ("StreamExecutor", 1)),
+        ("log_visible_device_list_overlap", 2, ("StreamExecutor", 1)),
+        ("topo_quoted", 2, ("NV2", 20)),
+        ("topo_markdown_table", 2, ("NV2", 20)),
+        ("topo_then_p2p", 2, ("PHB", 3)),
+        ("topo_two_hosts", 2, ("NV2", 20)),
+    ],
+)
+def test_framing_and_older_forms(name, count, link):
+    path = sample(f"printouts/{name}.txt")
+    report = costviewer.open(path).report()
+    assert len(report["devices"]) == count
+    assert links(path.read_bytes()) == (dict.fromkeys(PAIR, link) if link else {})
+    assert link or "links" in " ".join(report["notes"])
+
+
+def test_the_diagonal_of_the_older_matrix_is_no_link():
+    assert links(sample("printouts/log_dma_matrix.txt").read_bytes()).keys() == PAIR
+
+
+@pytest.mark.parametrize("name", ["log_visible_device_list", "log_visible_device_list_overlap"])
+def test_physical_numbers_are_mapped_to_tensorflows(name):
+    devices = opened(sample(f"printouts/{name}.txt").read_bytes()).topology.devices
+    assert [device.memory_limit for device in devices] == [1000 << 20, 2000 << 20]
+
+
+def test_a_second_hosts_table_is_a_second_part():
+    [link, _] = opened(sample("printouts/topo_two_hosts.txt").read_bytes(), part=2).topology.links
+    assert link.type == "SYS"

@@ -7,7 +7,7 @@ import random
 
 import pytest
 from google.protobuf import json_format, text_format
-from support import opened, sample
+from support import ROOT, opened, sample
 
 from costviewer import Document, Error
 from costviewer.files.wire import framed
@@ -24,6 +24,8 @@ def _seeds():
     names = ["small_step.cost.pb", "small_step.ofg.pb", "cnn.transfer.pb", "saved_model.pb"]
     names += ["library.graph.pbtxt", "devices_4gpu.txt", "edge_matrix.log", "nvidia_smi.txt"]
     seeds = {name: sample(name).read_bytes() for name in [*names, "gpu1.device_attributes.pb"]}
+    others = [*sample("profiles").rglob("*.xplane.pb"), *sample("files").glob("[cst]*_*.*")]
+    seeds |= {str(path.relative_to(ROOT)): path.read_bytes() for path in others}
     run = opened(sample("mlp_train.runmeta.pb").read_bytes()).message
     del run.cost_graph.node[6:], run.partition_graphs[0].node[6:]
     del run.step_stats.dev_stats[0].node_stats[6:]

@@ -115,7 +115,7 @@ def test_large_tensors_in_text_are_read_exactly(one_line):
 def test_an_error_after_a_large_tensor_has_its_own_column():
     start = 'node { op: "C" attr { value { tensor { tensor_content: "' + "x" * 9000 + '" dtype: '
     with pytest.raises(Error, match=f"line 1, column {len(start) + 1}:"):
-        opened(start + "DT_NONSENSE } } } }")
+        opened(start + "DT_FLOTA } } } }")
 
 
 def test_a_file_that_is_parsed_in_pieces_is_the_same_message():
@@ -168,7 +168,7 @@ def test_a_saved_model_opens_by_its_folder_and_is_never_overwritten(tmp_path):
 
 @pytest.mark.parametrize("kind", [None, "cost_graph"])
 def test_a_very_long_first_name_is_not_taken_for_text(kind):
-    report = costviewer.open(sample("long_name.cost.pb"), kind=kind).report()
+    report = costviewer.open(sample("files/long_name.cost.pb"), kind=kind).report()
     assert (report["nodes"], report["total"]) == (1, 5)
 
 

@@ -221,6 +221,8 @@ def test_the_neighbourhood_grows_with_its_depth(app):
 
 def test_a_library_function_opens_from_its_call_and_there_is_a_way_back(app):
     app.open("saved_model.pb")
+    app.tab.enter(None)
+    app.settle()
     app.find("op:StatefulPartitionedCall")
     call, (function, *_) = app.selected, app.tab.callees()
     app.canvas.setFocus()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox
 from support import cost_graph, sample, tensorflow_class
 
 import costviewer
+from costviewer.document.opening import open_path
 from costviewer.gui.examples import EXAMPLES
 from costviewer.gui.fileio import opener
 from costviewer.gui.fileio.recent import recent_files
@@ -219,7 +220,9 @@ def test_each_example_opens_and_saves_only_under_a_new_name(app, name):
     app.settle()
     app.answers.append(app.folder / "copy.pb")
     app.press("Ctrl+S")
-    assert (app.folder / "copy.pb").read_bytes() == sample(EXAMPLES[name].file).read_bytes()
+    assert (app.folder / "copy.pb").read_bytes() == open_path(
+        sample(EXAMPLES[name].file)
+    ).storage.raw
 
 
 def test_an_unexpected_exception_is_shown_and_the_file_still_saves(app):

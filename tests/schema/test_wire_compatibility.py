@@ -2,7 +2,7 @@ import pytest
 from support import tensorflow_pool
 
 from costviewer.kinds.table import KINDS
-from costviewer.schema import meanings
+from costviewer.schema import hlo_pb2, meanings, profile_pb2
 
 
 def _reachable():
@@ -49,3 +49,16 @@ def test_every_field_has_a_meaning():
     messages = [message for message in MESSAGES.values() if not message.GetOptions().map_entry]
     fields = {field.full_name for message in messages for field in message.fields}
     assert fields == {name for name, meaning in meanings().items() if meaning}
+
+
+@pytest.mark.parametrize(
+    ("module", "package"), [(profile_pb2, "tensorflow.profiler"), (hlo_pb2, "xla")]
+)
+def test_the_fields_that_are_read_of_a_profile_are_xlas(module, package):
+    for name, ours in module.DESCRIPTOR.message_types_by_name.items():
+        theirs = tensorflow_pool("xla").FindMessageTypeByName(f"{package}.{name}")
+        for field in ours.fields:
+            other = theirs.fields_by_name[field.name]
+            kind = other.TYPE_INT32 if other.enum_type else other.type
+            assert (field.number, field.is_repeated) == (other.number, other.is_repeated)
+            assert field.type == kind, field.full_name

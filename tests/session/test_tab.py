@@ -113,6 +113,7 @@ def test_a_cancelled_layout_leaves_the_view_that_is_drawn(open_tab, queue):
 
 def test_leaving_a_function_brings_the_callers_selection_back(open_tab):
     tab = open_tab("saved_model.pb")
+    tab.enter(None)
     tab.query.search("op:StatefulPartitionedCall")
     tab.selection.select(tab.query.matches[:1])
     call, [function, *_] = selected(tab), tab.callees()

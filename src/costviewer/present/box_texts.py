@@ -11,7 +11,7 @@ from costviewer.ops.roles import PLAIN_KERNEL
 from costviewer.present.group_ends import layer_or_operation
 from costviewer.present.picture import Picture
 
-_MOST_CALLOUTS = 4
+_MOST_CALLOUTS, _LONGEST_HEADING = 4, 32
 # A hot spot that is colder than this beside the hottest is none.
 _COLDEST_CALLED = 0.05
 
@@ -29,6 +29,7 @@ def heading(picture: Picture, group: Group) -> str:
     else:
         what = _class(picture, group) or _kernels(picture, group)
         told = " ".join(filter(None, (what, _output_shape(picture, group))))
+        told = what if what and len(told) > _LONGEST_HEADING else told
     scope = group.scope and f"{group.scope}/"
     return "  ".join(filter(None, (scope, told))) or counted(len(group.nodes), "op")
 

@@ -18,8 +18,9 @@ from costviewer.gui.panels.properties.panel import Properties
 from costviewer.session.tab import Tab
 
 
-def _has_times(tab: Tab) -> object:
-    return tab.graph.column(TIME.key)
+def _has_path(tab: Tab) -> object:
+    side = tab.graph.side
+    return tab.graph.column(TIME.key) and not (side and side.no_path)
 
 
 def _compares(tab: Tab) -> bool:
@@ -57,7 +58,7 @@ def analyze_menu(docks: Docks, opener: Opener, shown: Callable[[], PageWidget]) 
             "Critical &Path",
             path,
             "Ctrl+K",
-            _has_times,
+            _has_path,
             "path",
             lambda t: t.heat.shows_critical_path,
         ),

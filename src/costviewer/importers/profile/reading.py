@@ -1,7 +1,7 @@
 """Which events of a profile are the time of an operation, and which mark steps and waits."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -154,6 +154,7 @@ class _Reader:
             ]
             + [True, True]
         )
+        namesakes = Counter[str]()
         for line in sorted({line for line, _ in pieces}):
             self._progress("Adding up times", line / len(plane.lines))
             plain, compiled = (
@@ -164,7 +165,9 @@ class _Reader:
             counts &= ~within(plain.start, plain.only(plain.what == _ITERATOR))
             if len(compiled.what):
                 counts &= np.equal(*np.searchsorted(compiled.start, (plain.start, plain.end)))
-            title = plane.lines[line].name.partition("/")[0]
+            name = plane.lines[line].name.partition("/")[0] or "thread"
+            namesakes[name] += bool(counts.any() or len(compiled.what))
+            title = name + f" {namesakes[name]}" * (namesakes[name] > 1)
             self.profile.lanes += (
                 Lane(CPU, title, plain.only(counts), self_times(plain)[counts]),
                 Lane(CPU, title, compiled, self_times(compiled)),

@@ -60,9 +60,14 @@ def layers_table(
     if found.classes:
         columns.append(TableColumn("Class", found.class_of, 150, "From the Keras model's config."))
     if column and found.phase.any():
+        by_phase, updated = dict(values.by_phase), found.row[found.phase == Phase.UPDATE]
+        # Without edges, nothing tells how much of the optimiser's work is a layer's.
+        if found.classes and not any(map(found.class_of, np.unique(updated).tolist())):
+            by_phase[Phase.UPDATE] = by_phase[Phase.UPDATE].only(
+                np.isin(range(len(found)), updated)
+            )
         columns += (
-            amounts(each.name.title(), values.by_phase[each], metric.unit, _TIPS[each])
-            for each in Phase
+            amounts(each.name.title(), by_phase[each], metric.unit, _TIPS[each]) for each in Phase
         )
     if any(found.parameters):
         columns.append(amounts("Parameters", Column.of(found.parameters), Unit.COUNT, _PARAMETERS))

@@ -1,0 +1,31 @@
+from support import sample
+
+from costviewer.gui.pages.graph.warnings_band import WarningsBand
+
+
+def labels(app):
+    scene = app.tab.navigation.scene
+    return set(map(scene.label, range(len(scene))))
+
+
+def test_a_log_opens_on_its_layers_and_says_what_is_missing(app):
+    app.open(sample("logs"))
+    assert "conv2" in labels(app)
+    assert "no critical path" in app.page("graph").findChild(WarningsBand).text()
+    assert not app.window.menus.actions["critical_path"].isEnabled()
+
+
+def test_another_step_changes_the_timeline_and_is_no_edit(app):
+    app.open(sample("logs"))
+    app.press("Alt+5")
+    page, lengths = app.page("timeline"), []
+    for place in range(page.step.count()):
+        page.step.activated.emit(place)
+        app.settle()
+        lengths.append(page.plots.bars.picture.timeline.length)
+    assert len(set(lengths)) == 3 and not app.tab.file.modified
+
+
+def test_a_saved_model_opens_with_its_calls_expanded(app):
+    app.open(sample("keras_export"))
+    assert {"conv2d", "dense"} <= labels(app)
