@@ -8,9 +8,11 @@ from profile_writer import on_host, profile, step
 from support import document, opened, seeded
 
 from costviewer import Error
+from costviewer.analysis.analyses import Analyses
 from costviewer.files import limits, wire
 from costviewer.importers.profile.spans import Spans, self_times
 from costviewer.importers.profile.wire_columns import Buffer
+from costviewer.present.summary import parallelism
 
 WAIT = "IteratorGetNextOp::DoCompute"
 
@@ -150,3 +152,19 @@ def test_self_times_are_what_was_put_between_the_inner_events(tree, chance):
     chance.shuffle(rows)
     spans = Spans(*np.array(rows).T).in_order()
     assert self_times(spans).tolist() == spans.what.tolist()
+
+
+@seeded()
+@given(st.lists(st.lists(st.sampled_from([0x22, 0, 1, 0x81]), max_size=200).map(bytes), min_size=1))
+def test_a_run_of_messages_is_found_among_bytes_that_look_like_its_tag(bodies):
+    written = [b"\x22" + wire.framed(body) for body in bodies]
+    data, ends = b"".join(written) + b"\x08\x22\x00", np.cumsum([0, *map(len, written)]).tolist()
+    starts, end = Buffer(data).run_of(0x22, len(data))
+    assert [*starts.tolist(), end] == ends
+
+
+def test_a_step_that_is_far_longer_is_warned_of_and_makes_nothing_parallel():
+    events = [("a:Add", 1, 10), ("a:Add", 1001, 10), ("a:Add", 2001, 280)]
+    file = opened(on_host(main=[step(n, n * 1000, 900) for n in range(3)], worker=events))
+    assert file.graph().side.warnings[0].startswith("Step 3 took 280 µs, and the typical one 10")
+    assert parallelism(file.graph(), Analyses(file.graph()).figures) == "1× parallel"

@@ -35,9 +35,12 @@ def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     return [key for key in keys if now[key] or (saved and saved[key] and key != "step_time")]
 
 
-def parallelism(figures: Figures) -> str:
+def parallelism(graph: Graph, figures: Figures) -> str:
     """Empty if the file can't tell."""
     work, step = figures["total_time"], figures["step_time"]
+    if step and graph.side and graph.side.step_times:
+        # A profile's work is a mean.
+        step = sum(graph.side.step_times) // len(graph.side.step_times)
     return f"{work / step:.2g}× parallel" if work and step else ""
 
 
@@ -68,7 +71,7 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
         which = f"{analyses.busiest_device}, " if key == "busiest_device" and now[key] else ""
         remarks = {
             "step_time": "measured before the edits" if is_edited else "measured",
-            "total_time": "" if is_edited else parallelism(now),
+            "total_time": "" if is_edited else parallelism(analyses.graph, now),
             "peak_memory": _memory_word(analyses, now),
         }
         parts = which + figure_text(key, now, saved), remarks.get(key)
@@ -144,7 +147,7 @@ def headline(tab: Tab) -> str:
     parts, metric = list[str](), tab.heat.metric
     if analyses:
         now = tab.results.figures
-        remarks = {"total_time": parallelism(now) * (not reference)}
+        remarks = {"total_time": parallelism(graph, now) * (not reference)}
         remarks["peak_memory"] = "measured" * (_memory_word(analyses, now) == "measured")
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
@@ -182,7 +185,7 @@ def overview(report: Report) -> Lines:
         parts = (
             figure_text("total_time", figures, None),
             "all operations added up",
-            parallelism(figures),
+            parallelism(graph, figures),
         )
         yield titles["total_time"], ", ".join(filter(None, parts))
     if report.total is not None and report.metric is not TIME:

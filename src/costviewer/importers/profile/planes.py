@@ -1,6 +1,5 @@
 """The planes of an XSpace, and their events as columns."""
 
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,8 +21,9 @@ _PLANES, _LINES = 1, 3
 _EVENT = 0x22
 _SORT, _OFFSET, _DURATION, _STAT = 0x08, 0x10, 0x18, 0x22
 _WHICH, _TEXT, _REFERENCE = 0x08, 0x2A, 0x38
-# So many fit the processor's cache.
-_CHUNK = 2**14
+# So many events, and bytes, fit the processor's cache.
+_CHUNK, _WINDOW = 2**14, 2**17
+_MOST_OTHER_FIELDS = 64
 _LATEST_PS = 2**61
 
 
@@ -62,27 +62,22 @@ class _Places:
 
 
 def _line(data: bytes, at: int, end: int, progress: Progress, room: int) -> Line:
-    places, rest, view = array("q"), list[memoryview](), memoryview(data)
-    add = places.append
-    while at < end:
+    places, rest, view = [ints(())], list[memoryview](), memoryview(data)
+    while at < end and len(rest) < _MOST_OTHER_FIELDS:
         progress("Finding events", at / len(data))
-        limits.check_events(limits.EVENTS - room + len(places))
-        pause = min(end - 2, at + 2**20)
-        while at < pause and data[at] == _EVENT:
-            add(at)
-            if (size := data[at + 1]) < 0x80:
-                at += size + 2
-            else:
-                size, at = wire.varint(data, at + 1)
-                at += size
-        if at < end:
-            record = next(wire.records(view[at:end]))
-            add(at) if data[at] == _EVENT else rest.append(view[at : at + record.end])
-            at += record.end
-    if at > end:
+        if data[at] == _EVENT:
+            size = min(_WINDOW, end - at)
+            starts, length = Buffer(view[at : at + size + 10]).run_of(_EVENT, size)
+            places.append(at + starts)
+            limits.check_events(limits.EVENTS - (room := room - len(starts)))
+        else:
+            length = next(wire.records(view[at:end])).end
+            rest.append(view[at : at + length])
+        at += length
+    if at != end:
         raise DamagedError
     line = XLine.FromString(b"".join(rest))
-    return Line(line.name, line.timestamp_ns, np.frombuffer(places, np.int64))
+    return Line(line.name, line.timestamp_ns, np.concatenate(places))
 
 
 class Plane:

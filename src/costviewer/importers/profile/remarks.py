@@ -1,6 +1,7 @@
 """What a reader of a profile's figures must be told."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from costviewer.importers.profile.steps import Steps, micros
 
 # Of a step and its wait together.
 _INPUT_BOUND = 0.25
+# The mean step against the median.
+_UNEVEN = 1.5
 
 EAGER = (
     "This profile is of eager code, whose operations have no names and no times in it. "
@@ -49,6 +52,12 @@ def warnings(steps: Steps, step_time: int | None) -> Iterator[str]:
         yield (
             f"{which} was traced while it was profiled, and its one-time work is in the means. "
             "Profile later batches, as with profile_batch=(10, 15)."
+        )
+    elif step_time and fmean(steps.lengths.values()) > _UNEVEN * step_time:
+        longest = max(steps.lengths, key=steps.lengths.__getitem__)
+        yield (
+            f"Step {longest + 1:,} took {_time(steps.lengths[longest])}, and the typical one "
+            f"{_time(step_time)}. Operations' times are means, which the long steps raise."
         )
 
 

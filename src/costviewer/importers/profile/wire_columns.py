@@ -58,6 +58,24 @@ class Buffer:
             end[long] += 1 + (ninth >> 7)
         return value, end
 
+    def run_of(self, tag: int, before: int) -> tuple[Ints, int]:
+        """Where the messages with this tag start that follow each other from 0, and where they end.
+
+        Every byte like the tag is taken for a start, and leads to the one after its message.
+        Those that 0 leads to are found in strides that double.
+        """
+        starts = np.flatnonzero(self._bytes[:before] == tag)
+        lengths, bodies = self.varints(starts + 1)
+        ends, none = bodies + np.where(lengths >> 40, 2**40, lengths), len(starts)
+        place = np.full(before + 1, none, np.int32)
+        place[starts] = np.arange(none)
+        stride = np.append(place.take(ends, mode="clip"), none).astype(np.intp)
+        run = np.zeros(1, np.intp)
+        while run[-1] != none:
+            run, stride = np.append(run, stride.take(run)), stride.take(stride)
+        run = run[: np.searchsorted(run, none)]
+        return starts[run], int(ends[run[-1]])
+
     def fields(self, start: Ints, length: Ints) -> Iterator[Fields]:
         """The first field of each message, then the second, and so on."""
         message, at, end = np.arange(len(start)), start, start + length
