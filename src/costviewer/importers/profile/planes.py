@@ -21,8 +21,8 @@ _PLANES, _LINES = 1, 3
 _EVENT = 0x22
 _SORT, _OFFSET, _DURATION, _STAT = 0x08, 0x10, 0x18, 0x22
 _WHICH, _TEXT, _REFERENCE = 0x08, 0x2A, 0x38
-# So many events, and bytes, fit the processor's cache.
-_CHUNK, _WINDOW = 2**14, 2**17
+# So many events, and bytes, are read at once.
+_CHUNK, _WINDOW = 2**16, 2**17
 _MOST_OTHER_FIELDS = 64
 _LATEST_PS = 2**61
 
