@@ -75,18 +75,26 @@ def device_names(graph: Graph, topology: Topology | None) -> set[DeviceName]:
     return {*listed, *filter(None, _meant(merged_devices(graph), topology))}
 
 
+def node_places(graph: Graph, topology: Topology) -> tuple[list[DeviceName], Ints]:
+    """All devices in order, and each node's place among them, or -1."""
+    spelled, names = (
+        merged_devices(graph),
+        sorted(device_names(graph, topology), key=lambda name: name.order),
+    )
+    place = {name: index for index, name in enumerate(names)}
+    placement = ints(place[name] if name else -1 for name in _meant(spelled, topology))[
+        spelled.codes
+    ]
+    placement[~graph.structure.operations] = -1
+    return names, placement
+
+
 def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     topology = topology or Topology()
-    spelled = merged_devices(graph)
     known = {each.name: each for each in reversed(topology.devices)}
-    names = _meant(spelled, topology)
-    devices = [
-        known.get(name) or Device(name)
-        for name in sorted(device_names(graph, topology), key=lambda name: name.order)
-    ]
-    place = {device.name: index for index, device in enumerate(devices)}
-    placement = ints(place[name] if name else -1 for name in names)[spelled.codes]
-    placement[~graph.structure.operations] = -1
+    names, placement = node_places(graph, topology)
+    devices = [known.get(name) or Device(name) for name in names]
+    place = {name: index for index, name in enumerate(names)}
     by_strength = sorted(topology.links, key=lambda link: link.strength)
     links = {(place[link.source], place[link.target]): link for link in by_strength}
     times = graph.column(TIME.key)

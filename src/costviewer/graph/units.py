@@ -71,8 +71,8 @@ def exact(value: int, unit: Unit) -> str:
     return str(value)
 
 
-def parse(text: str, unit: Unit) -> int:
-    """A bare number is microseconds or bytes. A quantity with a unit is rounded to those."""
+def parse(text: str, unit: Unit, parts: int = 1) -> int:
+    """A bare number is microseconds or bytes. The result is in those, or in `parts` of one."""
     typed = text.strip().casefold().replace("−", "-")
     if thousands := _THOUSANDS.match(typed):
         plain = re.sub(r"[,_\s]", "", thousands[0])
@@ -86,7 +86,7 @@ def parse(text: str, unit: Unit) -> int:
     quantity = _QUANTITY.fullmatch(typed) if len(typed) < 100 else None
     if not quantity or (quantity[2] and quantity[2] not in factors):
         raise Error(f"“{text}” is not {_EXAMPLES[unit]}")
-    value = Fraction(quantity[1]) * factors.get(quantity[2], 1)
+    value = Fraction(quantity[1]) * factors.get(quantity[2], 1) * parts
     if value.denominator != 1 and not quantity[2]:
         raise Error(f"“{text}” has a fraction; type {_EXAMPLES[unit]}")
     return round(value)

@@ -1,0 +1,1 @@
+"""Predicts a step: when each operation and each copy would run on a machine."""

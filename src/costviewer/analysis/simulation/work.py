@@ -1,0 +1,161 @@
+"""A graph as the simulator sees it: unpartitioned, and with each loop as one task."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from costviewer.analysis.relays import relays
+from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, grouped
+from costviewer.graph.flow import Flow
+from costviewer.graph.metrics import TIME
+from costviewer.graph.model import EdgeKind, Graph
+
+_MADE_BY_PARTITIONING = re.compile(r".*(?:/_|_[SG])\d+", re.DOTALL)
+CONTROL_PORT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """Tasks are in the file's order. A wire is an output that another task reads or waits for."""
+
+    graph: Graph
+    # For each node, its task, or -1. One that only carries a tensor has the node that it is beside.
+    task_of: Ints
+    beside: Ints
+    # For each task: its first node, and its place in an order in which all can run.
+    first: Ints
+    rank: Ints
+    # For each wire, by producer and port: that node, the port, and the edge that it leaves by.
+    producer: Ints
+    port: Ints
+    edge: Ints
+    # For each read, by wire.
+    wire: Ints
+    reader: Ints
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def nodes(self) -> Ints:
+        return np.flatnonzero(self.task_of >= 0)
+
+    @cached_property
+    def node_micros(self) -> Ints:
+        return np.maximum(self.graph.costs[TIME.key].values, 0)
+
+    @cached_property
+    def micros(self) -> Floats:
+        return self.summed(self.node_micros)
+
+    def summed(self, of_node: Ints | Floats) -> Floats:
+        return np.bincount(self.task_of[self.nodes], of_node[self.nodes], len(self)).astype(float)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """Each wire's bytes."""
+        return np.maximum(self.graph.edge_bytes[self.edge], 0) * (self.port != CONTROL_PORT)
+
+    @cached_property
+    def maker(self) -> Ints:
+        """Each wire's task."""
+        return self.task_of[self.producer]
+
+    @cached_property
+    def source(self) -> Ints:
+        """For each read, the task that it reads."""
+        return self.maker[self.wire]
+
+    def longest_before(self, lengths: Ints, is_reversed: bool = False) -> list[int]:
+        """For each task, the longest chain of these lengths that ends with it, or starts with it."""
+        order = np.argsort(self.rank[self.source])
+        ends = self.source[order].tolist(), self.reader[order].tolist()
+        own, chain = lengths.tolist(), lengths.tolist()
+        pairs = (ends[1][::-1], ends[0][::-1]) if is_reversed else ends
+        for near, far in zip(*pairs, strict=True):
+            if (length := chain[near] + own[far]) > chain[far]:
+                chain[far] = length
+        found: list[int] = chain
+        return found
+
+    def placement(self, of_node: Ints) -> Ints:
+        """A loop is where most of its time is. A task with no device (-1) joins a neighbour."""
+        nodes = self.nodes[of_node[self.nodes] >= 0]
+        task, device, which = distinct_pairs(self.task_of[nodes], of_node[nodes])
+        order = np.argsort(np.bincount(which, self.node_micros[nodes] + 1e-3), kind="stable")
+        found = np.full(len(self), -1)
+        found[task[order]] = device[order]
+        if len(np.unique(device)) > 1 and len(left := np.flatnonzero(found < 0)):
+            left, at = left[np.argsort(-self.rank[left])].tolist(), found.tolist()
+            for near, far in ((self.source, self.reader), (self.reader, self.source)):
+                neighbours = grouped(near, far, len(self))
+                for each in (each for each in left if at[each] < 0):
+                    at[each] = next((at[n] for n in neighbours[each] if at[n] >= 0), -1)
+                left.reverse()
+            found = np.array(at)
+        return np.where(found < 0, np.bincount(found[found >= 0], minlength=1).argmax(), found)
+
+    def of_nodes(self, of_task: Ints) -> Ints:
+        """With sends and receives beside their producers and readers. -1 for any other."""
+        own = np.append(of_task, -1)[self.task_of]
+        return np.where(self.beside >= 0, own[self.beside], own)
+
+
+def _stand_for_control_edges(graph: Graph, is_relay: Mask, is_send: Mask) -> tuple[Ints, Ints]:
+    """The dummy constants that are sent in a control edge's place, and those edges."""
+    edges, size, real = graph.edges, len(graph), graph.structure.real_edges
+    control = real[edges.kind[real] == EdgeKind.CONTROL]
+    sent = real[is_send[edges.target[real]] & (edges.kind[real] == EdgeKind.DATA)]
+    is_dummy = np.bincount(edges.source[sent], minlength=size) > 0
+    is_dummy[edges.source[np.setdiff1d(real, sent)]] = False
+    is_dummy &= (np.bincount(edges.target[real], minlength=size) == 1) & ~is_relay
+    control = control[is_dummy[edges.target[control]]]
+    is_made = [_MADE_BY_PARTITIONING.fullmatch(graph.names[n]) for n in edges.target[control]]
+    control = control[np.array(is_made, bool)]
+    return edges.target[control], control
+
+
+def work_of(graph: Graph) -> Work:
+    edges, size, found = graph.edges, len(graph), relays(graph)
+    is_gone = (found.is_send | (found.join >= 0)) & (found.origin >= 0)
+    origin = np.where(is_gone, found.origin, -1)
+    dummies, stood_for = _stand_for_control_edges(graph, is_gone, found.is_send)
+    origin[dummies] = stood_for
+    is_dummy = np.zeros(size, bool)
+    is_dummy[dummies] = True
+    carriers = np.flatnonzero(is_gone)[is_dummy[edges.source[origin[is_gone]]]]
+    origin[carriers] = origin[edges.source[origin[carriers]]]
+    # Each is read by an `Identity`, for which the control edge's target waits.
+    ends = np.isin(edges.source, carriers) & (edges.kind == EdgeKind.DATA)
+    origin[edges.target[ends]] = origin[edges.source[ends]]
+    is_task = graph.structure.operations & (origin < 0)
+    is_task[graph.structure.stand_ins] = False
+
+    reads = np.flatnonzero(is_task[edges.target])
+    left_by = np.where(origin[edges.source[reads]] >= 0, origin[edges.source[reads]], reads)
+    real = is_task[edges.source[left_by]]
+    reads, left_by = reads[real], left_by[real]
+    producer, reader = edges.source[left_by], edges.target[reads]
+    is_control = (edges.kind[reads] == EdgeKind.CONTROL) | (edges.kind[left_by] == EdgeKind.CONTROL)
+    port = np.where(is_control, CONTROL_PORT, np.clip(edges.port[left_by], 0, 2**31))
+    is_same = not len(np.flatnonzero(origin >= 0)) and not graph.structure.stand_ins
+    stage = (graph.structure.flow if is_same else Flow.of(size, producer, reader)).stage
+    nodes, task_of = np.flatnonzero(is_task), np.full(size, -1)
+    _, firsts, which = np.unique(stage[nodes], return_index=True, return_inverse=True)
+    task_of[nodes], first = np.argsort(np.argsort(firsts))[which], nodes[np.sort(firsts)]
+
+    beside = np.where(origin >= 0, edges.source[origin] if len(edges) else -1, -1)
+    carried = origin[edges.source[reads]] >= 0
+    beside[edges.source[reads[carried]]] = reader[carried]
+    beside[edges.source[ends]] = beside[edges.target[ends]]
+    beside[found.is_send & (origin >= 0)] = edges.source[origin[found.is_send & (origin >= 0)]]
+
+    apart = task_of[producer] != task_of[reader]
+    producers, ports, wire = distinct_pairs(producer[apart], port[apart] - CONTROL_PORT)
+    edge = np.zeros(len(producers), np.int64)
+    edge[wire] = left_by[apart]
+    wire, readers, _ = distinct_pairs(wire, task_of[reader[apart]])
+    wires = producers, ports + CONTROL_PORT, edge
+    return Work(graph, task_of, beside, first, stage[first], *wires, wire, readers)

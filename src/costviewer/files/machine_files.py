@@ -1,0 +1,78 @@
+"""A machine's figures as JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from costviewer.errors import Error
+from costviewer.files import reading
+from costviewer.graph.machine import (
+    OF_DEVICES,
+    OF_LINKS,
+    SETTINGS,
+    Figures,
+    MachineFigures,
+    one_device,
+    parsed,
+)
+
+VERSION = 1
+
+
+def as_data(machine: MachineFigures) -> dict[str, Any]:
+    def written(figures: Figures) -> dict[str, Any]:
+        return {
+            key: value
+            if key in ("lanes", "speed")
+            else SETTINGS[key].write(value).replace("µ", "u")
+            for key, value in figures.items()
+        }
+
+    return {
+        "version": VERSION,
+        **written(machine.everywhere),
+        "strength_in_gbps": machine.strength_in_gbps,
+        "devices": {str(name): written(each) for name, each in machine.devices.items()},
+        "links": [
+            {"source": str(source), "target": str(target), **written(each)}
+            for (source, target), each in machine.links.items()
+            if each
+        ],
+    }
+
+
+def _object(value: Any, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Error(f"{what} must be an object")
+    return dict(value)
+
+
+def from_data(data: Any, source: str) -> MachineFigures:
+    data = _object(data, "a machine")
+    if data.pop("version", VERSION) != VERSION:
+        raise Error(f"its version is not {VERSION}; a newer costviewer may have written it")
+    devices = {
+        one_device(name): parsed(_object(each, "a device"), OF_DEVICES)
+        for name, each in _object(data.pop("devices", {}), "devices").items()
+    }
+    listed, in_gbps = data.pop("links", []), data.pop("strength_in_gbps", False)
+    if not isinstance(listed, list) or not isinstance(in_gbps, bool):
+        raise Error("links must be a list, and strength_in_gbps true or false")
+    links = {}
+    for link in (_object(each, "a link") for each in listed):
+        ends = one_device(link.pop("source", "")), one_device(link.pop("target", ""))
+        links[ends] = parsed(link, OF_LINKS)
+    return MachineFigures(source, parsed(data), devices, links, in_gbps)
+
+
+def read(path: Path) -> MachineFigures:
+    try:
+        return from_data(json.loads(reading.read_file(path)), path.name)
+    except json.JSONDecodeError as error:
+        raise Error(f"line {error.lineno}: it is not a machine's JSON: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise Error("it is not a machine's JSON") from None
+
+
+def encoded(machine: MachineFigures) -> bytes:
+    return json.dumps(as_data(machine), indent=2).encode() + b"\n"
