@@ -1,6 +1,7 @@
 from support import sample
 
 from costviewer.gui.pages.graph.warnings_band import WarningsBand
+from costviewer.gui.widgets import file_dialogs
 
 
 def labels(app):
@@ -29,3 +30,14 @@ def test_another_step_changes_the_timeline_and_is_no_edit(app):
 def test_a_saved_model_opens_with_its_calls_expanded(app):
     app.open(sample("keras_export"))
     assert {"conv2d", "dense"} <= labels(app)
+
+
+def test_a_log_is_compared_with_a_folder_or_a_tab(app, monkeypatch):
+    app.open(sample("profiles/cnn_api"))
+    app.open(sample("logs"))
+    app.fill_next_form()
+    app.run("compare_tab")
+    assert app.tab.shown.baseline.name == "cnn_api"
+    monkeypatch.setattr(file_dialogs, "folder_to_open", lambda *_: sample("profiles/jax_mlp"))
+    app.run("compare_folder")
+    assert app.tab.shown.baseline.name == "jax_mlp"

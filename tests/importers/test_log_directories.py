@@ -103,7 +103,19 @@ def test_edits_go_to_a_copy_that_reopens_with_its_layers(logs, tmp_path):
             doc.save(target, force=True)
     doc.save(tmp_path / "run.pb")
     assert contents(logs) == before
-    assert costviewer.open(tmp_path / "run.pb").report(by="layer") == doc.report(by="layer")
+    copy = costviewer.open(tmp_path / "run.pb")
+    assert layers(copy) == layers(doc)
+    assert "edited after it was measured" in " ".join(copy.report()["notes"])
+
+
+def test_each_event_file_of_two_trainings_opens_its_own_profile(logs):
+    [first] = logs.rglob("*tfevents*")
+    second = shutil.copy(first, first.with_name("events.out.tfevents.1898218336.vm.1.0.v2"))
+    (newer := logs / "train/plugins/profile/2030_01_01").mkdir()
+    (newer / "vm.xplane.pb").write_bytes(on_host(main=[("a:Add", 0, 7)]))
+    found = costviewer.open(second).diff(costviewer.open(first))
+    assert (found["old_total"] > 10_000, found["new_total"]) == (True, 7)
+    assert found["figures"]["input_wait"] == {"old": 2829, "new": None}
 
 
 @pytest.mark.parametrize("harm", ["stale", "damaged", "newer", "gone"])

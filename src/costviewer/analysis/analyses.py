@@ -24,6 +24,7 @@ class Figure(NamedTuple):
 
 FIGURES = {
     "step_time": Figure("Step time", Unit.MICROSECONDS),
+    "input_wait": Figure("Wait for input", Unit.MICROSECONDS),
     "total_time": Figure("Work", Unit.MICROSECONDS),
     "critical_path": Figure("Critical path", Unit.MICROSECONDS),
     "busiest_device": Figure("Busiest device", Unit.MICROSECONDS),
@@ -92,6 +93,7 @@ class Analyses:
         times = self.graph.column(TIME.key)
         return {
             "step_time": self.graph.step_time,
+            "input_wait": self.graph.side.input_wait if self.graph.side else None,
             "total_time": times.total if times else None,
             "critical_path": self.critical_path.length if self.critical_path else None,
             "busiest_device": max(filter(None, self.traffic.loads), default=None),

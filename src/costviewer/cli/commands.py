@@ -185,15 +185,26 @@ def export(
 @click.option("--by", type=click.Choice(["node", "layer", "op"]), default="node")
 @_top
 @_format("table", "json", "csv")
+@click.option("--old-part", type=int, metavar="N", help="The part of OLD, if it is not --part.")
 @choosing_options
 def diff(
-    old: str, new: str, metric: str | None, by: str, top: int, style: str, **options: Any
+    old: str,
+    new: str,
+    metric: str | None,
+    by: str,
+    top: int,
+    style: str,
+    old_part: int | None,
+    **options: Any,
 ) -> None:
     """Compare two files, matching nodes by name, or layers across builds."""
     from costviewer.document.states import current_state
     from costviewer.present.diff import Diff
 
-    before, after = open_input(old, **options), open_input(new, **options)
+    before = open_input(old, options["kind"], options["part"] if old_part is None else old_part)
+    after = open_input(new, **options)
+    if before.storage.side and before.storage.raw == after.storage.raw:
+        note("warning: both are the same profile; --old-part chooses another")
     with terminal_progress() as progress:
         progress("Comparing", 0)
         found = Diff(current_state(before), current_state(after), metric, top or None, by)

@@ -77,7 +77,12 @@ class OpenFile:
 
     @property
     def name(self) -> str:
-        name, remark = self.storage.name, self.storage.remark
+        storage = self.storage
+        is_one_of_several = len(storage.parts) > 1 and storage.side
+        name, remark = (
+            storage.name,
+            storage.remark or (is_one_of_several and f"part {storage.part + 1}"),
+        )
         return f"{name} ({remark})" if remark else name
 
     @property

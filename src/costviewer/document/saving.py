@@ -145,7 +145,10 @@ def write(file: OpenFile, plan: SavePlan) -> None:
         raise Error(f"{plan.path}: not saved: {error}") from None
     try:
         if storage.side:
-            side_files.write_beside(plan.path, storage.side, storage.saved.sha256())
+            side = replace(
+                storage.side, is_edited=storage.side.is_edited or file.history.position > 0
+            )
+            side_files.write_beside(plan.path, side, storage.saved.sha256())
     except Error as error:
         beside = side_files.path_beside(plan.path).name
         raise Error(f"{plan.path} was saved, but not {beside} beside it: {error}") from None

@@ -57,6 +57,7 @@ def from_data(data: Any) -> SideRecord:
             notes=tuple(map(_text, data["notes"])),
             no_path=_text(data["no_path"]),
             has_edges=bool(data["has_edges"]),
+            is_edited=bool(data.get("is_edited")),
             layers=layers,
             **numbers,
         )

@@ -133,7 +133,7 @@ class MachineFigures:
     def with_figure(
         self, subject: DeviceName | Ends | None, key: str, text: str
     ) -> "MachineFigures":
-        """Blank text takes it back. With no subject, it holds for all that have none of their own."""
+        """Blank text takes it back. With no subject, it holds for all that lack their own."""
 
         def changed(figures: Figures) -> Figures:
             return {k: v for k, v in figures.items() if k != key} | parsed({key: text})

@@ -35,4 +35,6 @@ class SideRecord:
     no_path: str = ""
     # Whether the edges between its operations are known.
     has_edges: bool = True
+    # Whether it was saved with edits, which its step times and its trace do not show.
+    is_edited: bool = False
     layers: tuple[ModelLayer, ...] = ()

@@ -133,13 +133,18 @@ def load(folder: Path, part: int | None, progress: Progress) -> Loaded:
         raise Error(
             f"{printable(str(path.relative_to(top)))}: {error}.{others}".rstrip(".")
         ) from None
-    return replace(loaded, parts=[Part(_title(each, top), b"") for each in profiles], part=place)
+    titles = [_title(each, top) + " (newest)" * (each == profiles[0]) for each in profiles]
+    return replace(loaded, parts=[Part(title, b"") for title in titles], part=place)
 
 
 def instead_of(
     data: bytes, path: Path | None, part: int | None, progress: Progress
 ) -> Loaded | None:
-    """For an event file with no graph: its run's newest profile, or else its Keras model."""
-    if path and any(path.parent.glob("plugins/profile/*/*.xplane.pb")):
+    """For an event file with no graph: its own or the newest profile, or else its Keras model."""
+    if path and (profiles := list(path.parent.glob("plugins/profile/*/*.xplane.pb"))):
+        # Each training writes an event file, named after its time.
+        logs = sorted((each.name for each in path.parent.glob("*tfevents*.v2")), reverse=True)
+        if len(logs) == len(profiles) > 1 and path.name in logs:
+            part = part or logs.index(path.name) + 1
         return load(path.parent, part, progress)
     return _layers_only(envelopes.events_in(data, progress))

@@ -79,6 +79,8 @@ class Diff:
         notes += (f"The {side} file has no {metric.key}." for side in sides if not columns[side])
         for side, each in sides.items():
             notes += (f"In the {side} file, {text}" for text in negatives(each.graph))
+            told = each.graph.side.warnings if each.graph.side else ()
+            notes += (f"In the {side} file: {text}" for text in told)
         return {
             "metric": metric.key,
             **{f"{side}_total": total for side, total in totals.items()},

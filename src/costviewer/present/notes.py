@@ -9,6 +9,7 @@ from costviewer.graph.units import counted
 from costviewer.session.tab import Tab
 
 ANALYSING = "Analysing…"
+_EDITED = "It was edited after it was measured. Step times and the timeline are from before that."
 _UPDATES = "Names don't tell which layer an update is for, so all are in the optimiser's row."
 
 
@@ -30,6 +31,7 @@ def warnings(graph: Graph) -> list[str]:
 def remarks(file: OpenFile, graph: Graph) -> list[str]:
     """What was chosen when the files were opened, and what they can't tell."""
     found = list(graph.side.notes) if graph.side else []
+    found += [_EDITED] * bool(graph.side and graph.side.is_edited)
     if graph.side and not graph.side.has_edges and graph.side.layers and graph.column(TIME.key):
         found.append(_UPDATES)
     for storage in (each.storage for each in (file, *file.attached)):

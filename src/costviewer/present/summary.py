@@ -15,13 +15,14 @@ from costviewer.present.reports import Report, aggregated_costs
 from costviewer.session.tab import Tab
 
 Lines = Iterator[tuple[str, str]]
+_MEASURED = ("step_time", "input_wait")
 
 
 def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = False) -> str:
     """With its change against the saved file, if there is one to compare with."""
     value, unit = now[key] or 0, FIGURES[key].unit
     # A measured step is what it was, whatever is edited.
-    if saved is None or (key == "step_time" and saved[key] in (value, None)):
+    if saved is None or (key in _MEASURED and saved[key] in (value, None)):
         return readable(value, unit)
     before = saved[key] or 0
     amount = "" if brief or before == value else f"{signed(value - before, unit)}, "
@@ -32,12 +33,14 @@ def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     """The keys of those worth showing. With one device, the busiest is just the total."""
     now, several = analyses.figures, sum(map(bool, analyses.traffic.loads)) > 1
     keys = (key for key in FIGURES if several or key != "busiest_device")
-    return [key for key in keys if now[key] or (saved and saved[key] and key != "step_time")]
+    return [key for key in keys if now[key] or (saved and saved[key] and key not in _MEASURED)]
 
 
 def parallelism(graph: Graph, figures: Figures) -> str:
     """Empty if the file can't tell."""
     work, step = figures["total_time"], figures["step_time"]
+    if graph.side and graph.side.is_edited:
+        return ""
     if step and graph.side and graph.side.step_times:
         # A profile's work is a mean.
         step = sum(graph.side.step_times) // len(graph.side.step_times)
@@ -56,13 +59,14 @@ def step_lines(graph: Graph) -> Lines:
     if (side := graph.side) and side.steps and len(side.step_times) > 1:
         low, high = (readable(pick(side.step_times), TIME.unit) for pick in (min, max))
         yield "Steps", f"{side.steps:,}, from {low} to {high}"
-    if side and side.input_wait is not None:
-        per = " a step" * bool(side.steps)
-        yield "Wait for input", f"{readable(side.input_wait, TIME.unit)}{per}, apart from the work"
+
+
+def _about_the_wait(graph: Graph) -> str:
+    return "in each step, " * bool(graph.side and graph.side.steps) + "apart from the work"
 
 
 def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lines:
-    is_edited = (
+    is_edited = (analyses.graph.side and analyses.graph.side.is_edited) or (
         saved
         and saved["step_time"] == now["step_time"]
         and saved["total_time"] != now["total_time"]
@@ -72,6 +76,7 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
         remarks = {
             "step_time": "measured before the edits" if is_edited else "measured",
             "total_time": "" if is_edited else parallelism(analyses.graph, now),
+            "input_wait": _about_the_wait(analyses.graph),
             "peak_memory": _memory_word(analyses, now),
         }
         parts = which + figure_text(key, now, saved), remarks.get(key)
@@ -152,8 +157,6 @@ def headline(tab: Tab) -> str:
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
-            if key == "step_time" and graph.side and graph.side.input_wait:
-                parts.append(f"wait for input {readable(graph.side.input_wait, TIME.unit)}")
     elif times := graph.column(TIME.key):
         parts.append(f"work {readable(times.total, TIME.unit)}")
     # The shares on the boxes are of this.
@@ -181,6 +184,11 @@ def overview(report: Report) -> Lines:
     if figures["step_time"]:
         yield titles["step_time"], f"{figure_text('step_time', figures, None)}, measured"
     yield from step_lines(graph)
+    if figures["input_wait"] is not None:
+        yield (
+            titles["input_wait"],
+            f"{figure_text('input_wait', figures, None)}, {_about_the_wait(graph)}",
+        )
     if figures["total_time"] is not None:
         parts = (
             figure_text("total_time", figures, None),
@@ -205,7 +213,8 @@ def overview(report: Report) -> Lines:
     if traffic.devices:
         yield "Devices", shortened(", ".join(str(device.name) for device in traffic.devices), 200)
     if traffic.transfers:
-        size = figure_text("transfer_bytes", figures, None)
+        is_sized = any(each.size is not None for each in traffic.transfers)
+        size = figure_text("transfer_bytes", figures, None) if is_sized else "unknown bytes"
         yield titles["transfer_bytes"], f"{size} in {counted(len(traffic.transfers), 'transfer')}"
     if copies := traffic.host_copies:
         size = readable(sum(copy.size or 0 for copy in copies), Unit.BYTES)

@@ -173,4 +173,6 @@ def buffers(graph: Graph, placement: Ints) -> Buffers | None:
         sizes = np.minimum(sizes * turns.astype(float), _MOST_BYTES).astype(np.int64)
         of_piles = buffer[np.concatenate([piled.tensors, piled.inputs])]
     is_own &= variable < 0
-    return Buffers(buffer, sizes, is_own, read, kept, temporary, piled, of_piles, spoiled)
+    return Buffers(
+        buffer, sizes, is_own, read, kept.astype(float), temporary, piled, of_piles, spoiled
+    )

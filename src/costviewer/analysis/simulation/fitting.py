@@ -96,9 +96,8 @@ def _lanes(
         if (chosen := ran & np.array(is_here)[records.lane.codes]).any():
             here = [name for name in cpus if name.task == task]
             shared = {"shared_lanes": f"{task} CPUs".strip()} if len(here) > 1 else {}
-            yield from dict.fromkeys(
-                here, {"lanes": _most_at_once(trace, chosen), **shared}
-            ).items()
+            lanes = _most_at_once(trace, chosen)
+            yield from ((name, {"lanes": lanes, **shared}) for name in here)
 
 
 def fitted(work: Work, devices: Sequence[DeviceName]) -> MachineFigures:

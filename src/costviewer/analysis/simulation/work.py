@@ -56,7 +56,7 @@ class Work:
     @cached_property
     def sizes(self) -> Ints:
         """Each wire's bytes."""
-        return np.maximum(self.graph.edge_bytes[self.edge], 0) * (self.port != CONTROL_PORT)
+        return np.where(self.port == CONTROL_PORT, 0, self.graph.edge_bytes[self.edge].clip(0))
 
     @cached_property
     def maker(self) -> Ints:
@@ -69,7 +69,7 @@ class Work:
         return self.maker[self.wire]
 
     def longest_before(self, lengths: Ints, is_reversed: bool = False) -> list[int]:
-        """For each task, the longest chain of these lengths that ends with it, or starts with it."""
+        """For each task, the longest chain of these lengths that ends, or starts, with it."""
         order = np.argsort(self.rank[self.source])
         ends = self.source[order].tolist(), self.reader[order].tolist()
         own, chain = lengths.tolist(), lengths.tolist()

@@ -70,6 +70,10 @@ def analyze_menu(docks: Docks, opener: Opener, shown: Callable[[], PageWidget]) 
         ),
         None,
         Command("compare", "&Compare with File…", opener.compare, (), _compares),
+        Command(
+            "compare_folder", "Compare with &Folder…", opener.compare_with_folder, (), _compares
+        ),
+        Command("compare_tab", "Compare with &Tab…", opener.compare_with_tab, (), _compares),
         Command("compare_saved", "Compare with &Saved", opener.compare_with_saved, (), _differs),
         Command("stop_comparing", "Stop Comparing", stop_comparing, (), lambda t: t.shown.baseline),
     ]

@@ -188,7 +188,9 @@ class Opener:
 
         self._tasks.start(object(), lambda _: first_scene(file), show, title=file.name)
 
-    def _with_chosen(self, title: str, tab: Tab, use: Callable[[Tab, OpenFile], None]) -> None:
+    def _with_chosen(
+        self, title: str, tab: Tab, use: Callable[[Tab, OpenFile], None], is_folder: bool = False
+    ) -> None:
         def done(file: OpenFile) -> None:
             try:
                 if tab in self._workspace.tabs:
@@ -196,7 +198,8 @@ class Opener:
             except Error as error:
                 dialogs.tell(self._parent, f"{file.name} can't be used here.", error)
 
-        for path in file_dialogs.files_to_open(self._parent, title)[:1]:
+        ask = file_dialogs.folder_to_open if is_folder else file_dialogs.file_to_open
+        if path := ask(self._parent, title):
             self._load(Request(path), lambda file, _: file, done)
 
     def attach_costs(self, tab: Tab) -> None:
@@ -224,10 +227,28 @@ class Opener:
     def compare(self, tab: Tab) -> None:
         self._with_chosen("Compare with an Older File", tab, self._compare)
 
+    def compare_with_folder(self, tab: Tab) -> None:
+        self._with_chosen("Compare with an Older Log Directory", tab, self._compare, is_folder=True)
+
+    def compare_with_tab(self, tab: Tab) -> None:
+        others = [
+            each.file
+            for each in self._workspace.tabs
+            if each is not tab and each.file.kind.topology is None
+        ]
+        if not others:
+            raise Error("open the older file in another tab first")
+        names = [file.name for file in others]
+        choice = dialogs.choose(self._parent, "Compare with Tab", "Which is the older one?", names)
+        if choice is not None:
+            self._compare(tab, others[choice])
+
     def _compare(self, tab: Tab, old: OpenFile) -> None:
         path, name = old.storage.path, old.name
         name = f"{path.parent.name}/{name}" if path and name == tab.file.name else name
         tab.compare_with(Baseline(name, *current_state(old), path, is_other_build=True))
+        if old.storage.side and old.storage.raw == tab.file.storage.raw:
+            self._say("Both are the same profile. File ▸ Choose Part… opens another in a tab.")
         self.compared.emit()
 
     def compare_with_saved(self, tab: Tab) -> None:

@@ -49,6 +49,8 @@ class LayersPanel(TablePanel):
         if not (analyses := tab.results.analyses):
             return ANALYSING
         found, metric = layers(analyses.graph), tab.heat.metric or TIME
+        if analyses.graph.side and not len(analyses.graph):
+            return analyses.graph.side.source
         if not any(found.scopes):
             return "The names in this graph have no scopes to tell its layers by. See Hotspots."
         if depth := self.fold.currentData():

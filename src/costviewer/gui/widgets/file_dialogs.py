@@ -23,6 +23,10 @@ def files_to_open(parent: QWidget, title: str) -> list[Path]:
     return paths
 
 
+def file_to_open(parent: QWidget, title: str) -> Path | None:
+    return next(iter(files_to_open(parent, title)), None)
+
+
 def folder_to_open(parent: QWidget, title: str) -> Path | None:
     name = QFileDialog.getExistingDirectory(parent, title, _folder())
     if name:

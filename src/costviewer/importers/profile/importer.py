@@ -146,13 +146,14 @@ def imported(data: bytes, logged: Events, progress: Progress) -> Imported:
         no_path = remarks.several_devices(most_devices) * bool(10 * shared > totals.times.sum())
     typical, choices = steps.typical, list(steps.choices(names))
     step_time = steps.lengths[typical] if typical is not None and steps.count else None
+    grave, mild = remarks.on_running_on(profile, steps, totals.times.sum())
     side = replace(
         side,
         source=_source(profile, steps.count),
         step_times=tuple(steps.lengths.values()) * bool(steps.count),
         step_time=step_time,
-        warnings=tuple(remarks.warnings(steps, step_time)),
-        notes=tuple(remarks.notes(profile, steps, share if has_edges else None)),
+        warnings=(*remarks.warnings(steps, step_time), *grave),
+        notes=(*mild, *remarks.on_joining(share if has_edges else None)),
         no_path=no_path,
         has_edges=has_edges,
         layers=_best_config(logged.configs, nodes),

@@ -13,6 +13,8 @@ from costviewer.importers.profile.steps import Steps, micros
 _INPUT_BOUND = 0.25
 # The mean step against the median.
 _UNEVEN = 1.5
+# Of the work.
+_MUCH = 0.25
 
 EAGER = (
     "This profile is of eager code, whose operations have no names and no times in it. "
@@ -71,13 +73,17 @@ def _run_on(profile: Profile) -> int:
     return int(np.maximum(ends.end - begun.end[at], 0)[begun.what[at] == ends.what].sum())
 
 
-def notes(profile: Profile, steps: Steps, share: float | None) -> Iterator[str]:
-    if run_on := micros(_run_on(profile), steps.count):
-        per = " a step" * bool(steps.count)
-        yield (
-            f"XLA's instructions ran on asynchronously for {_time(run_on)}{per} after their "
-            "events. That time is in no cost."
-        )
+def on_running_on(profile: Profile, steps: Steps, total: int) -> tuple[list[str], list[str]]:
+    """As a warning if it could change the ranking, or else as a note. `total` is in picoseconds."""
+    run_on, per = _run_on(profile), " a step" * bool(steps.count)
+    told = [
+        f"XLA's instructions ran on asynchronously for {_time(micros(run_on, steps.count))}{per} "
+        "after their events. No operation or layer has that time."
+    ] * bool(micros(run_on, steps.count))
+    return (told, []) if run_on > _MUCH * total else ([], told)
+
+
+def on_joining(share: float | None) -> Iterator[str]:
     if share is not None and share < 0.995:
         yield (
             f"{percent(1 - share)} of the time is in operations that the graph lacks, "

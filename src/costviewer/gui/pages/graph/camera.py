@@ -10,7 +10,7 @@ from costviewer.layout.scene import Scene
 from costviewer.paint.boxes import box_rect, frame_rect
 from costviewer.session.tab import Tab
 
-_READABLE = 0.7
+_READABLE, _BARELY_READABLE = 0.7, 0.45
 _LOWEST_HEADER = 0.45
 
 
@@ -42,6 +42,16 @@ def _landmark(viewport: Viewport, old: Scene, tab: Tab) -> tuple[QRectF, QRectF]
     return box_rect(old, int(was[node])), box_rect(new, int(new.box_of[node]))
 
 
+def _with_both_sides_in_view(viewport: Viewport, frame: QRectF, middle: float) -> float:
+    """A frame's title is at its left, and its buttons at its right."""
+    room = viewport.width() - 24
+    if frame.width() * viewport.scale > room:
+        least = min(viewport.scale, _BARELY_READABLE)
+        viewport.centre_on(frame.center(), max(room / frame.width(), least))
+    half = frame.width() * viewport.scale / 2 + 12
+    return max(min(middle, viewport.width() - half), half)
+
+
 def follow(viewport: Viewport, old: Scene | None, tab: Tab) -> None:
     transition, before, after = tab.navigation.transition, None, None
     if old is not None and transition.anchor is not None:
@@ -57,6 +67,8 @@ def follow(viewport: Viewport, old: Scene | None, tab: Tab) -> None:
             spare = (after.height() - before.height()) * viewport.scale
             overhang = spot.y() + after.height() * viewport.scale + 12 - viewport.height()
             spot -= QPointF(0, max(min(spare, overhang, spot.y() - 24), 0))
+        if is_opened:
+            spot.setX(_with_both_sides_in_view(viewport, after, spot.x()))
         viewport.place(_top_centre(after), spot)
     else:
         viewport.refit()
