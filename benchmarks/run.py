@@ -12,6 +12,7 @@ import graphs
 import growth
 import interactions
 import long_use
+import placement
 import profiles
 import startup
 import timeline_frames
@@ -28,6 +29,7 @@ PARTS = (
     "growth",
     "long-use",
     "profiles",
+    "placement",
 )
 
 
@@ -35,6 +37,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", type=Path, help="a real cost graph of about 50,000 nodes")
     parser.add_argument("--also", type=Path, nargs="+", default=[], help="more files to lay out")
+    usual = [EXAMPLES / name for name in ("cnn_4gpu.cost.pb", "resnet50_train.cost.pb")]
+    parser.add_argument("--place", type=Path, nargs="+", default=usual, help="the files to place")
     parser.add_argument("--profile", type=Path, help="a real .xplane.pb of a million events")
     parser.add_argument("--xprof", metavar="PYTHON", help="a Python that has XProf installed")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -59,6 +63,7 @@ def main() -> None:
             "interactions": lambda: interactions.main(large),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
             "long-use": lambda: long_use.main(large, Path(scratch)),
+            "placement": lambda: placement.main(arguments.place, large),
             "profiles": lambda: profiles.main(Path(scratch), arguments.profile, arguments.xprof),
         }
         for part in arguments.only:

@@ -54,6 +54,7 @@ def _measure(file: Path) -> list[float]:
     import numpy as np
     import pyqtgraph as pg
 
+    from costviewer.analysis.tracks import Tracks
     from costviewer.document.opening import open_path
     from costviewer.graph.metrics import TIME
     from costviewer.paint.application import application
@@ -64,7 +65,9 @@ def _measure(file: Path) -> list[float]:
 
     application()
     graph = open_path(file).graph()
-    picture = plain_timeline(graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT)
+    picture = plain_timeline(
+        Tracks.measured(graph), graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT
+    )
     rows, length = picture.timeline.rows, picture.timeline.length
     widget = pg.GraphicsLayoutWidget()
     plots, close_by = TimelinePlots(widget, picture), 2000 / length

@@ -4,11 +4,13 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
-from costviewer import arguments
+from costviewer import arguments, predicting
 from costviewer.document import new_files, saving
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import OpenFile
@@ -21,7 +23,9 @@ from costviewer.graph.arrays import ints
 from costviewer.graph.text import quoted
 from costviewer.kinds.table import kind_named
 from costviewer.present.diff import Diff
+from costviewer.present.predictions import suggestion_data
 from costviewer.present.reports import Report, check, problems_of
+from costviewer.progress import quietly
 
 PathLike = str | os.PathLike[str]
 
@@ -132,6 +136,39 @@ class Document:
         choices = _metric(metric), _top(top), arguments.text("by", by)
         return Diff(before, current_state(self._file), *choices, self._file.topology).data()
 
+    def simulate(
+        self,
+        *,
+        machine: PathLike | None = None,
+        placement: PathLike | None = None,
+        **figures: str | float | None,
+    ) -> dict[str, Any]:
+        """What `costviewer simulate --format json` prints.
+
+        `figures` are its flags: `bandwidth`, `latency`, `overhead`, `lanes`, `memory` and `speed`.
+        """
+        paths = _path("machine", machine), figures, _path("placement", placement)
+        return predicting.simulated(self._file, *paths)[1]
+
+    def place(
+        self,
+        to: str | Iterable[str],
+        *,
+        machine: PathLike | None = None,
+        pin: str | Iterable[str] = (),
+        seconds: float | None = None,
+        **figures: str | float | None,
+    ) -> dict[str, Any]:
+        """Spread the graph over devices, as one undo step. Returns the JSON of `place`."""
+        if not isinstance(seconds, Real | None):
+            raise arguments.wrong("seconds", "a number", seconds)
+        devices, pins = (
+            arguments.texts(what, [given] if isinstance(given, str) else given)
+            for what, given in (("devices", to), ("pins", pin))
+        )
+        choices = devices, _path("machine", machine), figures, pins, seconds
+        return suggestion_data(*predicting.placed(self._file, *choices, quietly))
+
     def export(
         self,
         path: PathLike,
@@ -150,6 +187,10 @@ class Document:
 
 def _metric(metric: Any) -> str | None:
     return None if metric is None else arguments.text("metric", metric)
+
+
+def _path(what: str, path: Any) -> Path | None:
+    return None if path is None else arguments.path(what, path)
 
 
 def _top(top: Any) -> int | None:

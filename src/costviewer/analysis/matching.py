@@ -9,6 +9,7 @@ import numpy as np
 from costviewer.analysis.layers.names import as_written
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.columns import Column, Labels
+from costviewer.graph.devices import device_name
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
 from costviewer.graph.tensors import Outputs, completed
@@ -87,6 +88,11 @@ def _inside_calls(names: Sequence[str], costs: Graph, places: Ints) -> Ints:
     return places
 
 
+def _is_placed(graph: Graph) -> bool:
+    """Devices that are all named in full are no requests."""
+    return all(name == device_name(name).in_full for name in graph.devices.names)
+
+
 def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -> Graph:
     """The graph with the measurement's costs, tensors and devices, but where a node was `moved`."""
     places, operations = found.measured.tolist(), graph.structure.operations
@@ -98,6 +104,10 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -
         completed(costs.outputs.by_node[place], own) if place >= 0 else own
         for place, own in zip(places, graph.outputs.by_node, strict=True)
     ]
+    if _is_placed(graph):
+        moved = moved | (
+            graph.devices.tolist() != np.append(costs.devices.tolist(), "")[places]
+        ) & (found.measured >= 0)
     devices = (
         own if is_moved or place < 0 else costs.devices[place] or own
         for place, own, is_moved in zip(places, graph.devices.tolist(), moved.tolist(), strict=True)

@@ -7,6 +7,7 @@ import click
 from costviewer.cli.capture import capture
 from costviewer.cli.commands import check, convert, diff, export, report, window
 from costviewer.cli.exit_statuses import exit_statuses
+from costviewer.cli.placing import place, simulate
 from costviewer.version import __version__
 
 _EXAMPLES = """\b
@@ -17,6 +18,7 @@ Examples:
   costviewer report run.pb --by op --top 5   where the time goes
   costviewer export run.pb -o run.svg        a picture
   costviewer diff before.pb after.pb         what changed
+  costviewer simulate run.pb                 the predicted step
 
 \b
 Exit status: 0 done, 1 `check` found errors, 2 unusable input, output or call."""
@@ -42,7 +44,7 @@ class _Commands(click.Group):
 @click.group(
     "costviewer",
     cls=_Commands,
-    commands=[window, report, check, convert, export, diff, capture],
+    commands=[window, report, check, convert, export, diff, simulate, place, capture],
     subcommand_metavar="[FILE ...] | COMMAND [ARGS]...",
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -29,7 +29,7 @@ _top = click.option(
 )
 
 
-def _format(*choices: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def format_option(*choices: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return click.option(
         "--format", "style", type=click.Choice(choices), default="table", show_default=True
     )
@@ -53,6 +53,7 @@ def _print_data(data: dict[str, Any], style: str, columns: list[str]) -> None:
 @click.option(
     "--example", is_flag=False, flag_value="", metavar="[NAME]", help="Open a bundled example."
 )
+@click.option("--machine", metavar="FILE", help="A machine's JSON, to predict the step on.")
 @choosing_options
 @attaching_options
 def window(files: tuple[str, ...], example: str | None, **options: Any) -> None:
@@ -70,7 +71,7 @@ def window(files: tuple[str, ...], example: str | None, **options: Any) -> None:
     "--depth", type=click.IntRange(1), default=1, metavar="N", help="Levels of a scope (1)."
 )
 @_top
-@_format("table", "json", "csv")
+@format_option("table", "json", "csv")
 @choosing_options
 @attaching_options
 def report(
@@ -95,7 +96,7 @@ def report(
 
 @click.command(epilog="Example: costviewer check edited.ofg.pb")
 @click.argument("file")
-@_format("table", "json")
+@format_option("table", "json")
 @choosing_options
 @attaching_options
 def check(file: str, style: str, **options: Any) -> None:
@@ -184,7 +185,7 @@ def export(
 @_metric
 @click.option("--by", type=click.Choice(["node", "layer", "op"]), default="node")
 @_top
-@_format("table", "json", "csv")
+@format_option("table", "json", "csv")
 @click.option("--old-part", type=int, metavar="N", help="The part of OLD, if it is not --part.")
 @choosing_options
 def diff(

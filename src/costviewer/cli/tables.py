@@ -8,18 +8,22 @@ from rich.table import Table as FoldingTable
 from rich.text import Text
 
 from costviewer.analysis.analyses import FIGURES
+from costviewer.analysis.simulation.prediction import Prediction
 from costviewer.graph.metrics import TIME
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import Unit, counted, readable, relative_change
+from costviewer.present import predictions
 from costviewer.present.diff import Diff
-from costviewer.present.reports import Report
+from costviewer.present.reports import Report, first_rows
 from costviewer.present.summary import overview
 from costviewer.present.table import Table
+from costviewer.present.tables.predictions import devices_table, links_table
 from costviewer.present.tables.problems import problems_table
 
 # Rich folds cells to a terminal's width, but takes a millisecond for each row.
 _MOST_ROWS_TO_FOLD = 500
+_MOST_LINKS = 20
 
 
 def _print(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
@@ -99,3 +103,11 @@ def print_diff(diff: Diff) -> None:
     _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())
     _print_table(diff.other_changes())
+
+
+def print_prediction(
+    prediction: Prediction, lines: predictions.Lines, notes: Sequence[str]
+) -> None:
+    _print([*lines, *predictions.machine_lines(prediction), *(("Note", each) for each in notes)])
+    _print_table(devices_table(prediction))
+    _print_table(first_rows(links_table(prediction), _MOST_LINKS))

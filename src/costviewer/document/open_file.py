@@ -22,6 +22,7 @@ from costviewer.files.reading import Loaded
 from costviewer.graph.arrays import Mask
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Topology
+from costviewer.graph.machine import MachineFigures
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph, Structure
 from costviewer.graph.problems import Problem
@@ -53,6 +54,8 @@ class OpenFile:
         self.history = History()
         self.costs: OpenFile | None = None
         self.devices: OpenFile | None = None
+        # What the user has said of the machine. It is no part of the file, nor of its history.
+        self.machine = MachineFigures()
         self.listeners: list[Callable[[Update], None]] = []
         # The names that nodes were opened with, so that joined costs stay with them.
         self._former_names, self._saved_former_names = FormerNames(), FormerNames()
@@ -65,7 +68,10 @@ class OpenFile:
         # A program that has had the message may have changed it past the history.
         self.is_handed_out = False
         self._topology: Topology | None = None
-        self._saved = self.own_graph()
+        self._saved, self.saved_topology = self.own_graph(), self._own_topology()
+
+    def _own_topology(self) -> Topology | None:
+        return self.topology if self.kind.topology else None
 
     @property
     def message(self) -> Message:
@@ -144,6 +150,10 @@ class OpenFile:
 
     def show_step(self, place: int) -> None:
         self.steps.choose(place)
+        self._announce(Update({}))
+
+    def set_machine(self, machine: MachineFigures) -> None:
+        self.machine = machine
         self._announce(Update({}))
 
     def match(self, function: str | None = None) -> matching.Match | None:
@@ -298,6 +308,7 @@ class OpenFile:
 
     def mark_saved(self) -> None:
         self._saved, self._saved_former_names = self.own_graph(), deepcopy(self._former_names)
+        self.saved_topology = self._own_topology()
         self._announce(Update({}))
 
     def _check_idle(self) -> None:

@@ -19,10 +19,11 @@ Event = dict[str, Any]
 
 
 def write(source: Source) -> bytes:
+    """Of several steps, the first."""
     graph = source.analyses.graph
-    if not graph.trace:
+    if not (trace := source.tracks.each[0].trace if source.tracks else graph.trace):
         raise Error(f"there is no timeline to write. {NO_TRACE}")
-    return json.dumps({"traceEvents": list(_events(graph, graph.trace))}).encode()
+    return json.dumps({"traceEvents": list(_events(graph, trace))}).encode()
 
 
 def _events(graph: Graph, trace: Trace) -> Iterator[Event]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.metrics import METRICS, as_asked, chosen_metric, cost_behind, is_available
+from costviewer.analysis.simulation.prediction import Prediction
+from costviewer.analysis.tracks import Tracks
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
@@ -44,14 +46,20 @@ class Export:
         with naming(str(self.output)):
             format_for(self.output)
 
-    def write(self, file: OpenFile, platforms: str, progress: Progress = quietly) -> list[str]:
-        """Returns warnings. `platforms` are for Qt, should it have to start."""
+    def write(
+        self,
+        file: OpenFile,
+        platforms: str,
+        progress: Progress = quietly,
+        prediction: Prediction | None = None,
+    ) -> list[str]:
+        """Returns warnings. `platforms` are for Qt. A `prediction` is for the timeline."""
         keep_inputs(self.output, (each.storage.path for each in (file, *file.attached)))
         # With no view, a format that can hold every operation holds the whole graph.
         is_whole = self.view is None and format_for(self.output).holds_all
         function = None if is_whole else file.model
         graph, output, chosen = (
-            as_asked(file.graph(function), self.metric),
+            prediction.work.graph if prediction else as_asked(file.graph(function), self.metric),
             self.output,
             format_for(self.output),
         )
@@ -77,11 +85,14 @@ class Export:
             options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
             picture = partial(_picture, analyses, metric, options, progress)
             flame = partial(_flame, analyses, metric)
-            lanes = partial(_timeline, analyses, metric)
+            tracks = Tracks.predicted(prediction) if prediction else Tracks.measured(graph)
+            lanes = partial(_timeline, tracks, analyses, metric)
             if chosen.is_picture:
                 application(platforms)
             follows_view = self.view is not None and view.layout is not View.FLAT
-            source = Source(file.name, analyses, picture, flame, lanes, view.draw, follows_view)
+            source = Source(
+                file.name, analyses, picture, flame, lanes, view.draw, follows_view, tracks
+            )
             content = chosen.write(source)
         notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
@@ -113,5 +124,5 @@ def _flame(analyses: Analyses, metric: Metric) -> Flame:
     return Flame(Grouping(graph), graph, colouring, LIGHT, metric, colouring.column)
 
 
-def _timeline(analyses: Analyses, metric: Metric) -> TimelinePicture:
-    return plain_timeline(analyses.graph, _colouring(analyses, metric), LIGHT)
+def _timeline(tracks: Tracks | None, analyses: Analyses, metric: Metric) -> TimelinePicture:
+    return plain_timeline(tracks, analyses.graph, _colouring(analyses, metric), LIGHT)

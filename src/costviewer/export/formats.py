@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from costviewer.errors import Error
-from costviewer.export import chrome_trace, exchange, geometry, pictures
+from costviewer.export import chrome_trace, exchange, geometry, pictures, placement_map
 from costviewer.export.source import Source
 from costviewer.layout.views import View
 from costviewer.session.tab import Tab
@@ -40,6 +40,7 @@ FORMATS = {
     ".pdf": Format("PDF", partial(pictures.write, ".pdf"), is_picture=True),
     ".dot": Format("Graphviz DOT", exchange.dot, holds_all=True),
     ".graphml": Format("GraphML", exchange.graphml, holds_all=True),
+    ".csv": Format("Each node's device as CSV", placement_map.write),
     ".json": Format("Geometry as JSON", geometry.write, wraps=False),
     ".trace.json": Format("Chrome trace, for Perfetto", chrome_trace.write, view="timeline"),
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.tracks import Tracks
 from costviewer.present.flame import Flame
 from costviewer.present.picture import Picture
 from costviewer.present.timeline import TimelinePicture
@@ -26,3 +27,5 @@ class Source:
     draw: Callable[["Source"], "Sheet"]
     # Whether a format that can hold every operation is to hold the picture's boxes.
     follows_view: bool = False
+    # The steps that the timeline shows.
+    tracks: Tracks | None = None

@@ -24,6 +24,12 @@ class DeviceName(NamedTuple):
         """Sorts task 2 before task 10."""
         return re.sub(r"\d+", lambda digits: digits[0].zfill(9), self.task), self.type, self.number
 
+    @property
+    def in_full(self) -> str:
+        task = self.task or "/job:localhost/task:0"
+        task = task if "/replica:" in task else task.replace("/task:", "/replica:0/task:")
+        return f"{task}/device:{self.type}:{self.number}"
+
     def __str__(self) -> str:
         local = f"{self.type}:{self.number}" if self.number >= 0 else self.type
         return f"{self.task}/{local}" if self.task else local

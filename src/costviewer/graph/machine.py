@@ -68,7 +68,7 @@ def _time(title: str, tip: str) -> Setting:
 
 OF_DEVICES = {
     "lanes": Setting("Lanes", "How many operations it runs at once.", _lanes, str),
-    "shared_lanes": Setting("Shares them as", "Devices with one name here share lanes.", str, str),
+    "shared_lanes": Setting("Shared as", "Devices with one name here share lanes.", str, str),
     "speed": Setting("Speed", "Costs are divided by it.", _factor, lambda speed: f"{speed:.12g}"),
     "overhead": _time("Overhead", "It is added to each operation."),
     "memory": Setting(
@@ -115,7 +115,7 @@ class MachineFigures:
     """Times are in nanoseconds, and bandwidths in bytes a second."""
 
     # Who says so.
-    source: str = ""
+    source: str = "your settings"
     everywhere: Figures = field(default_factory=dict)
     devices: Mapping[DeviceName, Figures] = field(default_factory=dict)
     links: Mapping[Ends, Figures] = field(default_factory=dict)

@@ -15,3 +15,8 @@ def shortened(text: str, limit: int) -> str:
 def quoted(text: str) -> str:
     """A name or a value inside a message."""
     return f"“{printable(shortened(text, 120))}”"
+
+
+def as_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)

@@ -12,6 +12,7 @@ class Example(NamedTuple):
     devices: str | None = None
     compared_with: str | None = None
     is_constructed: bool = False
+    machine: str | None = None
 
 
 EXAMPLES = {
@@ -23,6 +24,11 @@ EXAMPLES = {
         "cnn_4gpu.cost.pb",
         devices="devices_4gpu.txt",
         is_constructed=True,
+    ),
+    "placement": Example(
+        "ResNet-50 training, to place on four GPUs",
+        "resnet50_train.cost.pb",
+        machine="four_gpus.machine.json",
     ),
     "function": Example(
         "An optimized function, with costs attached", "small_step.ofg.pb", "small_step.cost.pb"

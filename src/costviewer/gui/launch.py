@@ -58,7 +58,7 @@ def run_window(files: Sequence[str], example: str | None, **options: Any) -> int
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = Window()
     window.show()
-    paths = {key: Path(options[key]) for key in ("costs", "devices") if options[key]}
+    paths = {key: Path(options[key]) for key in ("costs", "devices", "machine") if options[key]}
     for name in files:
         source = io.BytesIO(piped) if name == "-" else Path(name)
         window.opener.open(

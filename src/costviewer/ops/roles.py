@@ -8,6 +8,7 @@ ON_HOST = frozenset({"_HostSend", "_HostRecv"})
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2"})
 # What the caller feeds; and how a session names it, for a file that has no ops.
 FED, FED_NAMES = frozenset({"_Arg", *PLACEHOLDERS}), ("_arg_", "_recv_")
+FETCHED, FETCHED_NAMES = frozenset({"_Retval"}), ("_retval_", "_send_")
 VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 WRITES_VARIABLE = re.compile(r"Assign\w*VariableOp|Resource(?!Gather)\w+|RngReadAndSkip")
 # A while loop closes through these.

@@ -100,6 +100,7 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
             _outline(painter, rect.adjusted(4, 4, 0, 0), group, 6)
             rect.adjust(0, 0, -4, -4)
         _outline(painter, rect, group, 6)
+    _mark_devices(painter, picture, box, rect.adjusted(radius, 0, -radius, 0))
     if scale < LABELLED:
         return
     ink = faded(theme.ink, 0.42) if dimmed else ink_on(fill)
@@ -110,6 +111,16 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
         _operation_label(painter, picture, box, rect.adjusted(radius / 3, 0, -radius / 3, 0))
     _stubs(painter, picture, box, scale >= _STUBS_NAMED)
     _changes(painter, picture, box)
+
+
+def _mark_devices(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
+    """A bar astride the lower edge, split by the devices' shares of the time."""
+    left = rect.left()
+    for colour, share in picture.device_marks(box):
+        painter.setPen(pen(picture.theme.paper, 0.8))
+        painter.setBrush(QColor(*colour.tolist()))
+        painter.drawRect(QRectF(left, rect.bottom() - 3, rect.width() * share, 6))
+        left += rect.width() * share
 
 
 def _banded(picture: Picture, box: int, rect: QRectF) -> QBrush | None:

@@ -123,7 +123,7 @@ def timeline_sheet(picture: TimelinePicture, analyses: Analyses, name: str) -> S
 
     from costviewer.paint.timeline import MEMORY_HEIGHT, TimelinePlots, timed_memory
 
-    fullest, theme = next(iter(timed_memory(analyses)), None), picture.theme
+    fullest, theme = next(iter(timed_memory(analyses, picture.tracks)), None), picture.theme
     if len(picture.timeline.rows) > _MOST_ROWS:
         raise Error(f"the timeline has over {_MOST_ROWS} rows; export it as .trace.json instead")
     height = len(picture.timeline.rows) * _ROW + 30 + (MEMORY_HEIGHT if fullest else 24)

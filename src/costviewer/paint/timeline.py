@@ -12,6 +12,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory.usage import DeviceMemory
+from costviewer.analysis.tracks import Tracks
 from costviewer.graph.arrays import Floats, Ints
 from costviewer.graph.devices import short_device
 from costviewer.graph.text import printable, shortened
@@ -171,6 +172,7 @@ class TimelinePlots:
         if plot and device:
             key = draw_curves(plot, analyses, device, _MOST_MEMORY_POINTS)
             how = "measured" if device.is_measured else "estimated"
+            how = how if device.predicted_step is None else "predicted"
             name = printable(f"{short_device(device.device)} memory, {how}".strip())
             ink = self.bars.picture.theme.ink
             label = pg.TextItem(
@@ -188,7 +190,8 @@ class TimelinePlots:
             plot.setXLink(self.lanes)
 
 
-def timed_memory(analyses: Analyses) -> list[DeviceMemory]:
+def timed_memory(analyses: Analyses, tracks: Tracks) -> list[DeviceMemory]:
     """The fullest first."""
     devices = analyses.memory.devices if analyses.memory else []
+    devices = list(tracks.prediction.memory.values()) if tracks.prediction else devices
     return sorted((each for each in devices if each.times is not None), key=lambda d: -d.peak)

@@ -63,6 +63,10 @@ def graph_legend(picture: Picture, name: str = "") -> Legend:
     legend = Legend([], " · ".join(filter(None, notes)))
     is_grouped = bool(picture.scene.groups)
     _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
+    if picture.devices:
+        legend.entries.extend(
+            Swatch(shortened(text, 24), fill) for text, fill in picture.devices.legend
+        )
     kinds = np.bincount(routes.kind[routes.drawn], minlength=BRIDGE + 1)
     has_detail = not is_grouped or any(group.is_detail for group in picture.scene.groups)
     is_by_device = any(group.sort is Sort.DEVICE for group in picture.scene.groups)
@@ -112,12 +116,21 @@ def flame_legend(flame: Flame, name: str = "") -> Legend:
 
 
 def timeline_legend(picture: TimelinePicture, name: str = "") -> Legend:
-    theme, step = picture.theme, readable(picture.trace.step_time or 0, Unit.MICROSECONDS)
-    legend = Legend([], " · ".join(filter(None, (name, f"A step of {step}; gaps are idle time"))))
+    theme, tracks, side = picture.theme, picture.tracks, picture.graph.side
+    steps = [
+        f"{title} step {readable(t.step_time or 0, Unit.MICROSECONDS)}" for title, t in tracks.each
+    ]
+    if side and side.input_wait and not tracks.prediction:
+        steps.append(
+            f"after a mean wait of {readable(side.input_wait, Unit.MICROSECONDS)} for input"
+        )
+    told = ", ".join(steps)
+    legend = Legend([], " · ".join(filter(None, (name, told[0].upper() + told[1:]))))
     _add_colours(legend, picture.colouring.key, picture.heat, picture.categories, is_grouped=False)
-    legend.entries.extend([Swatch("copy", theme.crossing)] * bool(picture.trace.copies))
+    legend.entries.extend([Swatch("copy", theme.crossing)] * bool(tracks.copies))
     if picture.critical is not None:
-        legend.entries.append(Line("critical path", theme.critical, 3))
+        what = "the chain that bounds the step" if tracks.prediction else "critical path"
+        legend.entries.append(Line(what, theme.critical, 3))
     return legend
 
 

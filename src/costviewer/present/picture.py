@@ -14,7 +14,7 @@ from costviewer.analysis.traffic import Traffic
 from costviewer.graph.arrays import Floats, Ints, Mask, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Link
-from costviewer.graph.metrics import Metric
+from costviewer.graph.metrics import TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.tensors import Outputs
 from costviewer.graph.text import printable
@@ -115,6 +115,23 @@ class Picture:
         column, metric = self.colouring.column, self.colouring.metric
         costs = column.floats if column and metric and metric.additive else None
         return self.categories.bands(self.scene.nodes_in(box), costs)
+
+    @cached_property
+    def devices(self) -> Categories | None:
+        """For the marks that tell the devices, while the boxes' colours tell something else."""
+        if self.colouring.key == "device" or len(self.graph.devices.names) < 2:
+            return None
+        labels = labels_by(self.graph, "device")
+        found = Categories.of(
+            labels, labels.codes[self.graph.structure.operations], "device", self.theme
+        )
+        return found if len(found.legend) > 1 else None
+
+    def device_marks(self, box: int) -> list[tuple[Colours, float]]:
+        times = self.graph.column(TIME.key)
+        if not self.devices or self.dimmed[box]:
+            return []
+        return self.devices.bands(self.scene.nodes_in(box), times.floats if times else None)
 
     @cached_property
     def operation_sizes(self) -> Floats | None:

@@ -5,14 +5,11 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from costviewer.graph.text import printable
+from costviewer.graph.text import as_cell
 
 
 def _cell(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet would run a cell that starts like a formula.
-    return ("'" if value.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(value)
+    return as_cell(value) if isinstance(value, str) else value
 
 
 def delimited(header: Sequence[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:

@@ -10,8 +10,9 @@ from costviewer.graph.metrics import RECORDED, TIME
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.text import shortened
 from costviewer.graph.units import Unit, counted, percent, readable, relative_change, signed
-from costviewer.present import notes
+from costviewer.present import notes, predictions
 from costviewer.present.reports import Report, aggregated_costs
+from costviewer.session.forecast import Predicted
 from costviewer.session.tab import Tab
 
 Lines = Iterator[tuple[str, str]]
@@ -134,6 +135,17 @@ def recorded_totals(file: OpenFile) -> Lines:
         yield dimension, f"{cost:,.10g}" if math.isfinite(cost) else "not a number"
 
 
+def prediction_lines(predicted: Predicted | None) -> Lines:
+    if predicted:
+        now, before, _ = predicted
+        yield "Step time", predictions.predicted_text(now, before)
+        if len(now.usable) > 1:
+            yield "Lower bound", readable(now.lower_bound, TIME.unit)
+        yield "Bound by", predictions.bound_text(now)
+        yield from predictions.machine_lines(now)
+        yield from (("Note", sentence) for sentence in predictions.notes(now))
+
+
 def sections(tab: Tab) -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
@@ -141,6 +153,7 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     figures = figure_lines(analyses, tab.results.figures, reference) if analyses else iter(())
     return [
         (against if reference else "The step", figures),
+        ("Predicted", prediction_lines(tab.forecast.predicted)),
         (shown.function or tab.file.name, file_lines(tab.file, shown.function, bool(analyses))),
         ("Fields summed over all nodes", field_sums(shown.own)),
         ("Totals recorded in the file", recorded_totals(tab.file)),
@@ -157,6 +170,9 @@ def headline(tab: Tab) -> str:
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
+        if predicted := tab.forecast.predicted:
+            text = f"predicted {predictions.predicted_text(*predicted[:2])}"
+            parts.insert(bool(now["step_time"]), text if now["step_time"] else f"step {text}")
     elif times := graph.column(TIME.key):
         parts.append(f"work {readable(times.total, TIME.unit)}")
     # The shares on the boxes are of this.

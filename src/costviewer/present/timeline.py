@@ -7,11 +7,11 @@ import numpy as np
 
 from costviewer.analysis.layers.model import layers
 from costviewer.analysis.rollups import labels_by
-from costviewer.analysis.timeline import Row, Timeline, timeline
+from costviewer.analysis.timeline import Row, Timeline
+from costviewer.analysis.tracks import Tracks
 from costviewer.errors import Error
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.model import Graph
-from costviewer.graph.trace import Copy, Role, Trace
 from costviewer.graph.units import Unit, readable
 from costviewer.present.categories import Categories, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat
@@ -28,7 +28,7 @@ _DIMMED = 0.78
 
 @dataclass(frozen=True, eq=False)
 class TimelinePicture:
-    timeline: Timeline
+    tracks: Tracks
     graph: Graph
     colouring: Colouring
     theme: Theme
@@ -38,9 +38,8 @@ class TimelinePicture:
     selected: Ints = field(default_factory=ints)
 
     @property
-    def trace(self) -> Trace:
-        assert self.graph.trace
-        return self.graph.trace
+    def timeline(self) -> Timeline:
+        return self.tracks.timeline
 
     @cached_property
     def heat(self) -> Heat | None:
@@ -78,8 +77,7 @@ class TimelinePicture:
         return found
 
     def fills(self, records: Ints) -> Colours:
-        is_copy = self.trace.records.role[records] == Role.COPY
-        return self._fills[np.where(is_copy, -2, self.trace.node_of_record[records])]
+        return self._fills[np.where(self.tracks.is_copy[records], -2, self.tracks.node[records])]
 
     @cached_property
     def underlined(self) -> list[tuple[str, list[Row]]]:
@@ -88,44 +86,35 @@ class TimelinePicture:
         found = []
         for colour, nodes in (*marks, (self.theme.accent, self.selected)):
             if nodes is not None and len(nodes):
-                is_marked = self._has(nodes)[self.trace.node_of_record]
+                is_marked = self._has(nodes)[self.tracks.node]
                 found.append(
                     (colour, [row.only(is_marked[row.records]) for row in self.timeline.rows])
                 )
         return found
 
-    @cached_property
-    def _copies(self) -> dict[int, Copy]:
-        return {record: copy for copy in self.trace.copies for record in copy.records}
-
     def name(self, record: int) -> str:
-        records = self.trace.records
-        if copy := self._copies.get(record):
+        if copy := self.tracks.copies.get(record):
             return f"{copy.producer} {copy.direction}".strip()
-        operation = int(records.operation[record])
-        return self.trace.names[operation] if operation >= 0 else records.name[record]
+        (_, trace), record = self.tracks.at(record)
+        operation = int(trace.records.operation[record])
+        return trace.names[operation] if operation >= 0 else trace.records.name[record]
 
     def nodes_of(self, records: Ints) -> Ints:
         """A copy stands for the node whose tensor it is."""
-        index, are_copies = (
-            self.graph.structure.index,
-            self.trace.records.role[records] == Role.COPY,
-        )
-        copied = (self._copies[record].producer for record in records[are_copies].tolist())
-        nodes = np.union1d(
-            self.trace.node_of_record[records], ints(index.get(n, -1) for n in copied)
-        )
+        index, tracks = self.graph.structure.index, self.tracks
+        copied = (tracks.copies[at].producer for at in records[tracks.is_copy[records]].tolist())
+        nodes = np.union1d(tracks.node[records], ints(index.get(name, -1) for name in copied))
         return np.compress(np.append(self.graph.structure.operations, False)[nodes], nodes)
 
     def details(self, row: Row, event: int) -> list[str]:
         """A title, then a few lines."""
-        record, trace = int(row.records[event]), self.trace
+        (title, trace), record = self.tracks.at(number := int(row.records[event]))
         node, operation = int(trace.node_of_record[record]), int(trace.records.operation[record])
         own, start = (
             readable(t, Unit.MICROSECONDS) for t in (trace.records.micros[record], row.start[event])
         )
-        lines = [self.name(record), f"{own}, starting after {start}"]
-        if (copy := self._copies.get(record)) and copy.size:
+        lines = [self.name(number), f"{title.capitalize()}: {own}, starting after {start}"]
+        if (copy := self.tracks.copies.get(number)) and copy.size:
             speed = f", {copy.size / copy.micros / 1000:.3g} GB/s" if copy.micros else ""
             lines.append(readable(copy.size, Unit.BYTES) + speed)
         if node >= 0 and trace.of_node[node] == operation:
@@ -137,22 +126,23 @@ class TimelinePicture:
         return list(filter(None, lines))
 
 
-def has_timeline(graph: Graph) -> bool:
-    return bool(graph.trace and graph.trace.step_time is not None)
-
-
-def plain_timeline(graph: Graph, colouring: Colouring, theme: Theme) -> TimelinePicture:
-    if not (graph.trace and has_timeline(graph)):
+def plain_timeline(
+    tracks: Tracks | None, graph: Graph, colouring: Colouring, theme: Theme
+) -> TimelinePicture:
+    if not tracks:
         raise Error(f"there is no timeline to show. {NO_TRACE}")
-    return TimelinePicture(timeline(graph.trace), graph, colouring, theme)
+    return TimelinePicture(tracks, graph, colouring, theme)
 
 
 def timeline_of(tab: Tab, theme: Theme) -> TimelinePicture:
-    analyses = tab.results.analyses
+    analyses, tracks = tab.results.analyses, tab.forecast.tracks
     path = analyses.critical_path if analyses and tab.heat.shows_critical_path else None
+    critical = path.nodes if path else None
+    if path and tracks and tracks.prediction:
+        critical = tracks.prediction.chain_nodes
     return replace(
-        plain_timeline(tab.graph, tab.heat.colouring, theme),
+        plain_timeline(tracks, tab.graph, tab.heat.colouring, theme),
         lit=tab.query.matches,
-        critical=path.nodes if path else None,
+        critical=critical,
         selected=tab.selection.nodes,
     )

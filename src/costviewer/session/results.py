@@ -50,6 +50,8 @@ class BackgroundResults:
         self._shown, self._background, self._changed = shown, background, changed
         self._last: Analysed | None = None
         self._differs = False
+        # With the graph that the shown one is held against, if any.
+        self.analysed = Event[Graph | None]()
         self.problems: list[tuple[OpenFile, Problem]] | None = None
         # After an edit, the old ones are shown until new ones come.
         self.problems_are_current = False
@@ -95,6 +97,7 @@ class BackgroundResults:
 
         def show(result: Analysed) -> None:
             self._last, self._differs = result, differs
+            self.analysed.emit(reference if differs else None)
             self._check()
             self._changed.emit(Aspect.RESULTS)
 

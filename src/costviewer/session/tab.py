@@ -16,6 +16,7 @@ from costviewer.layout.grouping.group import Group
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import ViewOptions, default_view
 from costviewer.session.events import Aspect, Background, Event
+from costviewer.session.forecast import Forecast
 from costviewer.session.heat_choice import HeatChoice
 from costviewer.session.navigation import DEVICES_PAGE, GRAPH_PAGE, FirstScene, Navigation
 from costviewer.session.query import Query
@@ -35,14 +36,15 @@ class Tab:
         self.background, self.changed = background, Event[Aspect]()
         self.shown = shown = ShownGraph(file, file.model)
         self.results = BackgroundResults(shown, background, self.changed)
+        self.forecast = Forecast(shown, self.results, background, self.changed)
         self.heat = HeatChoice(shown, self.results, self.changed)
         self.query = Query(shown, self.heat, self.changed)
         self.selection = Selection(shown, self.changed)
         self.navigation = Navigation(
             shown, self.heat, self.selection, first, background, self.changed
         )
-        # The slot for what a page has done in the background, which ends with the tab.
-        self.page_work = object()
+        # The slots for a page's work in the background, and a placer's, which end with the tab.
+        self.page_work, self.placing_work = object(), object()
         self._callers = [_Caller(None)] * bool(unexpanded(shown.function))
         file.listeners.append(self._file_changed)
 
@@ -50,7 +52,9 @@ class Tab:
         self.file.listeners.remove(self._file_changed)
         self.background.cancel(self.navigation)
         self.background.cancel(self.page_work)
+        self.background.cancel(self.placing_work)
         self.results.cancel()
+        self.forecast.cancel()
 
     @property
     def file(self) -> OpenFile:
@@ -101,7 +105,7 @@ class Tab:
     def replace_file(self, file: OpenFile) -> None:
         """With a newer state of the same file. The view is kept."""
         self.file.listeners.remove(self._file_changed)
-        self.shown.file = file
+        file.machine, self.shown.file = self.file.machine, file
         file.listeners.append(self._file_changed)
         self._file_changed(Update({}))
 
@@ -122,6 +126,7 @@ class Tab:
     def _follow_values(self) -> None:
         self.heat.keep_possible()
         self.query.match()
+        self.forecast.cancel()
         self.results.refresh()
 
     # Library functions

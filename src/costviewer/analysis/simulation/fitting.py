@@ -103,7 +103,7 @@ def _lanes(
 def fitted(work: Work, devices: Sequence[DeviceName]) -> MachineFigures:
     trace = work.graph.trace
     if not trace or trace.step_time is None:
-        return MachineFigures()
+        return MachineFigures("the trace")
     gaps = list(_gaps(work, trace)) if trace.copies else []
     latency = {"latency": round(median(gaps))} if gaps else {}
     lanes, links = dict(_lanes(work, trace, devices)), dict(_bandwidths(trace, devices))

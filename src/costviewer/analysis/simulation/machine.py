@@ -11,7 +11,7 @@ from costviewer.graph.devices import DeviceName, Topology
 from costviewer.graph.machine import OF_DEVICES, OF_LINKS, Figures, MachineFigures
 
 MOST_DEVICES = 1024
-DEFAULT = "the default"
+DEFAULT = "the defaults"
 _GB = 10**9
 _LINK_DEFAULTS = {"bandwidth": 12 * _GB, "latency": 200_000, "queue": None}
 # By the link types of `nvidia-smi`.

@@ -82,5 +82,6 @@ class MemoryModel:
                 float(self.kept[own].sum()),
                 partial(alive_at, (held[0][here], held[1][here], size[here]), spans, steps),
                 schedule.start[order[steps]] / 1000,
+                predicted_step=schedule.step / 1000,
             )
         return result

@@ -17,8 +17,9 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.document.storage import Storage, Stored
 from costviewer.errors import Error
-from costviewer.files import side_files
+from costviewer.files import machine_files, side_files
 from costviewer.files.disk import os_cause, write_atomically
+from costviewer.graph.machine import MachineFigures
 
 COPIED_AT_ONCE = 2**25
 
@@ -34,12 +35,15 @@ class FileState:
     part: int | None
     step: Step | None
     modified: bool
+    machine: MachineFigures
 
     @classmethod
     def of(cls, file: OpenFile) -> "FileState":
         storage, step = file.storage, file.history.last_done
         saved, part = storage.saved, storage.part_number
-        return cls(file.kind.name, storage.name, storage, saved, part, step, file.modified)
+        return cls(
+            file.kind.name, storage.name, storage, saved, part, step, file.modified, file.machine
+        )
 
     @property
     def needs_copy(self) -> bool:
@@ -111,6 +115,8 @@ class Recorder:
         facts: dict[str, Any] = {"kind": state.kind, "name": state.name, "part": state.part}
         facts |= {"path": saved.path and str(saved.path), "modified": state.modified}
         facts["remark"] = storage.remark
+        if state.machine != MachineFigures():
+            facts["machine"] = machine_files.as_data(state.machine)
         if state.modified:
             unsaved = route(saved.step, state.step)
             facts |= {"sha256": saved.sha256(), "steps": list(map(self._keep_move, unsaved))}

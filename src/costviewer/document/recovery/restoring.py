@@ -16,7 +16,7 @@ from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.errors import Error
-from costviewer.files import reading, side_files, wire
+from costviewer.files import machine_files, reading, side_files, wire
 from costviewer.kinds.table import kind_named
 
 Facts = dict[str, Any]
@@ -63,6 +63,10 @@ class RecoveryFile:
                 try:
                     with self._reading():
                         files[role] = self._file(facts)
+                        if machine := facts.get("machine"):
+                            files[role].machine = machine_files.from_data(
+                                machine, files[role].machine.source
+                            )
                 except Error as error:
                     (restored.lost if facts["modified"] else restored.left_out).append(str(error))
             if main := files.pop("file", None):

@@ -38,6 +38,7 @@ def _source(tab: Tab, view: ExportView) -> Source:
         partial(timeline_of, tab, LIGHT),
         view.draw,
         follows_view=view.layout is not View.FLAT,
+        tracks=tab.forecast.tracks,
     )
 
 
@@ -56,11 +57,11 @@ class Exporter:
             return write() if chosen.is_picture else self._tasks.wait_for("Exporting", write)
 
         endings = {ending: each.title for ending, each in formats.items()}
-        self._write("Export", f"{tab.file.storage.name.split('.')[0]}.png", endings, content)
+        self.write("Export", f"{tab.file.storage.name.split('.')[0]}.png", endings, content)
 
     def export_table(self, table: TableView) -> None:
         text = partial(table.as_text, table.rows, ",")
-        self._write("Export Table", "table.csv", {".csv": "CSV"}, lambda _: text().encode())
+        self.write("Export Table", "table.csv", {".csv": "CSV"}, lambda _: text().encode())
 
     def copy_image(self, tab: Tab) -> None:
         from costviewer.paint.encoding import image_of
@@ -70,7 +71,7 @@ class Exporter:
         QGuiApplication.clipboard().setImage(image_of(view.draw(_source(tab, view))))
         self._say("Copied the picture.")
 
-    def _write(
+    def write(
         self, title: str, name: str, endings: Mapping[str, str], content: Callable[[Path], bytes]
     ) -> None:
         if not (path := file_dialogs.file_to_save(self._parent, title, Path(name), endings)):

@@ -13,6 +13,7 @@ from PySide6.QtGui import QGuiApplication
 from costviewer.document import new_files
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path, open_stream
+from costviewer.document.placing import machine_from
 from costviewer.document.states import current_state, saved_state
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.graph.metrics import TIME
@@ -42,6 +43,7 @@ class Request:
     part: int | None = None
     costs: Path | None = None
     devices: Path | None = None
+    machine: Path | None = None
 
     @property
     def title(self) -> str:
@@ -113,6 +115,8 @@ class Opener:
                 file.attach_costs(open_path(request.costs, progress=progress))
             if request.devices:
                 file.attach_devices(open_path(request.devices, progress=progress))
+            if request.machine:
+                file.machine = machine_from(request.machine)
             progress("Laying out", 0)
             return file, first_scene(file)
 
@@ -145,6 +149,10 @@ class Opener:
                 file.attach_costs(_bundled(example.costs))
             if example.devices:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
+            if example.machine:
+                file.machine = machine_from(
+                    Path(str(files("costviewer.resources") / "examples" / example.machine))
+                )
             older = _bundled(example.compared_with) if example.compared_with else None
             return file, first_scene(file), older
 
@@ -152,6 +160,8 @@ class Opener:
             tab = self._workspace.add(*result[:2])
             if result[2]:
                 self._compare(tab, result[2])
+            if example.machine:
+                self._say("Analyze ▸ Suggest Placement… spreads it over the machine's GPUs.")
             if example.devices:
                 tab.navigation.show_page(DEVICES_PAGE)
 

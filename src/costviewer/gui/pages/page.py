@@ -12,6 +12,8 @@ class PageWidget(Panel):
     menu_wanted = Signal(object)
     # The producer, the consumer, and whether it is a control edge.
     edge_drawn = Signal(int, int, bool)
+    # By its id.
+    command_wanted = Signal(str)
     # What zoom commands act on.
     viewport: Viewport | None = None
 

@@ -12,6 +12,7 @@ from costviewer.session.tab import Tab
 
 class PageStack(QStackedWidget):
     menu_wanted = Signal(object)
+    command_wanted = Signal(str)
     edge_drawn = Signal(int, int, bool)
 
     def __init__(self, tab: Tab) -> None:
@@ -30,6 +31,7 @@ class PageStack(QStackedWidget):
         if page.key not in self.pages:
             self.pages[page.key] = widget = PAGES[page].widget(self.tab)
             widget.menu_wanted.connect(self.menu_wanted)
+            widget.command_wanted.connect(self.command_wanted)
             widget.edge_drawn.connect(self.edge_drawn)
             self.addWidget(widget)
         return self.pages[page.key]

@@ -12,6 +12,7 @@ from costviewer.gui.panels.hotspots import Hotspots
 from costviewer.gui.panels.layers import LayersPanel
 from costviewer.gui.panels.live_tensors import LiveTensors
 from costviewer.gui.panels.outline import Outline
+from costviewer.gui.panels.prediction import PredictionPanel
 from costviewer.gui.panels.problems import Problems
 from costviewer.gui.panels.properties.panel import Properties
 from costviewer.gui.panels.summary import Summary
@@ -23,7 +24,15 @@ from costviewer.session.tab import Tab
 SomePanel = TypeVar("SomePanel", bound=Panel)
 _BOTTOM, _RIGHT = Qt.DockWidgetArea.BottomDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 # Each stack of tabs. Saved layouts know a panel by its class's name.
-_TABLES = LayersPanel, Hotspots, CriticalPathPanel, Transfers, LiveTensors, ComparisonPanel
+_TABLES = (
+    LayersPanel,
+    Hotspots,
+    CriticalPathPanel,
+    PredictionPanel,
+    Transfers,
+    LiveTensors,
+    ComparisonPanel,
+)
 _STACKS: list[tuple[Qt.DockWidgetArea, list[type[Panel]]]] = [
     (_BOTTOM, [*_TABLES, Problems, UnsavedChanges]),
     (_RIGHT, [Properties]),

@@ -15,6 +15,7 @@ from costviewer.session.workspace import Workspace
 class TabBar(QStackedWidget):
     close_wanted = Signal(object)
     menu_wanted = Signal(object)
+    command_wanted = Signal(str)
     edge_drawn = Signal(int, int, bool)
 
     def __init__(self, workspace: Workspace, start_page: QWidget) -> None:
@@ -47,6 +48,7 @@ class TabBar(QStackedWidget):
     def _add(self, tab: Tab) -> None:
         self.stacks[tab] = stack = PageStack(tab)
         stack.menu_wanted.connect(self.menu_wanted)
+        stack.command_wanted.connect(self.command_wanted)
         stack.edge_drawn.connect(self.edge_drawn)
         with QSignalBlocker(self.bar):
             self.bar.insertTab(self._workspace.tabs.index(tab), stack, "")

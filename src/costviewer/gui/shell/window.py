@@ -17,6 +17,7 @@ from costviewer.gui.commands.edit_menu import edit_menu
 from costviewer.gui.commands.file_menu import file_menu
 from costviewer.gui.commands.help_menu import help_menu
 from costviewer.gui.commands.menus import ROW_MENU, Menus
+from costviewer.gui.commands.placing import Placing
 from costviewer.gui.commands.view_menu import view_menu
 from costviewer.gui.fileio.autosave import Autosave
 from costviewer.gui.fileio.disk_watch import DiskWatch
@@ -70,7 +71,8 @@ class Window(QMainWindow):
             "&File": file_menu(self.opener, self.saver, self.exporter, self.close),
             "&Edit": edit_menu(services, self.docks, search, self.opener, self.exporter),
             "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
-            "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown),
+            "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown)
+            + Placing(services, self.docks, self.exporter, self.tab_bar.shown).entries(),
             "&Help": help_menu(self, self.menus.actions),
         }.items():
             self.menus.add(self.menuBar().addMenu(title), entries)
@@ -96,6 +98,7 @@ class Window(QMainWindow):
         self.toolbar.search.escaped.connect(lambda: self.tab_bar.shown().focus())
         self.tab_bar.close_wanted.connect(self.saver.close_tab)
         self.tab_bar.menu_wanted.connect(self.menus.show_context_menu)
+        self.tab_bar.command_wanted.connect(lambda name: self.menus.actions[name].trigger())
         self.tab_bar.edge_drawn.connect(
             lambda *edge: self.menus.attempt(
                 "Connect", lambda tab: node_forms.connect(self, tab, *edge)

@@ -162,10 +162,12 @@ class Form(QDialog):
         self._rows.addRow(editor)
         return editor
 
-    def run(self) -> bool:
+    def run(self, verb: str = "OK") -> bool:
         buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
         )
+        if verb != "OK":
+            buttons.button(QDialogButtonBox.StandardButton.Ok).setText(verb)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.refusal.setStyleSheet(f"color: {theme.current().danger}")

@@ -26,11 +26,13 @@ from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.graph_def.adapter import GraphAdapter
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.reading import transfers
-from costviewer.kinds.graph_def.references import follow_in_nodes
+from costviewer.kinds.graph_def.references import colocations, follow_in_nodes
 from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import overlap
 from costviewer.kinds.run_metadata import joining, trace, turns
+from costviewer.kinds.together import Bond
 from costviewer.kinds.value_editor import ValueEditor
+from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import StepStats
 
@@ -133,6 +135,14 @@ class RunCostAdapter(_Traced, CostAdapter):
 
     def node_defs(self, root: Any) -> Iterator[Any]:
         return (node for partition in root.partition_graphs for node in partition.node)
+
+    def bonds(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Bond]:
+        yield from super().bonds(root, graph, pause)
+        index = graph.structure.index
+        for node in self.node_defs(root):
+            for other in colocations(node):
+                if node.name in index and other in index:
+                    yield Bond(index[other], index[node.name], is_variable=False)
 
     def known_names(self, root: Any) -> set[str]:
         return super().known_names(root) or {node.name for node in root.cost_graph.node}

@@ -2,9 +2,10 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from costviewer.gui.pages.devices.diagram import Diagram
+from costviewer.gui.pages.devices.machine_editor import MachineEditor
 from costviewer.gui.pages.devices.matrix_widget import MatrixWidget
 from costviewer.gui.pages.page import PageWidget
 from costviewer.gui.widgets import theme
@@ -19,6 +20,8 @@ from costviewer.session.tab import Tab
 
 HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
 _HOW_TO_START = "Edit ▸ Add Device… adds one."
+# Of the diagram, and of the matrix or the machine beside it.
+_WIDTHS = [640, 330], [340, 630]
 
 
 class DevicesPage(PageWidget):
@@ -38,8 +41,15 @@ class DevicesPage(PageWidget):
         column.addWidget(self.shown)
         column.addWidget(self.matrix, 1)
         splitter.addWidget(self.diagram)
-        splitter.addWidget(side)
-        splitter.setSizes([640, 330])
+        self.machine, self.sides = MachineEditor(tab), QTabWidget(documentMode=True)
+        self.sides.addTab(side, "Matrix")
+        self.sides.addTab(self.machine, "Machine")
+        self.sides.setTabVisible(1, not tab.file.kind.topology)
+        self.sides.currentChanged.connect(self._show_side)
+        self.machine.command_wanted.connect(self.command_wanted)
+        self._splitter = splitter
+        splitter.addWidget(self.sides)
+        splitter.setSizes(_WIDTHS[0])
         self.body.setSpacing(0)
         self.body.addWidget(splitter, 1)
         self.body.addWidget(self._legend)
@@ -47,6 +57,10 @@ class DevicesPage(PageWidget):
         self.diagram.menu_wanted.connect(self.menu_wanted)
         self.diagram.picked.connect(self._pick)
         self.matrix.picked.connect(self._pick)
+
+    def _show_side(self, place: int) -> None:
+        self._splitter.setSizes(_WIDTHS[place])
+        self._changed(Aspect.RESULTS)
 
     def forget(self) -> None:
         self.diagram.picture = self.matrix.matrix = None
@@ -57,6 +71,12 @@ class DevicesPage(PageWidget):
         if not analyses:
             return None if before else ANALYSING
         traffic = analyses.traffic
+        predicted = tab.forecast.predicted
+        if self.sides.currentWidget() is self.machine and aspects & ~Aspect.SELECTION:
+            self.machine.show_machine(predicted and predicted.now, tab.forecast.reason)
+        if not traffic.devices and predicted:
+            self.sides.setCurrentWidget(self.machine)
+            return None
         if not traffic.devices:
             how = _HOW_TO_START if tab.file.kind.topology else HOW_TO_ADD
             return f"This file names no devices. {how}"

@@ -9,7 +9,9 @@ from PySide6.QtGui import QHelpEvent, QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip
 
 from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.memory.usage import DeviceMemory
 from costviewer.analysis.timeline import Row
+from costviewer.analysis.tracks import Tracks
 from costviewer.document.shown_step import ShownStep
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.devices import short_device
@@ -22,8 +24,10 @@ from costviewer.gui.widgets.viewport import ARROWS
 from costviewer.paint.timeline import TimelinePlots, timed_memory
 from costviewer.present.legends import timeline_legend
 from costviewer.present.notes import ANALYSING
-from costviewer.present.timeline import NO_TRACE, TimelinePicture, has_timeline, timeline_of
+from costviewer.present.predictions import BRIEF_CAUTION, CAUTION
+from costviewer.present.timeline import NO_TRACE, TimelinePicture, timeline_of
 from costviewer.session.events import Aspect
+from costviewer.session.forecast import STEPS_SHOWN, Forecast
 from costviewer.session.tab import Tab
 
 _HINT = "Drag to select what ran. The wheel zooms; the right button or the arrow keys pan."
@@ -43,12 +47,16 @@ class TimelinePage(PageWidget):
             LegendStrip(),
         )
         self.plots: TimelinePlots | None = None
-        self._analyses: Analyses | None = None
-        row, hint = QHBoxLayout(), literal_text.label(_HINT, faint=True)
-        hint.setMinimumWidth(1)
+        self._shown: tuple[Analyses, Tracks] | None = None
+        row, self._hint = QHBoxLayout(), literal_text.label(_HINT, wraps=True, faint=True)
+        self._hint.setMinimumWidth(1)
         row.setContentsMargins(8, 3, 4, 1)
-        row.addWidget(hint, 1)
-        self.step = QComboBox(maxVisibleItems=20)
+        row.addWidget(self._hint, 1)
+        self.which, self.step = QComboBox(), QComboBox(maxVisibleItems=20)
+        self.which.setAccessibleName("Measured or predicted")
+        self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.which.activated.connect(lambda _: tab.forecast.choose(self.which.currentData()))
+        row.addWidget(self.which)
         row.addWidget(self.step)
         row.addWidget(self.device)
         self.step.setAccessibleName("Step that is shown")
@@ -67,20 +75,18 @@ class TimelinePage(PageWidget):
         tab.selection.revealed.connect(self._reveal)
 
     def fill(self, tab: Tab, aspects: Aspect) -> str | None:
-        if not has_timeline(tab.graph):
-            return NO_TRACE
-        if not (analyses := tab.results.analyses):
-            return ANALYSING
-        if aspects & Aspect.GRAPH:
-            self._offer_steps(tab.file.steps)
+        analyses, tracks, side = tab.results.analyses, tab.forecast.tracks, tab.graph.side
+        if not (analyses and tracks):
+            return (side.source if side else NO_TRACE) if tab.forecast.reason else ANALYSING
+        self._offer_steps(tab.file.steps, tab.forecast, bool(aspects & Aspect.GRAPH))
         if self.plots and not aspects & self.watches & ~Aspect.SELECTION:
             picture = replace(self.plots.bars.picture, selected=tab.selection.nodes)
         else:
             picture = timeline_of(tab, theme.current())
         self._show(picture)
-        if analyses is not self._analyses:
-            self._analyses = analyses
-            self._offer_devices(analyses)
+        if (analyses, tracks) != self._shown:
+            self._shown = analyses, tracks
+            self._offer_devices(timed_memory(analyses, tracks))
         return None
 
     def _show(self, picture: TimelinePicture) -> None:
@@ -91,7 +97,7 @@ class TimelinePage(PageWidget):
             self.widget.clear()
             self.widget.setBackground(picture.theme.paper)
             view_box = SpanViewBox(picture.theme.accent)
-            self.plots, self._analyses = TimelinePlots(self.widget, picture, view_box), None
+            self.plots, self._shown = TimelinePlots(self.widget, picture, view_box), None
             self.plots.view.spanned.connect(self.select_span)
             self.plots.view.clicked.connect(self._clicked)
             if span:
@@ -100,14 +106,23 @@ class TimelinePage(PageWidget):
         self.plots.bars.update()
         self._legend.show_legend(timeline_legend(picture))
 
-    def _offer_steps(self, steps: ShownStep) -> None:
-        self.step.clear()
-        self.step.addItems(steps.titles)
+    def _offer_steps(self, steps: ShownStep, forecast: Forecast, are_new: bool) -> None:
+        if are_new or self.step.count() != len(steps.titles):
+            self.step.clear()
+            self.step.addItems(steps.titles)
         self.step.setCurrentIndex(steps.place)
-        self.step.setVisible(len(steps.titles) > 1)
+        self.step.setVisible(len(steps.titles) > 1 and "measured" in forecast.choice)
+        self.which.clear()
+        for key in forecast.choices:
+            self.which.addItem(STEPS_SHOWN[key], key)
+        self.which.setCurrentIndex(self.which.findData(forecast.choice))
+        self._hint.setText(_HINT if forecast.choice == "measured" else BRIEF_CAUTION)
+        self._hint.setToolTip(
+            literal_text.tooltip(_HINT if forecast.choice == "measured" else CAUTION)
+        )
 
-    def _offer_devices(self, analyses: Analyses) -> None:
-        chosen, names = self.device.currentData(), [each.device for each in timed_memory(analyses)]
+    def _offer_devices(self, devices: list[DeviceMemory]) -> None:
+        chosen, names = self.device.currentData(), [each.device for each in devices]
         self.device.clear()
         for name in names:
             self.device.addItem(printable(f"Memory of {short_device(name)}"), name)
@@ -116,9 +131,9 @@ class TimelinePage(PageWidget):
         self._show_memory()
 
     def _show_memory(self) -> None:
-        if self.plots and self._analyses:
-            devices = timed_memory(self._analyses)[max(self.device.currentIndex(), 0) :]
-            self.plots.show_memory(self._analyses, next(iter(devices), None))
+        if self.plots and self._shown:
+            devices = timed_memory(*self._shown)[max(self.device.currentIndex(), 0) :]
+            self.plots.show_memory(self._shown[0], next(iter(devices), None))
 
     def zoom(self, factor: float) -> None:
         if self.plots:

@@ -1,0 +1,79 @@
+"""A machine's devices and links as two sheets of figures that can be typed over."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from costviewer.analysis.simulation.machine import Told
+from costviewer.analysis.simulation.prediction import Prediction
+from costviewer.graph.devices import DeviceName
+from costviewer.graph.machine import OF_DEVICES, OF_LINKS, SETTINGS, Ends, MachineFigures, Setting
+
+# With more devices, only the links that are used or were set have a row.
+_MOST_FULLY_LINKED, _MOST_LINKS = 16, 1000
+
+
+class Cell(NamedTuple):
+    text: str
+    tip: str
+    # Whether it was set in this very cell.
+    is_own: bool
+
+
+class SheetRow(NamedTuple):
+    title: str
+    # None stands for all.
+    subject: DeviceName | Ends | None
+    cells: list[Cell]
+    sources: str = ""
+
+
+class MachineSheet(NamedTuple):
+    settings: Mapping[str, Setting]
+    rows: list[SheetRow]
+
+
+def _for_all(title: str, settings: Mapping[str, Setting], given: MachineFigures) -> SheetRow:
+    own, tip = given.everywhere, "For all that have no figure of their own."
+    cells = [
+        Cell(each.write(own[key]) if key in own else "", tip, True)
+        for key, each in settings.items()
+    ]
+    return SheetRow(title, None, cells)
+
+
+def _row(
+    title: str, subject: DeviceName | Ends, told: Mapping[str, Told], own: Mapping[str, object]
+) -> SheetRow:
+    cells = [
+        Cell("" if value is None else SETTINGS[key].write(value), f"From {source}.", key in own)
+        for key, (value, source) in told.items()
+    ]
+    sources = dict.fromkeys(each.source for each in told.values() if each.value is not None)
+    return SheetRow(title, subject, cells, ", ".join(each.removeprefix("the ") for each in sources))
+
+
+def machine_sheets(
+    prediction: Prediction, given: MachineFigures
+) -> tuple[MachineSheet, MachineSheet]:
+    machine, names = prediction.machine, prediction.machine.devices
+    devices = (
+        _row(str(name), name, told, given.devices.get(name, {}))
+        for name, told in zip(names, machine.of_device, strict=True)
+    )
+    pairs = {(link.source, link.target) for link in prediction.links}
+    pairs |= {
+        (machine.place[a], machine.place[b])
+        for a, b in given.links
+        if {a, b} <= machine.place.keys()
+    }
+    if len(names) <= _MOST_FULLY_LINKED:
+        pairs = {(a, b) for a in range(len(names)) for b in range(len(names)) if a != b}
+    links = (
+        _row(f"{names[a]} → {names[b]}", ends, machine.link(a, b), given.links.get(ends, {}))
+        for a, b in sorted(pairs)[:_MOST_LINKS]
+        for ends in [(names[a], names[b])]
+    )
+    return (
+        MachineSheet(OF_DEVICES, [_for_all("All devices", OF_DEVICES, given), *devices]),
+        MachineSheet(OF_LINKS, [_for_all("All links", OF_LINKS, given), *links]),
+    )

@@ -1,0 +1,198 @@
+"""A prediction and a suggested placement, in words and as JSON. The JSON's keys are public."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from costviewer.analysis.placement.search import Search
+from costviewer.analysis.simulation.machine import DEFAULT, Told
+from costviewer.analysis.simulation.prediction import Prediction, micros
+from costviewer.graph.arrays import distinct_pairs
+from costviewer.graph.machine import SETTINGS
+from costviewer.graph.text import quoted
+from costviewer.graph.units import Unit, counted, percent, readable, relative_change
+from costviewer.kinds.together import Together
+
+Data = dict[str, Any]
+Lines = Iterator[tuple[str, str]]
+BRIEF_CAUTION = "For another placement than the measured one, expect an error of 20% or more."
+CAUTION = (
+    "Predictions of another placement than the measured one were off by 20% at the median. Costs "
+    "belong to the device they were measured on, so a move from CPU to GPU is a guess "
+    "without a speed factor."
+)
+
+
+def _time(microseconds: float) -> str:
+    return readable(microseconds, Unit.MICROSECONDS)
+
+
+def predicted_text(now: Prediction, before: Prediction | None) -> str:
+    change = before and f" ({relative_change(before.schedule.step, now.schedule.step)})"
+    return f"{_time(now.step_time)}{change or ''}"
+
+
+def bound_text(prediction: Prediction) -> str:
+    parts = sorted(prediction.bound._asdict().items(), key=lambda part: -part[1])
+    return ", ".join(
+        f"{what} {percent(time / prediction.schedule.step)}" for what, time in parts if time
+    )
+
+
+def _used(prediction: Prediction) -> list[int]:
+    return sorted(
+        {*prediction.usable, *np.flatnonzero(np.bincount(prediction.schedule.placement)).tolist()}
+    )
+
+
+def machine_lines(prediction: Prediction) -> Lines:
+    """Each figure that counts, with where it is from."""
+    machine, found = prediction.machine, dict[str, dict[str, set[Any]]]()
+    figures = [machine.of_device[place] for place in _used(prediction)]
+    for told in (*figures, *(machine.link(*link[:2]) for link in prediction.links)):
+        for key, (value, source) in told.items():
+            if value is not None and (key != "speed" or source != DEFAULT):
+                found.setdefault(key, {}).setdefault(source, set()).add(value)
+    for key, by_source in found.items():
+        write = SETTINGS[key].write
+        parts = (
+            f"{' to '.join(dict.fromkeys((write(min(values)), write(max(values)))))}, from {source}"
+            for source, values in by_source.items()
+        )
+        yield "Lanes shared as" if key == "shared_lanes" else SETTINGS[key].title, "; ".join(parts)
+
+
+def notes(prediction: Prediction) -> list[str]:
+    graph, machine = prediction.work.graph, prediction.machine
+    found = [
+        f"{machine.devices[at]} would need {readable(prediction.memory[at].peak, Unit.BYTES)}, and "
+        f"has {readable(machine.each('memory')[at], Unit.BYTES)}."
+        for at in prediction.overfull
+    ]
+    if graph.may_count_one_turn and len(prediction.work) < len(prediction.work.nodes):
+        found.append("The file has only one turn of each loop, so the prediction is too short.")
+    wires = np.unique(prediction.schedule.wire)
+    is_unknown = (prediction.work.port[wires] >= 0) & (
+        graph.edge_bytes[prediction.work.edge[wires]] < 0
+    )
+    if unknown := int(is_unknown.sum()):
+        found.append(
+            f"The size is unknown for {counted(unknown, 'copied tensor')}, which count as 0 bytes."
+        )
+    if not prediction.memory and any(machine.each("memory")):
+        found.append("The file gives no sizes, so memory is not checked.")
+    return [*found, CAUTION]
+
+
+def parted(prediction: Prediction, together: Together) -> list[str]:
+    """A sentence, if nodes that must stay together do not."""
+    work = prediction.work
+    leaders, *_ = distinct_pairs(
+        together.leader[work.nodes], prediction.schedule.placement[work.task_of[work.nodes]]
+    )
+    split = np.unique(leaders[1:][leaders[1:] == leaders[:-1]]).tolist()
+    return [
+        f"It splits {counted(len(split), 'group')} that TensorFlow keeps together, such as that of "
+        f"{quoted(work.graph.names[node])}."
+        for node in split[:1]
+    ]
+
+
+def _figures(told: Mapping[str, Told]) -> Data:
+    """Times in microseconds."""
+    values = {k: v / 1000 if k in ("overhead", "latency") else v for k, (v, _) in told.items()}
+    return {**values, "sources": {key: each.source for key, each in told.items()}}
+
+
+def data(prediction: Prediction) -> Data:
+    machine, plan, graph = prediction.machine, prediction.schedule, prediction.work.graph
+    counts = np.bincount(
+        plan.placement[prediction.work.task_of[prediction.work.nodes]],
+        minlength=len(machine.devices),
+    )
+    return {
+        "step_time": prediction.step_time,
+        "lower_bound": prediction.lower_bound,
+        "measured_step_time": graph.step_time,
+        "bound": {what: micros(time) for what, time in prediction.bound._asdict().items()},
+        "bound_nodes": [graph.names[node] for node in prediction.chain_nodes.tolist()],
+        "devices": [
+            {
+                "name": str(machine.devices[place]),
+                "nodes": int(counts[place]),
+                "busy": micros(prediction.busy[place]),
+                "busy_share": prediction.busy_share(place),
+                "peak_memory": each.peak
+                if (each := prediction.memory.get(place))
+                else (0 if prediction.memory else None),
+                **_figures(machine.of_device[place]),
+            }
+            for place in _used(prediction)
+        ],
+        "links": [
+            {
+                "source": str(machine.devices[link.source]),
+                "target": str(machine.devices[link.target]),
+                "transfers": link.transfers,
+                "bytes": link.size,
+                "busy": micros(link.busy),
+                "busy_share": link.busy / (plan.step or 1),
+                **_figures(machine.link(link.source, link.target)),
+            }
+            for link in prediction.links
+        ],
+        "notes": notes(prediction),
+    }
+
+
+def headline_lines(prediction: Prediction) -> Lines:
+    yield "Predicted step", _time(prediction.step_time)
+    if measured := prediction.work.graph.step_time:
+        yield "Measured step", _time(measured)
+    yield "Lower bound", _time(prediction.lower_bound)
+    yield "Bound by", bound_text(prediction)
+
+
+def moved(before: Prediction, after: Prediction) -> int:
+    differs = before.schedule.placement != after.schedule.placement
+    return int(differs[after.work.task_of[after.work.nodes]].sum())
+
+
+def suggestion_notes(search: Search, after: Prediction) -> list[str]:
+    before, freedom, found = search.present, search.freedom, list[str]()
+    if not search.is_finished:
+        found.append("The search was cut short. This is the best so far.")
+    if after.schedule.step > before.schedule.step:
+        found.append(
+            "It is slower than the present placement, which uses other devices, more memory than "
+            "there is, or parts what must stay together."
+        )
+    if (
+        len(freedom.targets) > 1
+        and len(np.unique(after.schedule.placement[freedom.fixed < 0])) == 1
+    ):
+        found.append("One device was best: sharing the work gained less than it cost.")
+    if outside := int(np.isin(freedom.fixed, [-1, *freedom.targets], invert=True).sum()):
+        found.append(
+            f"{counted(outside, 'node')} stayed on other devices: pinned ones, the caller's "
+            "variables, and what must stay with those."
+        )
+    return found + notes(after)
+
+
+def suggestion_lines(search: Search, after: Prediction) -> Lines:
+    yield "Before", _time(search.present.step_time)
+    yield "After", predicted_text(after, search.present)
+    yield "Lower bound", _time(after.lower_bound)
+    yield "Bound by", bound_text(after)
+    yield "Moved", counted(moved(search.present, after), "node")
+
+
+def suggestion_data(search: Search, after: Prediction) -> Data:
+    return data(after) | {
+        "step_time_before": search.present.step_time,
+        "moved": moved(search.present, after),
+        "finished": search.is_finished,
+        "notes": suggestion_notes(search, after),
+    }

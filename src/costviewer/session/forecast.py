@@ -1,0 +1,129 @@
+"""The predicted step of the graph that is shown, and which steps the timeline shows."""
+
+from functools import partial
+from typing import NamedTuple
+
+from costviewer.analysis.matching import counterparts
+from costviewer.analysis.simulation.as_trace import as_trace
+from costviewer.analysis.simulation.prediction import Prediction, predict
+from costviewer.analysis.tracks import Track, Tracks
+from costviewer.errors import Error
+from costviewer.graph.devices import Topology
+from costviewer.graph.machine import MachineFigures
+from costviewer.graph.model import Graph
+from costviewer.progress import Progress
+from costviewer.session.events import Aspect, Background, Event
+from costviewer.session.results import BackgroundResults
+from costviewer.session.shown_graph import ShownGraph
+
+STEPS_SHOWN = {
+    "measured": "Measured",
+    "predicted": "Predicted",
+    "against_measured": "Predicted against measured",
+    "against_saved": "Predicted against saved",
+}
+
+
+class Setup(NamedTuple):
+    graph: Graph
+    topology: Topology | None
+
+
+class Predicted(NamedTuple):
+    now: Prediction
+    # Of the saved file or the baseline, on the same machine, if that differs.
+    before: Prediction | None
+    tracks: dict[str, Tracks]
+
+
+def _predicted(
+    now: Setup, before: Setup | None, machine: MachineFigures, word: str, progress: Progress
+) -> Predicted:
+    """With nothing left for the interface thread to work out."""
+    prediction, old = predict(*now, [machine]), None
+    progress("Predicting", 0.3)
+    _ = prediction.lower_bound, prediction.bound, prediction.links, prediction.chain_nodes
+    _ = prediction.busy, prediction.memory
+    tracks = {"predicted": (own := Tracks.predicted(prediction))}
+    if measured := Tracks.measured(now.graph):
+        tracks["against_measured"] = own.above(*measured.each)
+    progress("Predicting", 0.6)
+    try:
+        old = before and predict(*before, [machine])
+    except Error:
+        old = None
+    if old:
+        places = counterparts(now.graph.names, old.work.graph.names)
+        tracks["against_saved"] = own.above(Track(word, as_trace(old).taken(places)))
+    for each in tracks.values():
+        progress("Predicting", 0.9)
+        _ = each.timeline, each.node
+    return Predicted(prediction, old or None, tracks)
+
+
+class Forecast:
+    def __init__(
+        self,
+        shown: ShownGraph,
+        results: BackgroundResults,
+        background: Background,
+        changed: Event[Aspect],
+    ) -> None:
+        self._shown, self._background, self._changed = shown, background, changed
+        self._last: Predicted | None = None
+        self._measured: tuple[Graph, Tracks | None] | None = None
+        self._choice = ""
+        # Why there is no prediction. Empty while one is on its way.
+        self.reason = ""
+        results.analysed.connect(self._start)
+
+    @property
+    def predicted(self) -> Predicted | None:
+        """After a value's edit the old one serves until the new one comes."""
+        last = self._last
+        return last if last and last.now.work.graph.structure is self._shown.own.structure else None
+
+    def cancel(self) -> None:
+        self._background.cancel(self)
+
+    def _start(self, reference: Graph | None) -> None:
+        file, graph = self._shown.file, self._shown.own
+        before = Setup(reference, file.topology) if reference else None
+        if (devices := file.devices) and devices.modified and not self._shown.baseline:
+            before = Setup(reference or graph, devices.saved_topology)
+
+        def show(result: Predicted | None, reason: str = "") -> None:
+            self._last, self.reason = result, reason
+            self._changed.emit(Aspect.RESULTS)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, Error):
+                raise error
+            show(None, str(error))
+
+        word = "older" if self._shown.baseline else "saved"
+        work = partial(_predicted, Setup(graph, file.topology), before, file.machine, word)
+        self._background.start(self, work, show, failed)
+
+    @property
+    def choices(self) -> dict[str, Tracks]:
+        graph = self._shown.graph
+        if not self._measured or self._measured[0] is not graph:
+            self._measured = graph, Tracks.measured(graph)
+        measured = {"measured": tracks} if (tracks := self._measured[1]) else {}
+        return measured | (self.predicted.tracks if self.predicted else {})
+
+    @property
+    def choice(self) -> str:
+        """Unless one was chosen: what shows an edit's effect, or else what was measured."""
+        is_edited = self.predicted and self.predicted.before and not self._shown.baseline
+        wanted = self._choice, "against_saved" * bool(is_edited), "measured", "predicted"
+        return next((key for key in wanted if key in self.choices), "")
+
+    @property
+    def tracks(self) -> Tracks | None:
+        return self.choices.get(self.choice)
+
+    def choose(self, key: str) -> None:
+        self._choice = key
+        self._changed.emit(Aspect.RESULTS)

@@ -1,0 +1,161 @@
+import json
+
+import pytest
+from support import cost_graph, document, run_python, sample
+
+import costviewer
+from costviewer import Error
+from costviewer.graph.devices import short_device
+from costviewer.schema.tensor_pb2 import DT_RESOURCE
+
+TWO = "GPU:0,GPU:1"
+FAST = {"overhead": 0, "bandwidth": "100GB/s", "latency": "1us"}
+FORK = "in 0", "a 100 in", "b 100 in", "out 0 a b"
+
+
+def devices(doc):
+    return {name: short_device(facts["device"]) for name, facts in doc.to_networkx().nodes.items()}
+
+
+def test_branches_are_spread_as_one_undo_step_that_changes_only_devices():
+    doc = document(cost_graph(*FORK))
+    found = doc.place(TWO, **FAST)
+    assert (found["step_time_before"], found["step_time"], found["lower_bound"]) == (200, 101, 100)
+    assert {each["what"] for each in doc.diff()["changed"]} == {"device"}
+    assert doc.simulate(**FAST)["step_time"] == 101
+    doc.undo()
+    assert doc.message == cost_graph(*FORK)
+
+
+def test_over_slow_links_one_device_is_the_answer():
+    found = document(cost_graph(*FORK)).place(TWO, overhead=0, latency="1ms")
+    assert found["step_time"] == 200 and found["notes"][0].startswith("One device was best")
+
+
+def test_a_placement_that_cannot_be_bettered_stays():
+    doc = document(cost_graph(*FORK))
+    doc.place(TWO, **FAST)
+    assert doc.place(TWO, **FAST)["moved"] == 0
+
+
+def test_a_variables_readers_and_a_loop_stay_together():
+    tied = cost_graph(*FORK)
+    tied.node[0].output_info[0].dtype = DT_RESOURCE
+    looped = cost_graph("in 0 out", *FORK[1:])
+    assert [document(each).place(TWO, **FAST)["step_time"] for each in (tied, looped)] == [200, 200]
+
+
+def test_pinned_fed_and_fetched_nodes_stay():
+    doc = document(
+        cost_graph("_arg_x_0_0 0", "s/a 100 _arg_x_0_0", "b 100 _arg_x_0_0", "_retval_b_0_0 0 b")
+    )
+    doc.place(["CPU:0", "GPU:0"], pin="s", **FAST)
+    assert [name for name, device in devices(doc).items() if device != "CPU:0"] == ["b"]
+    with pytest.raises(Error, match="no node or scope named “t”"):
+        doc.place(TWO, pin=["t"])
+
+
+def weighty(*sizes):
+    message = cost_graph(*(f"n{n} 10" + f" n{n - 1}" * bool(n) for n in range(len(sizes))))
+    for node, size in zip(message.node, sizes, strict=True):
+        node.persistent_memory_size = size
+    return document(message)
+
+
+def test_memory_forces_a_chain_apart_with_one_cut():
+    found = weighty(*[10_000] * 8).place(TWO, memory=41_000, **FAST)
+    assert found["step_time"] == 81 and all(
+        each["peak_memory"] <= 41_000 for each in found["devices"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "reason"),
+    [
+        ((10, 30_000), "“n1” needs 29.5 KiB"),
+        ((15_000,) * 3, "variables and constants take 43.9 KiB"),
+        ((12_000,) * 3, "no placement was found that fits: at best GPU:. needs"),
+    ],
+)
+def test_if_nothing_fits_it_says_what_does_not(sizes, reason):
+    doc = weighty(*sizes)
+    with pytest.raises(Error, match=reason):
+        doc.place(TWO, memory=20_000)
+    assert not doc.modified
+
+
+def test_a_real_model_is_made_to_fit_in_less_than_it_takes_on_one_device():
+    doc = costviewer.open(sample("resnet50_train.cost.pb"))
+    limit = int(doc.simulate()["devices"][0]["peak_memory"] * 0.4)
+    found = doc.place("GPU:0,GPU:1,GPU:2,GPU:3", memory=limit, speed=50, **FAST)
+    assert max(each["peak_memory"] for each in found["devices"]) <= limit
+    assert found["step_time"] < found["step_time_before"]
+
+
+def test_a_partitioned_run_gives_the_same_answer_twice_and_the_best_so_far_when_cut_short():
+    docs = [costviewer.open(sample("cnn_4cpu_train.runmeta.pb")) for _ in range(3)]
+    first, second = (doc.place(TWO, **FAST) for doc in docs[:2])
+    assert first == second and docs[0].message == docs[1].message
+    assert set(devices(docs[0]).values()) == {"GPU:0", "GPU:1"}
+    assert docs[0].simulate(**FAST)["step_time"] == first["step_time"]
+    hasty = docs[2].place(TWO, seconds=0, **FAST)
+    assert not hasty["finished"] and hasty["step_time"] > first["step_time"]
+
+
+@pytest.mark.parametrize(
+    ("name", "costs"),
+    [("small_step.ofg.pb", "small_step.cost.pb"), ("mlp_train.graph.pb", "mlp_train.cost.pb")],
+)
+def test_a_graph_with_attached_costs_keeps_its_placement_when_reopened(tmp_path, name, costs):
+    doc = costviewer.open(sample(name), costs=sample(costs))
+    found = doc.place("CPU:0,CPU:1", **FAST)
+    doc.save(tmp_path / "placed.pb")
+    again = costviewer.open(tmp_path / "placed.pb", costs=sample(costs))
+    assert again.simulate(**FAST)["step_time"] == found["step_time"] < found["step_time_before"]
+    assert again.check() == {"problems": []}
+
+
+def command(*arguments):
+    flags = [f"--{flag}={value}" for flag, value in FAST.items()]
+    return run_python("-m", "costviewer", *arguments, *flags, "--format", "json")
+
+
+def test_the_commands_write_a_copy_a_map_that_scores_the_same_and_a_trace(tmp_path):
+    source, out, mapped = sample("cnn_4gpu.cost.pb"), tmp_path / "out.pb", tmp_path / "map.csv"
+    found = json.loads(command("place", source, "-o", out, "--to", TWO, "--map", mapped).stdout)
+    scored = command(
+        "simulate", source, "--placement", mapped, "-o", trace := tmp_path / "a.trace.json"
+    )
+    steps = [json.loads(each.stdout)["step_time"] for each in (scored, command("simulate", out))]
+    assert steps == [found["step_time"]] * 2
+    events = [each for each in json.loads(trace.read_bytes())["traceEvents"] if each["ph"] == "X"]
+    assert round(max(each["ts"] + each["dur"] for each in events)) == found["step_time"]
+    assert "would replace the input" in command("place", out, "-o", out, "--to", TWO).stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"name,device\n'=b,/device:GPU:1\n",
+        "\ufeffMine\r\n\r\nDevice;Name;cost\r\ngpu:1; =b;1\r\n;a;\r\n".encode(),
+        "name\tdevice\n=b\tGPU:1\n".encode("utf-16"),
+    ],
+)
+def test_a_map_is_read_as_spreadsheets_save_it(tmp_path, content):
+    (path := tmp_path / "map.csv").write_bytes(content)
+    assert document(cost_graph("a 9", "=b 9")).simulate(placement=path, **FAST)["step_time"] == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("name,device\nc,GPU:0", "no node named “c”"),
+        ("name,device\na,1", "line 2: “1” is not a device"),
+        ("name,device\na,GPU:0\na,GPU:1", "line 3: “a” is on GPU:0 already"),
+        ("a,GPU:0", "columns name and device"),
+    ],
+)
+def test_a_wrong_map_is_refused_with_its_cause(tmp_path, text, reason):
+    (path := tmp_path / "map.csv").write_text(text)
+    with pytest.raises(Error, match=reason):
+        document(cost_graph("a 9")).simulate(placement=path)

@@ -1,0 +1,83 @@
+from PySide6.QtCore import QTimer
+from support import cost_graph
+
+from costviewer import Document
+from costviewer.document.recovery.recording import Recorder, tab_state
+from costviewer.document.recovery.restoring import RecoveryFile
+from costviewer.files import machine_files
+
+FORK = cost_graph("in 1", "a 9000 in", "b 9000 in", "out 1 a b")
+
+
+def suggest(app, devices):
+    """The second form is answered once the first has gone."""
+    app.fill_next_form(
+        devices,
+        then=lambda form: form.finished.connect(lambda: QTimer.singleShot(0, app.fill_next_form)),
+    )
+    app.run("place")
+
+
+def test_a_suggestion_is_one_step_and_shows_in_the_status_bar_and_on_the_timeline(app):
+    app.open(FORK)
+    assert "step predicted 18 ms" in app.status
+    suggest(app, "GPU:0, GPU:1")
+    assert "predicted 9.22 ms (−49%)" in app.status
+    assert len(app.canvas.picture.devices.legend) == 2 and app.canvas.picture.heat
+    app.press("Alt+5")
+    titles = [row.title for row in app.page("timeline").plots.bars.picture.timeline.rows]
+    assert {"predicted: GPU:0", "predicted: GPU:1", "saved: CPU:0"} <= set(titles)
+    app.press("Ctrl+Z")
+    assert not app.tab.modified and "step predicted 18 ms" in app.status
+
+
+def test_the_prediction_stands_beside_the_measured_step_and_follows_an_edit(app):
+    app.open("gpu_copies_streams.run.pbtxt")
+    assert app.status.startswith("step time 32 ms  ·  predicted 32 ms")
+    with Document(app.tab.file).edit() as b:
+        b.node("first").set("compute_cost", 1000)
+    app.settle()
+    assert app.status.startswith("step time 32 ms  ·  predicted 24 ms (−25%)")
+
+
+def test_the_machine_is_typed_over_saved_opened_and_recovered(app):
+    app.open(FORK)
+    app.run("edit_machine")
+    editor = app.page("devices").machine
+    editor.devices.item(1, 0).setText("many")
+    assert "many" in editor.message.text()
+    assert editor.devices.item(1, 0).text() == "1"
+    editor.devices.item(1, 0).setText("2")
+    app.settle()
+    assert "predicted 9.02 ms" in app.status
+    app.answers += [path := app.folder / "machine.json", path]
+    app.run("save_machine")
+    app.run("reset_machine")
+    assert "predicted 18 ms" in app.status
+    app.run("open_machine")
+    assert "predicted 9.02 ms" in app.status and "machine.json" in editor.devices.item(1, 5).text()
+    recorder = Recorder(app.folder / "kept/a.recovery")
+    recorder.write([tab_state(app.tab.file)], recorder.next_ticket(), False)
+    [back] = RecoveryFile(recorder.path).restore().tabs
+    assert back.machine.devices == machine_files.read(path).devices
+
+
+def test_an_exported_map_is_applied_again(app):
+    app.open(FORK)
+    suggest(app, "GPU:0, GPU:1")
+    app.answers += [app.folder / "map.csv"] * 2
+    app.run("export")
+    app.press("Ctrl+Z")
+    app.run("apply_placement")
+    assert "predicted 9.22 ms" in app.status
+
+
+def test_an_edit_of_a_link_changes_the_prediction(app):
+    app.open("gpu_copies_streams.run.pbtxt", devices="edge_matrix.log")
+    app.run("edit_machine")
+    app.page("devices").machine.in_gbps.click()
+    with Document(app.tab.file.devices).edit() as b:
+        b.link("GPU:0", "GPU:1", strength=2)
+    app.settle()
+    now, before, _ = app.tab.forecast.predicted
+    assert (before.step_time, now.step_time) == (30_440 + 512_000, 30_440 + 256_000)
