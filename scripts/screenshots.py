@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtTest import QTest
 
+from costviewer import Document
 from costviewer.document.edit import Nodes
 from costviewer.gui.examples import EXAMPLES
 from costviewer.gui.fileio import autosave
@@ -84,6 +85,10 @@ def main() -> None:
     nodes = tab.selection.nodes.tolist()
     tab.edit("Scale", lambda editors: Nodes(editors(None), nodes).scale("compute_cost", 0.5))
     camera.take("what_if")
+    tab = camera.open("placement")
+    Document(tab.file).place("GPU:0,GPU:1,GPU:2,GPU:3")
+    camera.run("timeline", "prediction")
+    camera.take("placement")
     camera.open("compare")
     camera.take("compare")
     camera.window.close()

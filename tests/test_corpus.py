@@ -1,6 +1,7 @@
 """Real files that are too large, or not ours, to keep here. COSTVIEWER_CORPUS is their folder."""
 
 import json
+from contextlib import suppress
 from functools import cache
 
 import pytest
@@ -84,3 +85,23 @@ def test_the_manual_gives_the_error_of_the_memory_estimate(run):
         figures = f"{measured:,} | {estimated:,} | {estimated / measured - 1:+.0%}"
         rows.append(f"| `{run}` | {device.device[-5:]} | {figures} |")
     assert [row for row in rows if row not in page] == []
+
+
+def test_the_manual_gives_the_error_of_every_prediction():
+    page, rows = (ROOT / "docs/placement.md").read_text(encoding="utf-8"), []
+    patterns = (
+        "samples/run/*.runmeta.pb",
+        "public/run/*meta*",
+        "profiles/samples/*",
+        "profiles/public/k*",
+    )
+    for path in (path for pattern in patterns for path in sorted(CORPUS.glob(pattern))):
+        with suppress(costviewer.Error):
+            found = costviewer.open(path).simulate()
+            measured, predicted = found["measured_step_time"], found["step_time"]
+            name = path.name.removesuffix(".runmeta.pb")
+            rows.append(
+                f"| `{name}` | {measured:,} | {predicted:,} | {predicted / measured - 1:+.0%} |"
+            )
+    assert len(rows) > 10
+    assert "\n".join(rows) in page, "\n".join(rows)

@@ -22,7 +22,7 @@ def test_a_suggestion_is_one_step_and_shows_in_the_status_bar_and_on_the_timelin
     app.open(FORK)
     assert "step predicted 18 ms" in app.status
     suggest(app, "GPU:0, GPU:1")
-    assert "predicted 9.22 ms (−49%)" in app.status
+    assert "predicted 9.23 ms (−49%)" in app.status
     assert len(app.canvas.picture.devices.legend) == 2 and app.canvas.picture.heat
     app.press("Alt+5")
     titles = [row.title for row in app.page("timeline").plots.bars.picture.timeline.rows]
@@ -69,7 +69,7 @@ def test_an_exported_map_is_applied_again(app):
     app.run("export")
     app.press("Ctrl+Z")
     app.run("apply_placement")
-    assert "predicted 9.22 ms" in app.status
+    assert "predicted 9.23 ms" in app.status
 
 
 def test_an_edit_of_a_link_changes_the_prediction(app):

@@ -26,6 +26,8 @@ def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = Fal
     if saved is None or (key in _MEASURED and saved[key] in (value, None)):
         return readable(value, unit)
     before = saved[key] or 0
+    if brief and before == value:
+        return readable(value, unit)
     amount = "" if brief or before == value else f"{signed(value - before, unit)}, "
     return f"{readable(value, unit)} ({amount}{relative_change(before, value)})"
 
@@ -142,6 +144,12 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
         if len(now.usable) > 1:
             yield "Lower bound", readable(now.lower_bound, TIME.unit)
         yield "Bound by", predictions.bound_text(now)
+        if len(now.memory) > 1:
+            fullest = max(now.memory.values(), key=lambda each: each.peak)
+            yield (
+                "Peak memory",
+                f"{readable(fullest.peak, Unit.BYTES)} on {fullest.device}, with copies",
+            )
         yield from predictions.machine_lines(now)
         yield from (("Note", sentence) for sentence in predictions.notes(now))
 

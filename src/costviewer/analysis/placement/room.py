@@ -73,7 +73,7 @@ class Room:
     def shares(self, total: float, fills: Sequence[float]) -> Iterator[list[float]]:
         """Ways to fill the devices: to parts of their limits, and then evenly."""
         even = total / sum(self.limits[device] for device in self._freedom.targets)
-        for fill in (*(each for each in fills if each > even), *[even * 1.02] * (even > 0)):
+        for fill in (*(each for each in fills if each > even), *[even * 1.02] * bool(even)):
             yield [limit * fill for limit in self.limits]
 
     def _fullest(self, memory: Memories) -> int:

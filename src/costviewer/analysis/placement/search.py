@@ -77,8 +77,7 @@ class Search:
         return Candidate(self.room.excess(memory), schedule, memory)
 
     def _keep(self, candidate: Candidate, progress: Progress, effort: int = 1) -> Candidate:
-        if candidate.rank < self.best.rank:
-            self.best = candidate
+        self.best = min(self.best, candidate, key=lambda each: (each.rank, each.schedule.transfers))
         self._tried += effort
         progress("Trying placements", min(self._tried / self._trials, 1))
         return candidate
