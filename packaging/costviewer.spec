@@ -3,6 +3,8 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
+from costviewer.measure.process import PORTABLE
+
 packaging = Path(SPECPATH)
 analysis = Analysis(
     [str(packaging / "launch.py")],
@@ -10,6 +12,8 @@ analysis = Analysis(
     hiddenimports=collect_submodules("costviewer"),
     datas=[
         *collect_data_files("costviewer", excludes=["**/*.pyi"]),
+        # `capture` hands these to another Python, as source.
+        *collect_data_files("costviewer", True, includes=[f"{name}.py" for name in PORTABLE]),
         (str(packaging.parent / "LICENSE"), "."),
     ],
     excludes=["keras", "tensorflow", "tkinter"],

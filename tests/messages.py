@@ -3,6 +3,7 @@
 import math
 
 from costviewer.builder.fields import is_map, item_field, key_field
+from costviewer.schema import is_repeated
 
 FLOAT_MAX = 3.4028234663852886e38
 _SPECIAL = [0.0, -0.0, 0.1, math.inf, -math.inf, math.nan]
@@ -33,15 +34,15 @@ def filled(message, chance, depth=6):
         item, held = item_field(field), getattr(message, field.name)
         if chance.random() < 0.45 or (item.message_type and not depth):
             continue
-        for _ in range(chance.randint(1, 2) if field.is_repeated else 1):
+        for _ in range(chance.randint(1, 2) if is_repeated(field) else 1):
             key = scalar(key_field(field), chance) if is_map(field) else None
             if item.message_type:
-                inner = held[key] if is_map(field) else held.add() if field.is_repeated else held
+                inner = held[key] if is_map(field) else held.add() if is_repeated(field) else held
                 inner.SetInParent()
                 filled(inner, chance, depth - 1)
             elif is_map(field):
                 held[key] = scalar(item, chance)
-            elif field.is_repeated:
+            elif is_repeated(field):
                 held.append(scalar(field, chance))
             else:
                 setattr(message, field.name, scalar(field, chance))

@@ -1,5 +1,6 @@
 """The Python interface. Everything public here is kept in later releases."""
 
+import html
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,7 @@ from costviewer.document.opening import open_path
 from costviewer.document.states import current_state, saved_state
 from costviewer.errors import Error
 from costviewer.export import exchange
-from costviewer.export.files import Export
+from costviewer.export.files import Export, in_a_notebook
 from costviewer.graph.arrays import ints
 from costviewer.graph.text import quoted
 from costviewer.kinds.table import kind_named
@@ -176,13 +177,28 @@ class Document:
         view: str | None = None,
         metric: str | None = None,
         share: float = 0.8,
+        footer: bool = True,
+        stubs: bool = True,
     ) -> None:
         """What `costviewer export` writes. The ending of `path` chooses the format."""
         view = None if view is None else arguments.text("view", view)
-        job = Export(arguments.path("path", path), view, _metric(metric), share)
-        # On the display if there is one, so that `show` can still open a window afterwards.
-        for sentence in job.write(self._file, os.environ.get("QT_QPA_PLATFORM") or "xcb;offscreen"):
+        job = Export(
+            arguments.path("path", path), view, _metric(metric), share, bool(footer), bool(stubs)
+        )
+        for sentence in job.write(self._file, _platforms()):
             warnings.warn(sentence, stacklevel=2)
+
+    def _repr_html_(self) -> str:
+        """In a notebook: its picture and its top layers."""
+        try:
+            return in_a_notebook(self._file, _platforms())
+        except Error as error:
+            return f"<pre>{html.escape(f'{self!r}: {error}')}</pre>"
+
+
+def _platforms() -> str:
+    """On the display if there is one, so that `show` can still open a window afterwards."""
+    return os.environ.get("QT_QPA_PLATFORM") or "xcb;offscreen"
 
 
 def _metric(metric: Any) -> str | None:

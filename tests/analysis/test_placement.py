@@ -89,7 +89,7 @@ def test_a_real_model_is_made_to_fit_in_less_than_it_takes_on_one_device():
     limit = int(doc.simulate()["devices"][0]["peak_memory"] * 0.4)
     found = doc.place("GPU:0,GPU:1,GPU:2,GPU:3", memory=limit, speed=50, **FAST)
     assert max(each["peak_memory"] for each in found["devices"]) <= limit
-    assert found["step_time"] < found["step_time_before"]
+    assert found["step_time"] < 1.5 * found["lower_bound"]
 
 
 def test_a_partitioned_run_gives_the_same_answer_twice_and_the_best_so_far_when_cut_short():

@@ -3,11 +3,13 @@
 import json
 import random
 
+import numpy as np
 import pytest
-from support import cost_graph, document, sample
+from support import cost_graph, document, opened, sample
 
 import costviewer
 from costviewer import Error
+from costviewer.analysis.simulation.prediction import predict
 
 # A tensor of `cost_graph` has 100 bytes, and so holds such a link for 10 µs.
 PLAIN = {"overhead": 0, "bandwidth": "10MB/s", "latency": "3us"}
@@ -219,3 +221,22 @@ def test_it_agrees_with_the_plain_version(seed):
         <= found["step_time"]
         == pytest.approx(sum(found["bound"].values()), abs=1)
     )
+
+
+def test_predicted_memory_falls_when_an_operation_ends():
+    message = on("001", "a 5", "c 1 b", "b 900 a")
+    message.node[0].temporary_memory_size = 5000
+    memory = predict(opened(message).graph()).memory[0]
+    assert memory.total[np.searchsorted(memory.times, 100) - 1] < 5000 < memory.peak
+
+
+def test_the_speed_flag_leaves_the_cpus_as_measured():
+    assert step(cost_graph("a 100"), speed=50) == 100
+
+
+def test_a_mistake_in_a_machine_file_is_named(tmp_path):
+    (path := tmp_path / "twice.json").write_text('{"devices": {"GPU:0": {}, "GPU:0": {}}}')
+    with pytest.raises(Error, match="“GPU:0” is given twice"):
+        step(cost_graph("a 1"), machine=path)
+    with pytest.raises(Error, match="GPU:1: speed: it must be"):
+        step(cost_graph("a 1"), machine=machine_file(tmp_path, devices={"GPU:1": {"speed": 0}}))

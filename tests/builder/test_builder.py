@@ -9,6 +9,7 @@ from costviewer.builder.changes import Transaction, apply_all
 from costviewer.builder.fields import default_item, is_map, item_field, key_field, new_message
 from costviewer.builder.history import History
 from costviewer.kinds.table import KINDS
+from costviewer.schema import is_repeated
 from costviewer.schema.graph_pb2 import NodeDef, OptimizedFunctionGraph
 
 UNKNOWN_FIELD = b"\xf8\x07\x2a"
@@ -140,7 +141,7 @@ def test_every_field_of_every_kind_can_be_written_and_cleared(building):
             if is_map(field):
                 builder.put(field.name, default_item(key_field(field)), value)
             else:
-                (builder.add if field.is_repeated else builder.set)(field.name, value)
+                (builder.add if is_repeated(field) else builder.set)(field.name, value)
             assert builder.has(field.name), field.full_name
             assert not wire(builder.clear(field.name).build()), field.full_name
             if (inner := item_field(field).message_type) and inner not in seen:

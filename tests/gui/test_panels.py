@@ -232,6 +232,7 @@ def test_no_two_commands_share_a_shortcut_and_none_runs_without_its_file(app):
     assert enabled == {f"new_{kind}" for kind in KINDS} | {
         "open_pasted",
         "open_folder",
+        "measure",
         "open",
         "paste",
         "quit",

@@ -33,11 +33,11 @@ def test_a_suggestion_is_one_step_and_shows_in_the_status_bar_and_on_the_timelin
 
 def test_the_prediction_stands_beside_the_measured_step_and_follows_an_edit(app):
     app.open("gpu_copies_streams.run.pbtxt")
-    assert app.status.startswith("step time 32 ms  ·  predicted 32 ms")
+    assert app.status.startswith("step time 32 ms · predicted 32 ms")
     with Document(app.tab.file).edit() as b:
         b.node("first").set("compute_cost", 1000)
     app.settle()
-    assert app.status.startswith("step time 32 ms  ·  predicted 24 ms (−25%)")
+    assert app.status.startswith("step time 32 ms · predicted 24 ms (−25%)")
 
 
 def test_the_machine_is_typed_over_saved_opened_and_recovered(app):

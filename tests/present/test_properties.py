@@ -12,7 +12,7 @@ from costviewer.files.reading import Loaded
 from costviewer.kinds.table import KINDS
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.nodes import factor_of
-from costviewer.schema import meanings
+from costviewer.schema import is_repeated, meanings
 from costviewer.schema.graph_pb2 import GraphDef
 
 
@@ -53,12 +53,12 @@ def edit_each_field(file, path, edited):
         assert row.tip
         if is_map(field):
             run(file, verb(row, "Add Entry…"), text_and_value(key_field(field))[0])
-        elif field.is_repeated and row.verbs[0].title == "Add…":
+        elif is_repeated(field) and row.verbs[0].title == "Add…":
             run(file, row.verbs[0].run, field.name)
-        elif field.is_repeated:
+        elif is_repeated(field):
             run(file, verb(row, "Add Entry"))
-        assert not field.is_repeated or rows.field(path, field).children, field.full_name
-        row = rows.field(path, field).children()[-1] if field.is_repeated else row
+        assert not is_repeated(field) or rows.field(path, field).children, field.full_name
+        row = rows.field(path, field).children()[-1] if is_repeated(field) else row
         if item_field(field).message_type:
             edit_each_field(file, row.path, edited)
         else:

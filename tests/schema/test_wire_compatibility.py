@@ -2,7 +2,7 @@ import pytest
 from support import tensorflow_pool
 
 from costviewer.kinds.table import KINDS
-from costviewer.schema import hlo_pb2, meanings, profile_pb2
+from costviewer.schema import hlo_pb2, is_repeated, meanings, profile_pb2
 
 
 def _reachable():
@@ -28,7 +28,7 @@ def _facts(field):
         "number": field.number,
         "json_name": field.json_name,
         "type": field.type,
-        "repeated": field.is_repeated,
+        "repeated": is_repeated(field),
         "packed": field.is_packed,
         "presence": field.has_presence,
         "deprecated": field.GetOptions().deprecated,
@@ -60,5 +60,5 @@ def test_the_fields_that_are_read_of_a_profile_are_xlas(module, package):
         for field in ours.fields:
             other = theirs.fields_by_name[field.name]
             kind = other.TYPE_INT32 if other.enum_type else other.type
-            assert (field.number, field.is_repeated) == (other.number, other.is_repeated)
+            assert (field.number, is_repeated(field)) == (other.number, is_repeated(other))
             assert field.type == kind, field.full_name

@@ -40,7 +40,16 @@ class Twice(layers.Layer):
     def call(self, x):
         return 2 * x
 
-keras.Sequential([keras.Input((4,)), Twice()]).save("custom.keras")
+keras.Sequential([keras.Input((4,)), Twice(name="twice"), layers.Dense(2)]).save("custom.keras")
+open("my_layers.py", "w").write(
+    "import keras\\nclass Twice(keras.layers.Layer):\\n    def call(self, x): return 2 * x\\n"
+)
+
+x = keras.Input((6,), name="x")
+heads = layers.Dense(5, name="kind")(x), layers.Dense(1, name="size")(x)
+two = keras.Model(x, heads, name="two")
+two.compile("sgd", {"kind": "sparse_categorical_crossentropy", "size": "mae"}, jit_compile=True)
+two.save("two.keras")
 keras.applications.MobileNetV2((96, 96, 3), 0.35, weights=None).save("mobilenet.keras")
 """
 

@@ -102,3 +102,46 @@ def test_a_bad_model_gives_one_short_line(models, tmp_path, name, content, cause
     assert cause in line
     assert len(line.replace(str(model), "")) < 350
     assert not (tmp_path / "run.pb").exists()
+
+
+def layers_of(document):
+    return {row["name"]: row for row in document.report(by="layer", top=None)["rows"]}
+
+
+def test_a_model_that_is_not_compiled_is_trained_with_stated_defaults(models, tmp_path):
+    done = capture(models / "cnn.keras", "-o", tmp_path / "run.pb", "--train", "--batch=16")
+    assert done.returncode == 0 and "Adam and a mean squared error" in done.stderr
+    conv = layers_of(costviewer.open(tmp_path / "run.pb"))["conv2"]
+    assert conv["class"] == "Conv2D" and conv["parameters"] == 3 * 3 * 16 * 32 + 32
+    assert min(conv["forward"], conv["backward"], conv["update"]) > 0
+
+
+def test_a_compiled_model_has_its_own_losses_and_optimiser_and_xla_is_named(models, tmp_path):
+    done = capture(models / "two.keras", "-o", tmp_path / "run.pb", "--train", "--batch=4")
+    assert done.returncode == 0 and "jit_compile is left out" in done.stderr
+    ops = ops_of(costviewer.open(tmp_path / "run.pb"))
+    assert {"SparseSoftmaxCrossEntropyWithLogits", "Abs"} <= set(ops.values())
+    assert any(name.startswith("SGD/") for name in ops) and "Sqrt" not in ops.values()
+
+
+def test_custom_layers_come_from_a_module_by_name_or_by_file(models, tmp_path, monkeypatch):
+    by_file = measured(models / "custom.keras", tmp_path, "--import", models / "my_layers.py")
+    assert layers_of(by_file)["twice"]["class"] == "Twice"
+    monkeypatch.chdir(models)
+    assert "twice" in layers_of(measured("custom.keras", tmp_path, "--import=my_layers"))
+    assert "no module “mine”" in capture("cnn_saved", "-o", tmp_path / "a.pb", "--import=mine").stderr
+
+
+def test_another_python_needs_nothing_of_costviewer(models, tmp_path):
+    (python := tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    assert "conv1" in layers_of(measured(models / "cnn.keras", tmp_path, "--python", python))
+
+
+def test_an_optimized_function_is_measured_where_it_was_placed(tmp_path):
+    function = costviewer.open(sample("small_step.ofg.pb"), costs=sample("small_step.cost.pb"))
+    function.place("CPU:0,CPU:1", lanes=1, overhead=0, latency=0)
+    function.save(tmp_path / "placed.pb")
+    assert measured(tmp_path / "placed.pb", tmp_path).report()["devices"] == ["CPU:0", "CPU:1"]
+    joined = costviewer.open(tmp_path / "placed.pb", costs=tmp_path / "run.pb").report()
+    assert joined["matched_share"] > 0.9 and joined["matched_nodes"] > 0.8 * joined["nodes"]

@@ -11,13 +11,17 @@ import json, keras, numpy as np, tensorflow as tf
 from keras import layers
 import costviewer
 
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+tf.config.threading.set_inter_op_parallelism_threads(1)
+
 with open("starts.txt", "a") as file:
     file.write("started\\n")
 facts = {}
 
-def capture(name, *arguments):
+def capture(name, *arguments, **options):
     try:
-        costviewer.capture(*arguments, steps=2).save(name + ".pb")
+        costviewer.capture(*arguments, steps=2, **options).save(name + ".pb")
     except costviewer.Error as error:
         facts[name] = str(error)
 
@@ -49,6 +53,35 @@ capture("table", keras.Sequential([text, words, layers.Embedding(9, 4)], name="t
 capture("constant", lambda: tf.matmul(tf.ones((64, 64)) * 2, tf.ones((64, 64)) * 3))
 capture("misfit", model, {"a": tf.ones((5, 7)), "b": tf.ones((5, 64))})
 capture("fails", lambda at: tf.gather(tf.range(3.0), at), np.array([7]))
+
+lora = keras.Sequential([keras.Input((32,)), layers.Dense(32, name="lora")], name="net")
+lora.layers[0].enable_lora(2)
+capture("lora", lora)
+
+pairs = np.ones((12, 32), "float32"), np.ones(12, "int32")
+before = lora.layers[0].bias.numpy()
+capture("dataset", lora, tf.data.Dataset.from_tensor_slices(pairs).batch(6), train=True)
+facts["untouched"] = not lora.compiled and bool((before == lora.layers[0].bias.numpy()).all())
+capture("batch", lora, pairs)
+
+with tf.device("CPU:1"):
+    weight = tf.Variable(tf.ones((8, 8)))
+
+def recomputing(x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        with tf.device("CPU:1"):
+            loss = tf.reduce_sum(tf.recompute_grad(lambda x: tf.tanh(x @ weight))(x))
+    return tape.gradient(loss, x)
+
+capture("recomputed", recomputing, tf.ones((4, 8)))
+
+keras.mixed_precision.set_global_policy("mixed_float16")
+half = keras.Sequential([keras.Input((4,)), layers.Dense(8, "relu", name="d")], name="half")
+half.compile("adam", "mse")
+capture("half", half, train=True)
+tf.config.optimizer.set_experimental_options({"remapping": False})
+capture("unfused", half, np.ones((3, 4), "float32"))
 print(json.dumps(facts))
 """
 
@@ -94,3 +127,31 @@ def test_failures_name_the_model_and_the_cause(facts):
     assert facts["misfit"].startswith("custom: TensorFlow can't trace it: ")
     assert "(5, 7)" in facts["misfit"]
     assert facts["fails"] == "model: it fails when run: indices[0] = 7 is not in [0, 3)"
+
+
+def nodes_in(path):
+    return costviewer.open(path).to_networkx().nodes
+
+
+def test_weights_stay_variables_so_lora_keeps_both_products(folder):
+    assert sum("MatMul" in facts["op"] for facts in nodes_in(folder / "lora.pb").values() if "op" in facts) == 2
+
+
+def test_a_dataset_or_a_batch_is_taken_as_fit_takes_it(folder, facts):
+    assert "SparseSoftmaxCrossEntropyWithLogits" in ops_in(folder / "dataset.pb")
+    assert facts["untouched"] and "batch" not in facts
+
+
+def test_recomputation_and_the_callers_devices_are_measured(folder):
+    tanhs = [each for each in nodes_in(folder / "recomputed.pb").values() if each.get("op") == "Tanh"]
+    assert len(tanhs) >= 1 and all(each["device"].endswith("CPU:1") for each in tanhs)
+    assert "TanhGrad" in ops_in(folder / "recomputed.pb")
+
+
+def test_mixed_precision_and_the_optimisers_options_are_kept(folder):
+    assert {"Cast", "IsFinite"} <= ops_in(folder / "half.pb")
+    assert {"MatMul", "BiasAdd", "Relu"} <= ops_in(folder / "unfused.pb")
+
+
+def test_jit_compile_is_said_to_be_left_out(folder):
+    assert "profiler" in costviewer.open(folder / "step.pb").report()["notes"][0]

@@ -46,8 +46,8 @@ import tensorflow.compat.v1 as tf
 with tf.Graph().as_default() as graph:
     tf.import_graph_def(tf.GraphDef.FromString(open(sys.argv[1], "rb").read()), name="")
     ops, run = graph.get_operations(), tf.RunMetadata()
-    shapes = {op.outputs[0]: op.outputs[0].shape.as_list() for op in ops if op.type == "Placeholder"}
-    feed = {x: np.ones([size or 4 for size in shape]) for x, shape in shapes.items()}
+    fed = [op.outputs[0] for op in ops if op.type == "Placeholder"]
+    feed = {x: np.ones([size or 4 for size in x.shape.as_list()]) for x in fed}
     with tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as session:
         for op in (op for op in ops if op.type == "AssignVariableOp"):
             shape = op.inputs[0].op.get_attr("shape")

@@ -7,8 +7,10 @@ import numpy as np
 
 from costviewer.analysis.layers.pairing import paired_nodes
 from costviewer.analysis.matching import counterparts
+from costviewer.analysis.noise import have_noise, noise, of_total
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Column, Labels
+from costviewer.graph.metrics import Metric
 from costviewer.graph.model import Edges, Graph
 from costviewer.graph.tensors import UNKNOWN, Outputs, Tensor
 from costviewer.graph.units import percent
@@ -28,6 +30,17 @@ class Changes:
     old: Column
     new: Column
     change: Column
+    # Between two captures: how large a change can be by chance, for each row and for the total.
+    noise: Column | None = None
+    total_noise: int | None = None
+
+    def with_noise(self, old: Column, new: Column, total: int) -> "Changes":
+        both = Column(old.values + new.values, old.known & new.known)
+        return replace(self, noise=both.only(both.known), total_noise=total)
+
+    def is_noise(self, row: int) -> bool:
+        limit = self.noise and self.noise[row]
+        return limit is not None and 0 < abs(self.change[row] or 0) <= limit
 
     def largest(self) -> Ints:
         """The nodes that changed, by the size of the change."""
@@ -129,4 +142,13 @@ class Comparison:
             trace=new.trace and new.trace.taken(self._own_places),
             own_times=None,
             origins=new.origins and [*new.origins, *((old.origins or old.names)[n] for n in gone)],
+        )
+
+    def with_noise(self, changes: Changes, metric: Metric | None) -> Changes:
+        if not have_noise(self.old, self.new, metric):
+            return changes
+        old, new = (noise(each, np.arange(len(each)), len(each)) for each in (self.old, self.new))
+        in_new = np.append(np.arange(len(self.new)), np.full(len(self.removed), -1))
+        return changes.with_noise(
+            old.taken(self.in_old), new.taken(in_new), of_total(self.old, self.new)
         )

@@ -9,6 +9,7 @@ from costviewer.analysis.comparison import Changes
 from costviewer.analysis.layers.model import layers
 from costviewer.analysis.layers.pairing import paired_layers
 from costviewer.analysis.matching import counterparts
+from costviewer.analysis.noise import have_noise, noise, of_total
 from costviewer.analysis.rollups import combined, rollup
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Column
@@ -62,10 +63,17 @@ def compared_by(by: str, old: Analyses, new: Analyses, metric: Metric) -> RowCom
         values(old, old_row, len(old_names)).taken(in_old),
         values(new, row, len(names)).taken(in_new),
     )
+    changes = Changes(before, after, after.minus(before))
+    if have_noise(old.graph, new.graph, metric):
+        changes = changes.with_noise(
+            noise(old.graph, old_row, len(old_names)).taken(in_old),
+            noise(new.graph, row, len(names)).taken(in_new),
+            of_total(old.graph, new.graph),
+        )
     return RowComparison(
         [*names, *(old_names[each] for each in gone.tolist())],
         [old_names[each] if each >= 0 else None for each in in_old.tolist()],
-        Changes(before, after, after.minus(before)),
+        changes,
         np.flatnonzero(in_old < 0),
         np.flatnonzero(in_new < 0),
         row,

@@ -22,6 +22,7 @@ from costviewer.builder.values import as_message, checked, items_of
 from costviewer.errors import Error
 from costviewer.graph.model import Path
 from costviewer.graph.text import quoted
+from costviewer.schema import is_repeated
 
 
 def _copy(value: Any) -> Any:
@@ -46,7 +47,7 @@ class Builder:
         described, value = self._field(field), getattr(self._message, field)
         if is_map(described):
             return {key: _copy(value[key]) for key in sorted(value)}
-        return [_copy(item) for item in value] if described.is_repeated else _copy(value)
+        return [_copy(item) for item in value] if is_repeated(described) else _copy(value)
 
     def has(self, field: str) -> bool:
         """Whether the field would be written: it is set, not zero or not empty."""
@@ -60,7 +61,7 @@ class Builder:
         if is_map(described):
             pairs = dict(items_of(described, value))
             return self.clear(field).put_all(field, pairs)
-        if described.is_repeated:
+        if is_repeated(described):
             items, size = items_of(described, value), len(self._list(field))
             for index in reversed(range(len(items), size)):
                 self.remove_item(field, index)
@@ -73,7 +74,7 @@ class Builder:
     def clear(self, field: str) -> Self:
         """Unset a field, or empty a list or a map."""
         described = self._field(field)
-        if described.is_repeated:
+        if is_repeated(described):
             entries = getattr(self._message, field)
             for key in list(entries) if is_map(described) else reversed(range(len(entries))):
                 self.remove_item(field, key)
@@ -159,7 +160,7 @@ class Builder:
         described = self._field(field)
         if item_field(described).message_type is None:
             raise Error(f"{field} holds no message")
-        if not described.is_repeated:
+        if not is_repeated(described):
             return self._builder_at((*self._path, field))
         if key is None:
             raise Error(f"{field} has several entries: give an index or a key")

@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from costviewer.builder.changes import Change, stored
 from costviewer.builder.fields import Field, is_map
 from costviewer.graph.model import Path
+from costviewer.schema import is_repeated
 
 # Aligning two lists takes up to the product of their lengths.
 _MOST_TO_ALIGN = 4_000_000
@@ -28,7 +29,7 @@ def differences(old: Message, new: Message, path: Path = ()) -> Iterator[Change]
         if is_map(field):
             for key in sorted({*before, *after}):
                 yield from entry_differences(before.get(key), after.get(key), (*at, key))
-        elif field.is_repeated:
+        elif is_repeated(field):
             yield from list_differences(before, after, at)
         elif field.has_presence:
             before = before if old.HasField(name) else None

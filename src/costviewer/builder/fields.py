@@ -13,6 +13,7 @@ from costviewer.errors import Error
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit
+from costviewer.schema import is_repeated
 
 _UNITS = {key: metric.unit for key, metric in RECORDED.items()} | {
     "OutputInfo.size": Unit.BYTES,
@@ -50,7 +51,7 @@ def is_map(field: Field) -> bool:
 
 
 def is_list(field: Field) -> bool:
-    return bool(field.is_repeated) and not is_map(field)
+    return is_repeated(field) and not is_map(field)
 
 
 def key_field(field: Field) -> Field:

@@ -27,6 +27,7 @@ from costviewer.graph import units
 from costviewer.graph.tensors import type_text
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit
+from costviewer.schema import is_repeated
 
 _RANGES = {
     FieldDescriptor.CPPTYPE_INT32: range(-(2**31), 2**31),
@@ -156,7 +157,7 @@ def _fill(message: Message, value: Mapping[str, Any]) -> None:
                     getattr(message, name)[key].CopyFrom(item)
                 else:
                     getattr(message, name)[key] = item
-        elif field.is_repeated:
+        elif is_repeated(field):
             getattr(message, name).extend(items_of(field, given))
         elif field.message_type is not None:
             getattr(message, name).SetInParent()

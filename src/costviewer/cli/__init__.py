@@ -21,7 +21,8 @@ Examples:
   costviewer simulate run.pb                 the predicted step
 
 \b
-Exit status: 0 done, 1 `check` found errors, 2 unusable input, output or call."""
+Exit status: 0 done, 1 `check` found errors or `diff` is above its limit,
+ 2 unusable input, output or call."""
 
 
 class _Commands(click.Group):

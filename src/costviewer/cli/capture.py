@@ -1,7 +1,6 @@
 """The command that measures a model."""
 
 import os
-import re
 from pathlib import Path
 
 import click
@@ -9,22 +8,21 @@ import click
 from costviewer.cli.inputs import note, terminal_progress
 from costviewer.errors import Error
 
-_SHAPE = re.compile(r"(?:(.+)=)?([1-9]\d{0,9}(?:[,x][1-9]\d{0,9})*|(?<==))")
 _EXAMPLES = """\b
 Examples:
-  costviewer capture model.keras -o run.pb --batch 32
+  costviewer capture model.keras -o run.pb --train --batch 32
   costviewer capture saved_model/ -o run.pb --shape tokens=128 --save-devices devices.txt"""
 
 
 def _shapes(
     ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, tuple[int, ...]]:
-    shapes = {}
-    for text in texts:
-        if not (match := _SHAPE.fullmatch(text.replace(" ", ""))):
-            raise click.BadParameter(f"{text!r} is not like image=224,224,3")
-        shapes[match[1] or ""] = tuple(map(int, re.findall(r"\d+", match[2])))
-    return shapes
+    from costviewer.measure.inputs import shapes_from
+
+    try:
+        return shapes_from(texts)
+    except Error as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _files_of(model: Path) -> list[Path]:
@@ -65,6 +63,15 @@ def _check_targets(model: Path, targets: list[Path]) -> None:
     type=Path,
     help="Where to write the run: .pb, .pbtxt or .json, each with .gz.",
 )
+@click.option("--train", is_flag=True, help="Measure a training step of a Keras model.")
+@click.option(
+    "--import",
+    "imports",
+    multiple=True,
+    metavar="MODULE",
+    help="A module or .py file with custom layers or ops. Once for each.",
+)
+@click.option("--python", metavar="PATH", help="The Python or the environment that has TensorFlow.")
 @click.option("--batch", type=click.IntRange(1), metavar="N", help="The batch size (1).")
 @click.option(
     "--steps",
@@ -88,23 +95,29 @@ def _check_targets(model: Path, targets: list[Path]) -> None:
 def capture(
     model: Path,
     output: Path,
+    train: bool,
+    imports: tuple[str, ...],
+    python: str | None,
     batch: int | None,
     steps: int,
     shapes: dict[str, tuple[int, ...]],
     save_devices: Path | None,
 ) -> None:
-    """Measure a model with TensorFlow: a .keras file, a SavedModel or a frozen GraphDef."""
-    from costviewer.capturing import capture_file
+    """Measure a model with TensorFlow: a .keras file, a SavedModel, a frozen graph or a function."""
+    from costviewer.capturing import Capture
     from costviewer.document import saving
     from costviewer.measure.inputs import Sizes
 
     targets = [output] if save_devices is None else [output, save_devices]
     _check_targets(model, targets)
     with terminal_progress() as progress:
-        files = capture_file(model, Sizes(batch, shapes), steps, progress)
+        files = Capture(model, Sizes(batch, shapes), steps, train, imports, python).run(progress)
         progress("Writing", 1)
         for file, target in zip(files, targets, strict=False):
             plan = saving.plan(file, target)
             for sentence in plan.warnings:
                 note(f"warning: {target}: {sentence}")
             saving.save(file, plan)
+    if side := files[0].storage.side:
+        for sentence in (*side.warnings, *side.notes):
+            note(sentence)

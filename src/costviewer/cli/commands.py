@@ -1,7 +1,9 @@
 """The commands that read files."""
 
 import json
+import math
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,12 @@ _metric = click.option(
 _top = click.option(
     "--top", type=click.IntRange(0), default=20, metavar="N", help="How many rows (20); 0 for all."
 )
+
+
+def _percent(text: str) -> float:
+    if not math.isfinite(number := float(text.strip().removesuffix("%"))):
+        raise ValueError(f"{text} is not a number")
+    return number
 
 
 def format_option(*choices: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -162,17 +170,26 @@ def convert(source: str, target: Path, **options: Any) -> None:
     default=0.8,
     help="How much of the metric the hot view shows (0.8).",
 )
+@click.option("--footer/--no-footer", default=True, help="The legend below a picture.")
+@click.option("--stubs/--no-stubs", default=True, help="The marks of edges that are not drawn.")
 @choosing_options
 @attaching_options
 def export(
-    file: str, output: Path, view: str | None, metric: str | None, share: float, **options: Any
+    file: str,
+    output: Path,
+    view: str | None,
+    metric: str | None,
+    share: float,
+    footer: bool,
+    stubs: bool,
+    **options: Any,
 ) -> None:
-    """Write a picture, or the graph for another program."""
+    """Write a picture, a page to send on, or the graph for another program."""
     from costviewer.export.files import Export
     from costviewer.files.disk import keep_inputs
 
     keep_inputs(output, (file, options["costs"], options["devices"]))
-    job, opened = Export(output, view, metric, share), open_input(file, **options)
+    job, opened = Export(output, view, metric, share, footer, stubs), open_input(file, **options)
     with terminal_progress() as progress:
         notes = job.write(opened, "offscreen", progress)
     for sentence in notes:
@@ -186,6 +203,9 @@ def export(
 @click.option("--by", type=click.Choice(["node", "layer", "op"]), default="node")
 @_top
 @format_option("table", "json", "csv")
+@click.option(
+    "--fail-above", type=_percent, metavar="PERCENT", help="Exit with 1 if the total grew by more."
+)
 @click.option("--old-part", type=int, metavar="N", help="The part of OLD, if it is not --part.")
 @choosing_options
 def diff(
@@ -195,6 +215,7 @@ def diff(
     by: str,
     top: int,
     style: str,
+    fail_above: float | None,
     old_part: int | None,
     **options: Any,
 ) -> None:
@@ -216,3 +237,6 @@ def diff(
     else:
         more = ["old_name", "old_parameters", "new_parameters"] * (by == "layer")
         _print_data(found.data(), style, ["name", "old", "new", "change", *more])
+    if fail_above is not None and (growth := found.growth()) > Fraction(str(fail_above)):
+        note(f"{found.metric.key} grew by {float(growth):.1f}%, which is above {fail_above:g}%")
+        raise SystemExit(1)

@@ -23,7 +23,7 @@ _FLAGS = {
     "overhead": ("TIME", "Added to every operation, such as 5us."),
     "lanes": ("N", "Operations at once, on each device."),
     "memory": ("SIZE", "Of each device, such as 16GiB."),
-    "speed": ("FACTOR", "Costs are divided by it."),
+    "speed": ("FACTOR", "Costs are divided by it, on each device that is no CPU."),
 }
 
 

@@ -55,7 +55,7 @@ class OpenFile:
         self.costs: OpenFile | None = None
         self.devices: OpenFile | None = None
         # What the user has said of the machine. It is no part of the file, nor of its history.
-        self.machine = MachineFigures()
+        self.machine = self.saved_machine = MachineFigures()
         self.listeners: list[Callable[[Update], None]] = []
         # The names that nodes were opened with, so that joined costs stay with them.
         self._former_names, self._saved_former_names = FormerNames(), FormerNames()

@@ -38,7 +38,7 @@ def given_machine(
 ) -> list[MachineFigures]:
     """Flags come before the machine's file, and that before what was set in the window."""
     return [
-        MachineFigures("the options", parsed(flags)),
+        MachineFigures("the options", parsed(flags), spares_cpus=True),
         machine_from(path) if path else file.machine,
     ]
 

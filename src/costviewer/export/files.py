@@ -12,6 +12,7 @@ from costviewer.analysis.tracks import Tracks
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
+from costviewer.export import page
 from costviewer.export.formats import VIEWS, format_for, formats_of
 from costviewer.export.source import Source
 from costviewer.files.disk import keep_inputs, side_effects, write_atomically
@@ -36,6 +37,8 @@ class Export:
     view: str | None = None
     metric: str | None = None
     share: float = 0.8
+    footer: bool = True
+    stubs: bool = True
 
     def __post_init__(self) -> None:
         """What can be refused before the input is read."""
@@ -46,6 +49,48 @@ class Export:
         with naming(str(self.output)):
             format_for(self.output)
 
+    def source(
+        self, file: OpenFile, progress: Progress, prediction: Prediction | None = None
+    ) -> tuple[Source, list[str]]:
+        """With warnings. A `prediction` is for the timeline."""
+        chosen, notes = format_for(self.output), list[str]()
+        # With no view, a format that can hold every operation holds the whole graph.
+        function = None if self.view is None and chosen.holds_all else file.model
+        graph = prediction.work.graph if prediction else as_asked(file.graph(function), self.metric)
+        name = (
+            self.view or chosen.view or ("devices" if file.kind.topology else default_view(graph))
+        )
+        view, analyses = VIEWS[name], Analyses(graph, file.topology)
+        if chosen not in (possible := formats_of(view)).values():
+            raise Error(
+                f"{self.output}: the {name} view is written as one of {', '.join(possible)}"
+            )
+        metric = chosen_metric(graph, self.metric)
+        with naming(file.name):
+            if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
+                raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
+            if name == "flame" and not metric.additive:
+                raise Error(f"{metric.key} does not add up, so it has no flame chart")
+        if name not in ("devices", "memory") and self.metric and not is_available(metric, graph):
+            notes.append(f"{file.name}: {why_no_values(file, metric)}")
+        wrap = chosen.wraps or view.layout is not View.FLAT
+        options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
+        tracks = Tracks.predicted(prediction) if prediction else Tracks.measured(graph)
+        source = Source(
+            file,
+            analyses,
+            partial(_picture, analyses, metric, options, progress),
+            partial(_flame, analyses, metric),
+            partial(_timeline, tracks, analyses, metric),
+            view.draw,
+            self.view is not None and view.layout is not View.FLAT,
+            tracks,
+            self.footer,
+            self.stubs,
+            self.metric,
+        )
+        return source, notes
+
     def write(
         self,
         file: OpenFile,
@@ -53,52 +98,25 @@ class Export:
         progress: Progress = quietly,
         prediction: Prediction | None = None,
     ) -> list[str]:
-        """Returns warnings. `platforms` are for Qt. A `prediction` is for the timeline."""
-        keep_inputs(self.output, (each.storage.path for each in (file, *file.attached)))
-        # With no view, a format that can hold every operation holds the whole graph.
-        is_whole = self.view is None and format_for(self.output).holds_all
-        function = None if is_whole else file.model
-        graph, output, chosen = (
-            prediction.work.graph if prediction else as_asked(file.graph(function), self.metric),
-            self.output,
-            format_for(self.output),
-        )
-        name = (
-            self.view or chosen.view or ("devices" if file.kind.topology else default_view(graph))
-        )
-        view, analyses, notes = VIEWS[name], Analyses(graph, file.topology), list[str]()
-        if chosen not in (possible := formats_of(view)).values():
-            raise Error(f"{output}: the {name} view is written as one of {', '.join(possible)}")
-        metric = chosen_metric(graph, self.metric)
+        """Returns warnings. `platforms` are for Qt, should it have to start."""
+        output, chosen = self.output, format_for(self.output)
+        keep_inputs(output, (each.storage.path for each in (file, *file.attached)))
+        source, notes = self.source(file, progress, prediction)
         with naming(file.name):
-            if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
-                raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
-            if name == "flame" and not metric.additive:
-                raise Error(f"{metric.key} does not add up, so it has no flame chart")
-            if (
-                name not in ("devices", "memory")
-                and self.metric
-                and not is_available(metric, graph)
-            ):
-                notes.append(f"{file.name}: {why_no_values(file, metric)}")
-            wrap = chosen.wraps or view.layout is not View.FLAT
-            options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
-            picture = partial(_picture, analyses, metric, options, progress)
-            flame = partial(_flame, analyses, metric)
-            tracks = Tracks.predicted(prediction) if prediction else Tracks.measured(graph)
-            lanes = partial(_timeline, tracks, analyses, metric)
             if chosen.is_picture:
                 application(platforms)
-            follows_view = self.view is not None and view.layout is not View.FLAT
-            source = Source(
-                file.name, analyses, picture, flame, lanes, view.draw, follows_view, tracks
-            )
             content = chosen.write(source)
         notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
             keep_graph_at(output)
             write_atomically(output, [content])
         return notes
+
+
+def in_a_notebook(file: OpenFile, platforms: str) -> str:
+    source, _ = Export(Path("notebook.html")).source(file, quietly)
+    application(platforms)
+    return page.for_a_notebook(source)
 
 
 def _colouring(analyses: Analyses, metric: Metric) -> Colouring:

@@ -1,5 +1,6 @@
 """Views as pictures, on white paper. Qt is loaded only when one is drawn."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from costviewer.export.source import Source
@@ -12,31 +13,33 @@ if TYPE_CHECKING:
 def graph(source: Source) -> "Sheet":
     from costviewer.paint.sheets import graph_sheet
 
-    return graph_sheet(source.picture(), source.name)
+    return graph_sheet(
+        replace(source.picture(), has_stubs=source.stubs), source.name, source.footer
+    )
 
 
 def flame(source: Source) -> "Sheet":
     from costviewer.paint.sheets import flame_sheet
 
-    return flame_sheet(source.flame(), source.name)
+    return flame_sheet(source.flame(), source.name, source.footer)
 
 
 def timeline(source: Source) -> "Sheet":
     from costviewer.paint.sheets import timeline_sheet
 
-    return timeline_sheet(source.timeline(), source.analyses, source.name)
+    return timeline_sheet(source.timeline(), source.analyses, source.name, source.footer)
 
 
 def devices(source: Source) -> "Sheet":
     from costviewer.paint.sheets import devices_sheet
 
-    return devices_sheet(source.analyses, LIGHT)
+    return devices_sheet(source.analyses, LIGHT, source.footer)
 
 
 def memory(source: Source) -> "Sheet":
     from costviewer.paint.sheets import memory_sheet
 
-    return memory_sheet(source.analyses, LIGHT)
+    return memory_sheet(source.analyses, LIGHT, source.footer)
 
 
 def write(ending: str, source: Source) -> bytes:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.tracks import Tracks
+from costviewer.document.open_file import OpenFile
 from costviewer.present.flame import Flame
 from costviewer.present.picture import Picture
 from costviewer.present.timeline import TimelinePicture
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Source:
-    name: str
+    file: OpenFile
     # Of the graph with its unsaved edits, which is `analyses.graph`.
     analyses: Analyses
     # The graph's boxes with their values and colours. It may take a layout, so call it once.
@@ -29,3 +30,12 @@ class Source:
     follows_view: bool = False
     # The steps that the timeline shows.
     tracks: Tracks | None = None
+    # What a picture has beside the drawing.
+    footer: bool = True
+    stubs: bool = True
+    # The key of the metric that was asked for.
+    metric: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file.name

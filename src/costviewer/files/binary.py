@@ -11,6 +11,7 @@ from costviewer.errors import AmbiguousKindError, Error
 from costviewer.files import limits, wire
 from costviewer.kinds.kind import Kind
 from costviewer.progress import Progress
+from costviewer.schema import is_repeated
 
 _SAMPLE_BYTES = 2**16
 _PIECE_BYTES = 2**21
@@ -139,7 +140,7 @@ class _Child:
     def __call__(self) -> Any:
         if self._message is None:
             held = getattr(self._parent(), self._field.name)
-            self._message = held.add() if self._field.is_repeated else held
+            self._message = held.add() if is_repeated(self._field) else held
         return self._message
 
 

@@ -1,6 +1,8 @@
 """A machine's figures as JSON."""
 
 import json
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,11 @@ from costviewer.graph.machine import (
     SETTINGS,
     Figures,
     MachineFigures,
+    Setting,
     one_device,
     parsed,
 )
+from costviewer.graph.text import quoted
 
 VERSION = 1
 
@@ -47,12 +51,26 @@ def _object(value: Any, what: str) -> dict[str, Any]:
     return dict(value)
 
 
+def _figures(whose: str, held: Any, among: Mapping[str, Setting]) -> Figures:
+    try:
+        return parsed(_object(held, "its figures"), among)
+    except Error as error:
+        raise Error(f"{whose}: {error}") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise Error(f"{quoted(key)} is given twice")
+    return dict(pairs)
+
+
 def from_data(data: Any, source: str) -> MachineFigures:
     data = _object(data, "a machine")
     if data.pop("version", VERSION) != VERSION:
         raise Error(f"its version is not {VERSION}; a newer costviewer may have written it")
     devices = {
-        one_device(name): parsed(_object(each, "a device"), OF_DEVICES)
+        one_device(name): _figures(name, each, OF_DEVICES)
         for name, each in _object(data.pop("devices", {}), "devices").items()
     }
     listed, in_gbps = data.pop("links", []), data.pop("strength_in_gbps", False)
@@ -61,13 +79,15 @@ def from_data(data: Any, source: str) -> MachineFigures:
     links = {}
     for link in (_object(each, "a link") for each in listed):
         ends = one_device(link.pop("source", "")), one_device(link.pop("target", ""))
-        links[ends] = parsed(link, OF_LINKS)
+        links[ends] = _figures(f"{ends[0]} → {ends[1]}", link, OF_LINKS)
     return MachineFigures(source, parsed(data), devices, links, in_gbps)
 
 
 def read(path: Path) -> MachineFigures:
     try:
-        return from_data(json.loads(reading.read_file(path)), path.name)
+        return from_data(
+            json.loads(reading.read_file(path), object_pairs_hook=_once_each), path.name
+        )
     except json.JSONDecodeError as error:
         raise Error(f"line {error.lineno}: it is not a machine's JSON: {error.msg}") from None
     except (ValueError, RecursionError):

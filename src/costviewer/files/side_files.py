@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ def path_beside(run: Path) -> Path:
 
 def as_data(side: SideRecord) -> dict[str, Any]:
     layers = [layer._asdict() for layer in side.layers]
-    return {"version": VERSION, **asdict(side), "layers": layers}
+    return {"version": VERSION, **vars(side), "layers": layers}
 
 
 def _number(value: Any) -> int:
@@ -30,6 +29,15 @@ def _number(value: Any) -> int:
 
 def _text(value: Any) -> str:
     return str.encode(value).decode()
+
+
+def _spread(held: Any) -> dict[str, tuple[int, ...]] | None:
+    if held is None:
+        return None
+    found = {name: tuple(map(_number, times)) for name, times in dict.items(held)}
+    if len(set(map(len, found.values()))) > 1 or () in found.values():
+        raise ValueError("its steps differ in number")
+    return found
 
 
 def from_data(data: Any) -> SideRecord:
@@ -58,6 +66,7 @@ def from_data(data: Any) -> SideRecord:
             no_path=_text(data["no_path"]),
             has_edges=bool(data["has_edges"]),
             is_edited=bool(data.get("is_edited")),
+            spread=_spread(data.get("spread")),
             layers=layers,
             **numbers,
         )
@@ -82,5 +91,5 @@ def read_beside(run: Path, sha256: Callable[[], str]) -> SideRecord | str | None
 
 
 def write_beside(run: Path, side: SideRecord, sha256: str) -> None:
-    text = json.dumps({**as_data(side), "sha256": sha256}, indent=1)
+    text = json.dumps({**as_data(side), "sha256": sha256})
     write_atomically(path_beside(run), [text.encode(), b"\n"])

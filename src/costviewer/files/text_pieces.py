@@ -11,6 +11,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from costviewer.builder.fields import is_map, item_field
+from costviewer.schema import is_repeated
 
 STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 # Only the escapes that mean the same to Python's codec. They are all that protobuf writes.
@@ -66,4 +67,4 @@ def _tensors(root: Message) -> Iterator[Any]:
                 yield message
             elif item_field(field).message_type is not None:
                 held = value.values() if is_map(field) else value
-                pending += held if field.is_repeated else [held]
+                pending += held if is_repeated(field) else [held]

@@ -14,6 +14,7 @@ from costviewer.errors import Error
 from costviewer.files import json_text, limits, wire
 from costviewer.files.form import Form, Syntax
 from costviewer.kinds.kind import Kind
+from costviewer.schema import is_repeated
 
 _CHUNK_BYTES = 2**20
 _GZIP_FRAMING = 31
@@ -94,7 +95,7 @@ def _runs(message: Message) -> Iterator[bytes | tuple[bytes, Message]]:
         if field.message_type is None or is_map(field):
             yield canonical(type(message)(**{field.name: value}))
         else:
-            yield from _batched(tag, value) if field.is_repeated else [(tag, value)]
+            yield from _batched(tag, value) if is_repeated(field) else [(tag, value)]
 
 
 def _batched(tag: bytes, entries: Iterable[Message]) -> Iterator[bytes]:

@@ -54,6 +54,16 @@ def _decimal(value: int, per: int) -> str:
     return f"{(Decimal(value) / per).normalize():f}"
 
 
+def _size_text(size: int) -> str:
+    """In the unit that it was most likely typed in."""
+    decimal = (
+        f"{_decimal(size, 10**power)} {unit}"
+        for unit, power in (("GB", 9), ("MB", 6))
+        if size >= 10**power
+    )
+    return min((units.exact(size, Unit.BYTES), *decimal), key=len)
+
+
 class Setting(NamedTuple):
     title: str
     tip: str
@@ -71,9 +81,7 @@ OF_DEVICES = {
     "shared_lanes": Setting("Shared as", "Devices with one name here share lanes.", str, str),
     "speed": Setting("Speed", "Costs are divided by it.", _factor, lambda speed: f"{speed:.12g}"),
     "overhead": _time("Overhead", "It is added to each operation."),
-    "memory": Setting(
-        "Memory", "A placement stays within it.", _bytes, lambda size: units.exact(size, Unit.BYTES)
-    ),
+    "memory": Setting("Memory", "A placement stays within it.", _bytes, _size_text),
 }
 OF_LINKS = {
     "bandwidth": Setting(
@@ -121,6 +129,8 @@ class MachineFigures:
     links: Mapping[Ends, Figures] = field(default_factory=dict)
     # Whether a device file's link strengths are gigabits a second, and no mere ranks.
     strength_in_gbps: bool = False
+    # Whether the speed for all leaves the CPUs as they were measured.
+    spares_cpus: bool = False
 
     def of(self, subject: DeviceName | Ends) -> Figures:
         own = (
@@ -128,7 +138,9 @@ class MachineFigures:
             if isinstance(subject, DeviceName)
             else self.links.get(subject)
         )
-        return {**self.everywhere, **(own or {})}
+        is_spared = self.spares_cpus and isinstance(subject, DeviceName) and subject.type == "CPU"
+        usual = {key: v for key, v in self.everywhere.items() if not (is_spared and key == "speed")}
+        return {**usual, **(own or {})}
 
     def with_figure(
         self, subject: DeviceName | Ends | None, key: str, text: str

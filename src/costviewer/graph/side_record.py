@@ -1,5 +1,6 @@
 """What is known of a run that `RunMetadata` has no field for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,3 +39,5 @@ class SideRecord:
     # Whether it was saved with edits, which its step times and its trace do not show.
     is_edited: bool = False
     layers: tuple[ModelLayer, ...] = ()
+    # Of a capture: each node's time in each step, by name, unless all are 0.
+    spread: Mapping[str, tuple[int, ...]] | None = None

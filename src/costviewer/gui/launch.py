@@ -1,5 +1,6 @@
 """Opens the window, for the command and for Python. Importing this loads no Qt."""
 
+import atexit
 import gc
 import io
 import signal
@@ -72,10 +73,11 @@ def run_window(files: Sequence[str], example: str | None, **options: Any) -> int
     return _run(app, window)
 
 
-def show(document: "Document") -> None:
+def show(document: "Document", *, block: bool = True) -> None:
     """Open the window on a document, and return when it is closed. Edits stay in the document.
 
-    Where Qt's event loop already runs, as in a notebook after `%gui qt`, it returns at once.
+    With `block=False`, or where Qt's event loop already runs, it returns at once. IPython and
+    Jupyter then keep the window alive; any other program must run Qt's loop itself.
     """
     from costviewer.api import Document
 
@@ -88,11 +90,19 @@ def show(document: "Document") -> None:
     window.show()
     _OPEN_WINDOWS[:] = [*(each for each in _OPEN_WINDOWS if each.isVisible()), window]
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    if not (
-        app.thread().loopLevel() or str(getattr(shell, "active_eventloop", "")).startswith("qt")
-    ):
+    if app.thread().loopLevel() or str(getattr(shell, "active_eventloop", "")).startswith("qt"):
+        return
+    if block:
         _run(app, window)
+    elif shell:
+        shell.run_line_magic("gui", "qt6")
 
 
 # A window that nothing refers to would be collected while it is open.
 _OPEN_WINDOWS: list["Window"] = []
+
+
+@atexit.register
+def _end_the_workers() -> None:
+    for window in _OPEN_WINDOWS:
+        window.tasks.shut_down()

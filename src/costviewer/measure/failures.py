@@ -12,8 +12,9 @@ _PREAMBLE = re.compile(
 )
 _APPENDIX = re.compile(r"\n\s*(?:Arguments received|Original stack|\[\[)|Full object config:")
 _HINTS = {
-    "Could not locate": "With custom objects, call costviewer.capture(model) in Python.",
+    "Could not locate": "Give its module with --import, or call costviewer.capture(model) in Python.",
     "Lambda": "With Python code in a model, call costviewer.capture(model) in Python.",
+    "Op type not registered": "Give the module that loads it with --import.",
     "pyfunc_": "A py_function can't be measured, as it lives in the process that defined it.",
 }
 

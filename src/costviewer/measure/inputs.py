@@ -1,6 +1,7 @@
 """The shapes of a model's inputs, and values to feed them with."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from costviewer.graph.text import quoted
 # None stands for an unknown size, or for an unknown number of dimensions.
 Declared = Sequence[int | None] | None
 Shape = tuple[int, ...]
+_SHAPE = re.compile(r"(?:(.+)=)?([1-9]\d{0,9}(?:[,x][1-9]\d{0,9})*|(?<==))")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,15 @@ class Sizes:
                 f"which --shape {_spelled(given)} does not fit"
             )
         return shape
+
+
+def shapes_from(texts: Iterable[str]) -> dict[str, Shape]:
+    shapes = {}
+    for text in texts:
+        if not (match := _SHAPE.fullmatch(text.replace(" ", ""))):
+            raise Error(f"{quoted(text)} is not like image=224,224,3")
+        shapes[match[1] or ""] = tuple(map(int, re.findall(r"\d+", match[2])))
+    return shapes
 
 
 def _spelled(shape: Sequence[int | None]) -> str:

@@ -3,7 +3,10 @@
 After one has, TensorFlow marks nearly every output as an alias, and reports many sizes as 0.
 """
 
+import pickle
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +15,28 @@ from tensorflow.python.client import device_lib
 
 from costviewer.errors import Error
 from costviewer.graph.text import quoted
-from costviewer.measure import summary
+from costviewer.measure import functions, user_code
 from costviewer.measure.failures import cause
-from costviewer.measure.inputs import made_up
+from costviewer.measure.inputs import Sizes, made_up
 from costviewer.measure.job import Format, Job
 from costviewer.ops.roles import BRANCHES, LEFTOVERS, PLACEHOLDERS, VARIABLES
 from costviewer.progress import Progress
-from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _WARM_UP_STEPS = 3
+_MISSING_OP = "Op type not registered"
+# A session, what to feed it, and what to run.
+Loaded = tuple[Any, dict[Any, Any], Sequence[str]]
 
 
-def measure(job: Job, steps: int, progress: Progress) -> tuple[bytes, str]:
-    """A `RunMetadata`, and the machine's devices as a printed list."""
+def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[list[str], str]:
+    """The files of the steps' `RunMetadata`, and the machine's devices as a printed list."""
     progress("Loading the graph", 0)
-    total = _WARM_UP_STEPS + steps
-    try:
-        session, inputs, outputs = _load(job, total)
-    except Error:
-        raise
-    except Exception as error:
-        raise Error(f"TensorFlow can't load it: {cause(error)}") from error
-    feeds, runs = _feeds(job, inputs), []
+    total, config = _WARM_UP_STEPS + steps, tf.compat.v1.ConfigProto.FromString(job.config)
+    config.allow_soft_placement = config.gpu_options.allow_growth = True
+    config.graph_options.build_cost_model = 1
+    config.graph_options.build_cost_model_after = total - 1
+    session, feeds, outputs = _load_with_its_ops(job, config)
+    names = [f"step_{step}.pb" for step in range(1, steps + 1)]
     with session:
         for step in range(1, total + 1):
             measured = step - _WARM_UP_STEPS
@@ -46,39 +49,60 @@ def measure(job: Job, steps: int, progress: Progress) -> tuple[bytes, str]:
                 session.run(outputs, feeds, options, run)
             except Exception as error:
                 raise Error(f"it fails when run: {cause(error)}") from error
-            runs.append(RunMetadata.FromString(run.SerializeToString()))
-    devices = ", ".join(map(str, device_lib.list_local_devices()))
-    return summary.typical(runs[_WARM_UP_STEPS:]).SerializeToString(), f"[{devices}]\n"
+            if measured > 0:
+                (scratch / names[measured - 1]).write_bytes(run.SerializeToString())
+    return names, f"[{', '.join(map(str, device_lib.list_local_devices(config)))}]\n"
 
 
-def _load(job: Job, total: int) -> tuple[Any, dict[str, Any], Sequence[str]]:
-    """A session whose last step gives a cost graph, its inputs by name, and what to run."""
-    config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
-    config.gpu_options.allow_growth = True
-    config.graph_options.build_cost_model = 1
-    config.graph_options.build_cost_model_after = total - 1
-    with tf.Graph().as_default() as graph:
-        if job.format is Format.SAVED_MODEL:
-            session = tf.compat.v1.Session(config=config)
-            return session, *_restore(session, job.path)
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(job.path.read_bytes()), name="")
-    operations = graph.get_operations()
+def _load_with_its_ops(job: Job, config: Any) -> Loaded:
+    """Modules are imported only for an op that is missing, as they may run eager code."""
+    modules = list(map(user_code.located, job.imports))
+    try:
+        with tf.Graph().as_default():
+            return _load(job, config)
+    except Error:
+        raise
+    except Exception as error:
+        if not (modules and _MISSING_OP in str(error)):
+            raise Error(f"TensorFlow can't load it: {cause(error)}") from error
+    user_code.imported(modules)
+    return _load_with_its_ops(replace(job, imports=()), config)
+
+
+def _load(job: Job, config: Any) -> Loaded:
+    if job.format is Format.SAVED_MODEL:
+        if job.examples and not _examples(job):
+            _fold_nothing(config)
+        session = tf.compat.v1.Session(config=config)
+        inputs, outputs = _restore(session, Path(job.path))
+        return session, _feeds(job, inputs), outputs
+    graph_def = tf.compat.v1.GraphDef.FromString(Path(job.path).read_bytes())
+    results = functions.as_graph(graph_def, config) if job.format is Format.FUNCTION else []
+    tf.import_graph_def(graph_def, name="")
+    if job.format is Format.FUNCTION:
+        session = tf.compat.v1.Session(config=config)
+        values = functions.fill(session, partial(_made_up, job.sizes))
+        return session, {f"{name}:0": x for name, x in values.items()}, [*results, *job.targets]
+    operations = (graph := tf.compat.v1.get_default_graph()).get_operations()
     if variable := next((op for op in operations if op.type in VARIABLES), None):
         raise Error(
             f"it is not frozen: {quoted(variable.name)} is a variable, whose value is not in the "
             "file. Give the SavedModel or the .keras file"
         )
-    outputs = job.outputs or _ends(operations)
     # Freezing a loop leaves placeholders behind that nothing needs.
-    needed = _ancestry(graph, outputs) | job.examples.keys()
+    needed = _ancestry(graph, outputs := _ends(operations))
     inputs = {
         op.name: op.outputs[0] for op in operations if op.type in PLACEHOLDERS and op.name in needed
     }
     if not inputs:
-        # With nothing fed, the whole graph would be folded into one constant.
-        config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-        config.graph_options.rewrite_options.constant_folding = "OFF"
-    return tf.compat.v1.Session(graph=graph, config=config), inputs, outputs
+        _fold_nothing(config)
+    return tf.compat.v1.Session(config=config), _feeds(job, inputs), outputs
+
+
+def _fold_nothing(config: Any) -> None:
+    """With nothing fed, the whole graph would become one constant."""
+    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    config.graph_options.rewrite_options.constant_folding = "OFF"
 
 
 def _restore(session: Any, folder: Path) -> tuple[dict[str, Any], Sequence[str]]:
@@ -125,10 +149,22 @@ def _ancestry(graph: Any, outputs: Sequence[str]) -> set[str]:
     return found
 
 
-def _feeds(job: Job, inputs: dict[str, Any]) -> dict[Any, Any]:
-    lacking = {name: x for name, x in inputs.items() if name not in job.examples}
-    shapes = job.sizes.complete(
-        {name: None if x.shape.rank is None else x.shape.as_list() for name, x in lacking.items()}
+def _made_up(sizes: Sizes, wanted: dict[str, tuple[Any, Any]]) -> dict[str, Any]:
+    """From each one's shape and type."""
+    shapes = sizes.complete(
+        {name: None if s.rank is None else s.as_list() for name, (s, _) in wanted.items()}
     )
-    values = {name: made_up(shapes[name], x.dtype.as_numpy_dtype) for name, x in lacking.items()}
-    return {inputs[name]: value for name, value in {**values, **job.examples}.items()}
+    return {
+        name: made_up(shapes[name], dtype.as_numpy_dtype) for name, (_, dtype) in wanted.items()
+    }
+
+
+def _examples(job: Job) -> dict[str, Any]:
+    return pickle.loads(Path(job.examples).read_bytes()) if job.examples else {}
+
+
+def _feeds(job: Job, inputs: dict[str, Any]) -> dict[Any, Any]:
+    values = _examples(job) or _made_up(
+        job.sizes, {n: (x.shape, x.dtype) for n, x in inputs.items()}
+    )
+    return {inputs[name]: value for name, value in values.items()}

@@ -7,40 +7,54 @@ from statistics import median
 
 import numpy as np
 
+from costviewer.graph.model import TERMINALS
+from costviewer.graph.side_record import SideRecord
+from costviewer.graph.units import counted
 from costviewer.kinds.graph_def.references import renamed_input
 from costviewer.kinds.run_metadata import trace
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
-_LARGEST_KEPT_CONSTANT = 1024
+_LARGEST_KEPT_CONSTANT, _MOST_KEPT_STEPS = 1024, 30
 _WRAPPERS = re.compile(r"^(?:(?:Stateful)?PartitionedCall(?:_\d+)?/)+")
 _LABEL_WORD = re.compile(r"[\w./>-]+")
 
 
-def typical(runs: Sequence[RunMetadata]) -> RunMetadata:
+def typical(runs: Sequence[RunMetadata]) -> tuple[RunMetadata, SideRecord]:
     """The last run's graphs, each node's median time, and the trace of the median step."""
-    steps = [_times(run) for run in runs]
-    result = RunMetadata()
+    steps, lengths = zip(*map(_times, runs), strict=True)
+    result, spread = RunMetadata(), []
     result.CopyFrom(runs[-1])
+    kept = steps[:: -(-len(steps) // _MOST_KEPT_STEPS)]
     for node in result.cost_graph.node:
         if times := [step[node.name] for step in steps if node.name in step]:
             node.compute_cost = round(median(times))
-    by_total = sorted(range(len(runs)), key=lambda step: sum(steps[step].values()))
-    result.step_stats.CopyFrom(runs[by_total[(len(runs) - 1) // 2]].step_stats)
+        spread.append(tuple(step.get(node.name, 0) for step in kept))
+    middle = sorted(range(len(runs)), key=lambda step: sum(steps[step].values()))[
+        (len(runs) - 1) // 2
+    ]
+    result.step_stats.CopyFrom(runs[middle].step_stats)
     for partition in result.partition_graphs:
         _drop_weights(partition)
     _drop_wrapper_scopes(result)
-    return result
+    named = zip((node.name for node in result.cost_graph.node), spread, strict=True)
+    return result, SideRecord(
+        f"capture: each operation's median over {counted(len(runs), 'step')}",
+        len(runs),
+        lengths,
+        lengths[middle],
+        spread={name: times for name, times in named if any(times) and name not in TERMINALS},
+    )
 
 
-def _times(run: RunMetadata) -> dict[str, int]:
-    """With every turn of a loop, where TensorFlow's own cost graph has the slowest."""
+def _times(run: RunMetadata) -> tuple[dict[str, int], int]:
+    """Each node's, with every turn of a loop; and the step's."""
     traced = trace.read(run.step_stats, {node.name for node in run.cost_graph.node})
     if not traced:
-        return {}
+        return {}, 0
     outer = traced.taken(np.flatnonzero(traced.callers < 0))
     names = (traced.names[at] for at in outer.of_node.tolist())
-    return dict(zip(names, outer.times().values.tolist(), strict=True))
+    return dict(zip(names, outer.times().values.tolist(), strict=True)), traced.step_time or 0
 
 
 def _drop_weights(graph: GraphDef) -> None:

@@ -109,7 +109,8 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
         _group_label(painter, picture, box, ink)
     else:
         _operation_label(painter, picture, box, rect.adjusted(radius / 3, 0, -radius / 3, 0))
-    _stubs(painter, picture, box, scale >= _STUBS_NAMED)
+    if picture.has_stubs:
+        _stubs(painter, picture, box, scale >= _STUBS_NAMED)
     _changes(painter, picture, box)
 
 
@@ -117,9 +118,9 @@ def _mark_devices(painter: QPainter, picture: Picture, box: int, rect: QRectF) -
     """A bar astride the lower edge, split by the devices' shares of the time."""
     left = rect.left()
     for colour, share in picture.device_marks(box):
-        painter.setPen(pen(picture.theme.paper, 0.8))
+        painter.setPen(pen(picture.theme.paper, 1.2))
         painter.setBrush(QColor(*colour.tolist()))
-        painter.drawRect(QRectF(left, rect.bottom() - 3, rect.width() * share, 6))
+        painter.drawRect(QRectF(left, rect.bottom() - 2, rect.width() * share, 6))
         left += rect.width() * share
 
 

@@ -26,6 +26,18 @@ class Sheet:
     paper: str
     paint: Callable[[QPainter], None]
 
+    def above(self, height: float, footer: Callable[[QPainter], None]) -> "Sheet":
+        """The footer paints from its own top."""
+
+        def paint(painter: QPainter) -> None:
+            painter.save()
+            self.paint(painter)
+            painter.restore()
+            painter.translate(0, self.height)
+            footer(painter)
+
+        return Sheet(self.width, self.height + height, self.paper, paint)
+
 
 def _paint(sheet: Sheet, device: QPaintDevice, scale: float) -> None:
     with QPainter(device) as painter:

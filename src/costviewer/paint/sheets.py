@@ -21,7 +21,13 @@ from costviewer.paint.near import paint_near
 from costviewer.present.box_texts import callouts
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.flame import Flame
-from costviewer.present.legends import device_legend, flame_legend, graph_legend, timeline_legend
+from costviewer.present.legends import (
+    Legend,
+    device_legend,
+    flame_legend,
+    graph_legend,
+    timeline_legend,
+)
 from costviewer.present.picture import Picture
 from costviewer.present.themes import Theme
 from costviewer.present.timeline import TimelinePicture
@@ -35,7 +41,16 @@ _CHART_WIDTH = 1560
 _ROW, _MOST_ROWS = 26, 500
 
 
-def graph_sheet(picture: Picture, name: str) -> Sheet:
+def _with_legend(sheet: Sheet, legend: Legend, theme: Theme, zoom: float = 1) -> Sheet:
+    def paint(painter: QPainter) -> None:
+        painter.scale(zoom, zoom)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        paint_legend(painter, QRectF(0, 0, sheet.width / zoom, HEIGHT), legend, theme)
+
+    return sheet.above((HEIGHT + 4) * zoom, paint)
+
+
+def graph_sheet(picture: Picture, name: str, footer: bool) -> Sheet:
     scene = picture.scene
     drawn, as_pixels = QRectF(0, 0, scene.width, scene.height), len(scene) > _MOST_SHAPES
     longest = _OVERVIEW if as_pixels else _LARGEST_PAGE
@@ -63,26 +78,26 @@ def graph_sheet(picture: Picture, name: str) -> Sheet:
         paint_plates(painter, called, band, picture.theme)
         places = marks(picture, called, lambda at: (corner + at * scale) / zoom)
         paint_marks(painter, places, picture.theme)
-        strip = QRectF(0, bottom / zoom, width / zoom, HEIGHT)
-        paint_legend(painter, strip, graph_legend(picture, name), picture.theme)
 
-    return Sheet(width, bottom + (HEIGHT + 4) * zoom, picture.theme.paper, paint)
+    sheet = Sheet(width, bottom, picture.theme.paper, paint)
+    return (
+        _with_legend(sheet, graph_legend(picture, name), picture.theme, zoom) if footer else sheet
+    )
 
 
-def flame_sheet(flame: Flame, name: str) -> Sheet:
+def flame_sheet(flame: Flame, name: str, footer: bool) -> Sheet:
     placing = Placing(_MARGIN, _CHART_WIDTH, _MARGIN)
     cells, width = flame.cells(0, 1, NARROWEST / _CHART_WIDTH), _CHART_WIDTH + 2 * _MARGIN
     room = QRectF(0, 0, width, rows_of(cells) * ROW_HEIGHT + 2 * _MARGIN)
 
     def paint(painter: QPainter) -> None:
         paint_flame(painter, cells, placing, room, flame.theme)
-        strip = QRectF(0, room.bottom(), width, HEIGHT)
-        paint_legend(painter, strip, flame_legend(flame, name), flame.theme)
 
-    return Sheet(width, room.height() + HEIGHT + 4, flame.theme.paper, paint)
+    sheet = Sheet(width, room.height(), flame.theme.paper, paint)
+    return _with_legend(sheet, flame_legend(flame, name), flame.theme) if footer else sheet
 
 
-def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
+def devices_sheet(analyses: Analyses, theme: Theme, footer: bool) -> Sheet:
     if not analyses.traffic.devices:
         raise Error("the file names no devices; add them with --devices")
     picture = DevicePicture(analyses, device_scene(analyses.traffic), theme)
@@ -102,11 +117,11 @@ def devices_sheet(analyses: Analyses, theme: Theme) -> Sheet:
                 painter, QRectF(left, top, side, 16), f"{title}, from row to column", 12, LEFT, True
             )
             Matrix(picture, of_traffic).paint(painter, QRectF(left, top + 18, side - 10, side))
-        paint_legend(painter, QRectF(0, height, width, HEIGHT), device_legend(picture), theme)
         painter.translate((left - picture.rings.width) / 2, (height - picture.rings.height) / 2)
         paint_devices(painter, picture, QRectF(0, 0, picture.rings.width, picture.rings.height))
 
-    return Sheet(width, height + HEIGHT + 4, theme.paper, paint)
+    sheet = Sheet(width, height, theme.paper, paint)
+    return _with_legend(sheet, device_legend(picture), theme) if footer else sheet
 
 
 def _render(plots: Any, painter: QPainter, width: int, height: int) -> None:
@@ -118,7 +133,7 @@ def _render(plots: Any, painter: QPainter, width: int, height: int) -> None:
     plots.close()
 
 
-def timeline_sheet(picture: TimelinePicture, analyses: Analyses, name: str) -> Sheet:
+def timeline_sheet(picture: TimelinePicture, analyses: Analyses, name: str, footer: bool) -> Sheet:
     import pyqtgraph as pg
 
     from costviewer.paint.timeline import MEMORY_HEIGHT, TimelinePlots, timed_memory
@@ -134,13 +149,12 @@ def timeline_sheet(picture: TimelinePicture, analyses: Analyses, name: str) -> S
         drawn = TimelinePlots(plots, picture, as_shapes=True)
         drawn.show_memory(analyses, fullest)
         _render(plots, painter, _CHART_WIDTH, height)
-        strip = QRectF(0, height, _CHART_WIDTH, HEIGHT)
-        paint_legend(painter, strip, timeline_legend(picture, name), theme)
 
-    return Sheet(_CHART_WIDTH, height + HEIGHT + 4, theme.paper, paint)
+    sheet = Sheet(_CHART_WIDTH, height, theme.paper, paint)
+    return _with_legend(sheet, timeline_legend(picture, name), theme) if footer else sheet
 
 
-def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
+def memory_sheet(analyses: Analyses, theme: Theme, footer: bool) -> Sheet:
     import pyqtgraph as pg
 
     from costviewer.paint.memory_plot import draw_memory, new_plot
@@ -160,9 +174,10 @@ def memory_sheet(analyses: Analyses, theme: Theme) -> Sheet:
             plots.addItem(plot := new_plot(theme), row, 0)
             draw_memory(plot, analyses, device, theme)
         _render(plots, painter, _NARROWEST, height)
-        painter.setPen(QColor(theme.faint))
-        draw_text(
-            painter, QRectF(12, height, _NARROWEST - 24, 20), memory.method + left_out, 11, LEFT
-        )
 
-    return Sheet(_NARROWEST, height + 26, theme.paper, paint)
+    def explain(painter: QPainter) -> None:
+        painter.setPen(QColor(theme.faint))
+        draw_text(painter, QRectF(12, 0, _NARROWEST - 24, 20), memory.method + left_out, 11, LEFT)
+
+    sheet = Sheet(_NARROWEST, height, theme.paper, paint)
+    return sheet.above(26, explain) if footer else sheet

@@ -1,5 +1,7 @@
 """What `diff` finds, as tables and as JSON. The JSON's keys are public."""
 
+import math
+from fractions import Fraction
 from typing import Any
 
 from costviewer.analysis.analyses import FIGURES, Analyses
@@ -15,6 +17,7 @@ from costviewer.present.reports import Data, check_top, first_rows
 from costviewer.present.table import Table
 from costviewer.present.tables.comparison import (
     changes_table,
+    on_noise,
     other_changes_table,
     row_changes_table,
 )
@@ -41,12 +44,18 @@ class Diff:
         self._compared: Comparison | RowComparison
         if by == "node":
             self._compared = nodes = self._nodes
-            self._changes = nodes.changes(
-                self._old.column(self.metric), self._new.column(self.metric)
-            )
+            changes = nodes.changes(self._old.column(self.metric), self._new.column(self.metric))
+            self._changes = nodes.with_noise(changes, self.metric)
         else:
             self._compared = compared_by(by, self._old, self._new, self.metric)
             self._changes = self._compared.changes
+
+    def growth(self) -> Fraction | float:
+        """Of the total, in percent."""
+        old, new = (each.column(self.metric) for each in (self._old, self._new))
+        if not (old and new and self.metric.additive):
+            raise Error(f"--fail-above needs a total of {self.metric.key} in both files")
+        return Fraction(100 * (new.total - old.total), abs(old.total)) if old.total else math.inf
 
     def table(self) -> Table:
         if isinstance(self._compared, RowComparison):
@@ -60,7 +69,9 @@ class Diff:
 
     def _rows(self) -> list[Data]:
         compared, changes = self._compared, self._changes
-        values: dict[str, Any] = {"name": compared.names, **vars(changes)}
+        values: dict[str, Any] = {"name": compared.names}
+        values |= {"old": changes.old, "new": changes.new, "change": changes.change}
+        values |= {"noise": changes.noise} if changes.noise else {}
         if isinstance(compared, RowComparison) and (counts := compared.parameters):
             values |= {"old_name": compared.old_names}
             values |= {"old_parameters": counts[0], "new_parameters": counts[1]}
@@ -76,6 +87,7 @@ class Diff:
         }
         totals = {side: c.total if c and metric.additive else None for side, c in columns.items()}
         notes = [compared.note] if isinstance(compared, Comparison) and compared.note else []
+        notes += filter(None, [on_noise(self._changes, metric.unit).strip()])
         notes += (f"The {side} file has no {metric.key}." for side in sides if not columns[side])
         for side, each in sides.items():
             notes += (f"In the {side} file, {text}" for text in negatives(each.graph))
@@ -84,6 +96,7 @@ class Diff:
         return {
             "metric": metric.key,
             **{f"{side}_total": total for side, total in totals.items()},
+            "noise": self._changes.total_noise,
             "added": [compared.names[row] for row in compared.added],
             "removed": [compared.names[row] for row in compared.removed],
             "changed": [

@@ -96,9 +96,8 @@ def _caption(picture: Picture) -> str:
     if not hidden:
         left_out = int(scene.routes.incomplete.sum())
         why = "implied or inner" if scene.groups else "long or hub"
-        return f"{counted(left_out, f'{why} edge')} left out, and named at both ends" * bool(
-            left_out
-        )
+        named = ", and named at both ends" * picture.has_stubs
+        return f"{counted(left_out, f'{why} edge')} left out{named}" * bool(left_out)
     text = f"{shown.sum():,} of {counted(int(operations.sum()), 'operation')}"
     if not (metric and column and column.total):
         return f"{text}; {hidden:,} hidden"
@@ -129,8 +128,7 @@ def timeline_legend(picture: TimelinePicture, name: str = "") -> Legend:
     _add_colours(legend, picture.colouring.key, picture.heat, picture.categories, is_grouped=False)
     legend.entries.extend([Swatch("copy", theme.crossing)] * bool(tracks.copies))
     if picture.critical is not None:
-        what = "the chain that bounds the step" if tracks.prediction else "critical path"
-        legend.entries.append(Line(what, theme.critical, 3))
+        legend.entries.append(Line("critical path", theme.critical, 3))
     return legend
 
 

@@ -66,6 +66,7 @@ class Picture:
     emphasis: Emphasis = field(default_factory=Emphasis)
     # The metric that decided what the scene hides.
     cost_metric: Metric | None = None
+    has_stubs: bool = True
 
     @cached_property
     def values(self) -> Floats:

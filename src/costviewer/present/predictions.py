@@ -16,6 +16,7 @@ from costviewer.kinds.together import Together
 
 Data = dict[str, Any]
 Lines = Iterator[tuple[str, str]]
+_PARTS = {"waiting": "waiting for a lane or link"}
 BRIEF_CAUTION = "For another placement than the measured one, expect an error of 20% or more."
 CAUTION = (
     "Predictions of another placement than the measured one were off by 20% at the median. Costs "
@@ -36,7 +37,9 @@ def predicted_text(now: Prediction, before: Prediction | None) -> str:
 def bound_text(prediction: Prediction) -> str:
     parts = sorted(prediction.bound._asdict().items(), key=lambda part: -part[1])
     return ", ".join(
-        f"{what} {percent(time / prediction.schedule.step)}" for what, time in parts if time
+        f"{_PARTS.get(what, what)} {percent(time / prediction.schedule.step)}"
+        for what, time in parts
+        if time
     )
 
 
@@ -50,9 +53,10 @@ def machine_lines(prediction: Prediction) -> Lines:
     """Each figure that counts, with where it is from."""
     machine, found = prediction.machine, dict[str, dict[str, set[Any]]]()
     figures = [machine.of_device[place] for place in _used(prediction)]
+    has_speeds = any(each["speed"].source != DEFAULT for each in figures)
     for told in (*figures, *(machine.link(*link[:2]) for link in prediction.links)):
         for key, (value, source) in told.items():
-            if value is not None and (key != "speed" or source != DEFAULT):
+            if value is not None and (key != "speed" or has_speeds):
                 found.setdefault(key, {}).setdefault(source, set()).add(value)
     for key, by_source in found.items():
         write = SETTINGS[key].write
@@ -82,6 +86,15 @@ def notes(prediction: Prediction) -> list[str]:
         )
     if not prediction.memory and any(machine.each("memory")):
         found.append("The file gives no sizes, so memory is not checked.")
+    named = {name for each in machine.given for name in each.devices}
+    linked = {name for each in machine.given for ends in each.links for name in ends}
+    if unknown_ends := sorted(linked - machine.place.keys()):
+        found.append(f"The machine has a link of {unknown_ends[0]}, which is none of its devices.")
+    used = (machine.devices[place] for place in _used(prediction))
+    if named and (
+        others := [str(name) for name in used if name not in named and name.type != "CPU"]
+    ):
+        found.append(f"The machine does not list {', '.join(others[:8])}.")
     return [*found, CAUTION]
 
 
@@ -183,6 +196,8 @@ def suggestion_notes(search: Search, after: Prediction) -> list[str]:
 
 def suggestion_lines(search: Search, after: Prediction) -> Lines:
     yield "Before", _time(search.present.step_time)
+    if search.alone is not None:
+        yield "One device", _time(micros(search.alone))
     yield "After", predicted_text(after, search.present)
     yield "Lower bound", _time(after.lower_bound)
     yield "Bound by", bound_text(after)

@@ -44,7 +44,7 @@ def parallelism(graph: Graph, figures: Figures) -> str:
     work, step = figures["total_time"], figures["step_time"]
     if graph.side and graph.side.is_edited:
         return ""
-    if step and graph.side and graph.side.step_times:
+    if step and graph.side and graph.side.step_times and graph.side.spread is None:
         # A profile's work is a mean.
         step = sum(graph.side.step_times) // len(graph.side.step_times)
     return f"{work / step:.2g}× parallel" if work and step else ""
@@ -154,13 +154,22 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
         yield from (("Note", sentence) for sentence in predictions.notes(now))
 
 
+def _has_speeds(tab: Tab) -> bool:
+    """Only the prediction heeds them."""
+    predicted = tab.forecast.predicted
+    return bool(predicted and set(predicted.now.machine.each("speed")) != {1})
+
+
 def sections(tab: Tab) -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
     against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
     figures = figure_lines(analyses, tab.results.figures, reference) if analyses else iter(())
     return [
-        (against if reference else "The step", figures),
+        (
+            (against if reference else "The step") + ", at the recorded speed" * _has_speeds(tab),
+            figures,
+        ),
         ("Predicted", prediction_lines(tab.forecast.predicted)),
         (shown.function or tab.file.name, file_lines(tab.file, shown.function, bool(analyses))),
         ("Fields summed over all nodes", field_sums(shown.own)),
@@ -180,14 +189,17 @@ def headline(tab: Tab) -> str:
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
         if predicted := tab.forecast.predicted:
             text = f"predicted {predictions.predicted_text(*predicted[:2])}"
-            parts.insert(bool(now["step_time"]), text if now["step_time"] else f"step {text}")
+            place = int(bool(now["step_time"]))
+            parts.insert(place, text if place else f"step {text}")
+            if _has_speeds(tab) and parts[place + 1 :]:
+                parts[place + 1] = f"at the recorded speed: {parts[place + 1]}"
     elif times := graph.column(TIME.key):
         parts.append(f"work {readable(times.total, TIME.unit)}")
     # The shares on the boxes are of this.
     if metric and metric is not TIME and metric.additive and (column := graph.column(metric.key)):
         parts.append(f"{metric.title.lower()} {readable(column.total, metric.unit)}")
     parts.append(counted(len(tab.shown.recorded), "device" if tab.file.kind.topology else "node"))
-    return "  ·  ".join(parts)
+    return " · ".join(parts)
 
 
 def overview(report: Report) -> Lines:

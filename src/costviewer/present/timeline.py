@@ -137,12 +137,9 @@ def plain_timeline(
 def timeline_of(tab: Tab, theme: Theme) -> TimelinePicture:
     analyses, tracks = tab.results.analyses, tab.forecast.tracks
     path = analyses.critical_path if analyses and tab.heat.shows_critical_path else None
-    critical = path.nodes if path else None
-    if path and tracks and tracks.prediction:
-        critical = tracks.prediction.chain_nodes
     return replace(
         plain_timeline(tracks, tab.graph, tab.heat.colouring, theme),
         lit=tab.query.matches,
-        critical=critical,
+        critical=path.nodes if path else None,
         selected=tab.selection.nodes,
     )

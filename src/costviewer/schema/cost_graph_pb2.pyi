@@ -3,235 +3,181 @@
 isort:skip_file
 Operations with their time and memory."""
 
-from collections import abc as _abc
-from costviewer.schema import tensor_pb2 as _tensor_pb2
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import costviewer.schema.tensor_pb2
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-if sys.version_info >= (3, 13):
-    from warnings import deprecated as _deprecated
-else:
-    from typing_extensions import deprecated as _deprecated
+@typing.final
+class CostGraphDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
+    @typing.final
+    class Node(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-@_typing.final
-class CostGraphDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+        @typing.final
+        class InputInfo(google.protobuf.message.Message):
+            DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class Node(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        @_typing.final
-        class InputInfo(_message.Message):
-            DESCRIPTOR: _descriptor.Descriptor
-
-            PRECEDING_NODE_FIELD_NUMBER: _builtins.int
-            PRECEDING_PORT_FIELD_NUMBER: _builtins.int
-            preceding_node: _builtins.int
+            PRECEDING_NODE_FIELD_NUMBER: builtins.int
+            PRECEDING_PORT_FIELD_NUMBER: builtins.int
+            preceding_node: builtins.int
             """The id of the producer."""
-            preceding_port: _builtins.int
+            preceding_port: builtins.int
             """Which of the producer's outputs is read, from 0."""
             def __init__(
                 self,
                 *,
-                preceding_node: _builtins.int = ...,
-                preceding_port: _builtins.int = ...,
+                preceding_node: builtins.int = ...,
+                preceding_port: builtins.int = ...,
             ) -> None: ...
-            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-            _ClearFieldArgType: _TypeAlias = _typing.Literal["preceding_node", b"preceding_node", "preceding_port", b"preceding_port"]  # noqa: Y015
-            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-            def WhichOneof(self, oneof_group: _Never) -> None: ...
+            def ClearField(self, field_name: typing.Literal["preceding_node", b"preceding_node", "preceding_port", b"preceding_port"]) -> None: ...
 
-        @_typing.final
-        class OutputInfo(_message.Message):
-            DESCRIPTOR: _descriptor.Descriptor
+        @typing.final
+        class OutputInfo(google.protobuf.message.Message):
+            DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-            SIZE_FIELD_NUMBER: _builtins.int
-            ALIAS_INPUT_PORT_FIELD_NUMBER: _builtins.int
-            SHAPE_FIELD_NUMBER: _builtins.int
-            DTYPE_FIELD_NUMBER: _builtins.int
-            size: _builtins.int
+            SIZE_FIELD_NUMBER: builtins.int
+            ALIAS_INPUT_PORT_FIELD_NUMBER: builtins.int
+            SHAPE_FIELD_NUMBER: builtins.int
+            DTYPE_FIELD_NUMBER: builtins.int
+            size: builtins.int
             """The tensor's bytes; -1 if unknown."""
-            alias_input_port: _builtins.int
+            alias_input_port: builtins.int
             """The input whose buffer is reused; -1 for a buffer of its own."""
-            dtype: _tensor_pb2.DataType.ValueType
+            dtype: costviewer.schema.tensor_pb2.DataType.ValueType
             """The tensor's element type."""
-            @_builtins.property
-            def shape(self) -> _tensor_pb2.TensorShapeProto:
+            @property
+            def shape(self) -> costviewer.schema.tensor_pb2.TensorShapeProto:
                 """The tensor's shape."""
 
             def __init__(
                 self,
                 *,
-                size: _builtins.int = ...,
-                alias_input_port: _builtins.int = ...,
-                shape: _tensor_pb2.TensorShapeProto | None = ...,
-                dtype: _tensor_pb2.DataType.ValueType = ...,
+                size: builtins.int = ...,
+                alias_input_port: builtins.int = ...,
+                shape: costviewer.schema.tensor_pb2.TensorShapeProto | None = ...,
+                dtype: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
             ) -> None: ...
-            _HasFieldArgType: _TypeAlias = _typing.Literal["shape", b"shape"]  # noqa: Y015
-            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-            _ClearFieldArgType: _TypeAlias = _typing.Literal["alias_input_port", b"alias_input_port", "dtype", b"dtype", "shape", b"shape", "size", b"size"]  # noqa: Y015
-            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-            def WhichOneof(self, oneof_group: _Never) -> None: ...
+            def HasField(self, field_name: typing.Literal["shape", b"shape"]) -> builtins.bool: ...
+            def ClearField(self, field_name: typing.Literal["alias_input_port", b"alias_input_port", "dtype", b"dtype", "shape", b"shape", "size", b"size"]) -> None: ...
 
-        NAME_FIELD_NUMBER: _builtins.int
-        DEVICE_FIELD_NUMBER: _builtins.int
-        ID_FIELD_NUMBER: _builtins.int
-        INPUT_INFO_FIELD_NUMBER: _builtins.int
-        OUTPUT_INFO_FIELD_NUMBER: _builtins.int
-        TEMPORARY_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-        PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-        HOST_TEMP_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-        DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-        DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-        COMPUTE_COST_FIELD_NUMBER: _builtins.int
-        COMPUTE_TIME_FIELD_NUMBER: _builtins.int
-        MEMORY_TIME_FIELD_NUMBER: _builtins.int
-        IS_FINAL_FIELD_NUMBER: _builtins.int
-        CONTROL_INPUT_FIELD_NUMBER: _builtins.int
-        INACCURATE_FIELD_NUMBER: _builtins.int
-        name: _builtins.str
+        NAME_FIELD_NUMBER: builtins.int
+        DEVICE_FIELD_NUMBER: builtins.int
+        ID_FIELD_NUMBER: builtins.int
+        INPUT_INFO_FIELD_NUMBER: builtins.int
+        OUTPUT_INFO_FIELD_NUMBER: builtins.int
+        TEMPORARY_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+        PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+        HOST_TEMP_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+        DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+        DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+        COMPUTE_COST_FIELD_NUMBER: builtins.int
+        COMPUTE_TIME_FIELD_NUMBER: builtins.int
+        MEMORY_TIME_FIELD_NUMBER: builtins.int
+        IS_FINAL_FIELD_NUMBER: builtins.int
+        CONTROL_INPUT_FIELD_NUMBER: builtins.int
+        INACCURATE_FIELD_NUMBER: builtins.int
+        name: builtins.str
         """The operation's name. Slashes separate scopes."""
-        device: _builtins.str
+        device: builtins.str
         """Where the operation runs."""
-        id: _builtins.int
+        id: builtins.int
         """The number by which other nodes refer to this one."""
-        temporary_memory_size: _builtins.int
+        temporary_memory_size: builtins.int
         """Scratch memory, held only while it runs."""
-        persistent_memory_size: _builtins.int
+        persistent_memory_size: builtins.int
         """Memory that it keeps from step to step."""
-        @_builtins.property
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def host_temp_memory_size(self) -> _builtins.int:
-            """Scratch memory on the host."""
-
-        @host_temp_memory_size.setter
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def host_temp_memory_size(self, value: _builtins.int) -> None:
-            """Scratch memory on the host."""
-
-        @_builtins.property
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def device_temp_memory_size(self) -> _builtins.int:
-            """Scratch memory on the device."""
-
-        @device_temp_memory_size.setter
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def device_temp_memory_size(self, value: _builtins.int) -> None:
-            """Scratch memory on the device."""
-
-        @_builtins.property
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def device_persistent_memory_size(self) -> _builtins.int:
-            """Memory kept on the device."""
-
-        @device_persistent_memory_size.setter
-        @_deprecated("""This field has been marked as deprecated using proto field options.""")
-        def device_persistent_memory_size(self, value: _builtins.int) -> None:
-            """Memory kept on the device."""
-
-        compute_cost: _builtins.int
+        host_temp_memory_size: builtins.int
+        """Scratch memory on the host."""
+        device_temp_memory_size: builtins.int
+        """Scratch memory on the device."""
+        device_persistent_memory_size: builtins.int
+        """Memory kept on the device."""
+        compute_cost: builtins.int
         """Its run time. In a loop, the time of its slowest turn."""
-        compute_time: _builtins.int
+        compute_time: builtins.int
         """The time for arithmetic, by an analytical model."""
-        memory_time: _builtins.int
+        memory_time: builtins.int
         """The time for memory access, by an analytical model."""
-        is_final: _builtins.bool
+        is_final: builtins.bool
         """Its result leaves this partition, as that of a send does."""
-        inaccurate: _builtins.bool
+        inaccurate: builtins.bool
         """The cost model could only guess at this operation."""
-        @_builtins.property
-        def input_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___CostGraphDef.Node.InputInfo]:
+        @property
+        def input_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CostGraphDef.Node.InputInfo]:
             """The tensors that it reads, in order."""
 
-        @_builtins.property
-        def output_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___CostGraphDef.Node.OutputInfo]:
+        @property
+        def output_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CostGraphDef.Node.OutputInfo]:
             """The tensors that it makes, by port."""
 
-        @_builtins.property
-        def control_input(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        @property
+        def control_input(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
             """The nodes that must finish before it starts."""
 
         def __init__(
             self,
             *,
-            name: _builtins.str = ...,
-            device: _builtins.str = ...,
-            id: _builtins.int = ...,
-            input_info: _abc.Iterable[Global___CostGraphDef.Node.InputInfo] | None = ...,
-            output_info: _abc.Iterable[Global___CostGraphDef.Node.OutputInfo] | None = ...,
-            temporary_memory_size: _builtins.int = ...,
-            persistent_memory_size: _builtins.int = ...,
-            host_temp_memory_size: _builtins.int = ...,
-            device_temp_memory_size: _builtins.int = ...,
-            device_persistent_memory_size: _builtins.int = ...,
-            compute_cost: _builtins.int = ...,
-            compute_time: _builtins.int = ...,
-            memory_time: _builtins.int = ...,
-            is_final: _builtins.bool = ...,
-            control_input: _abc.Iterable[_builtins.int] | None = ...,
-            inaccurate: _builtins.bool = ...,
+            name: builtins.str = ...,
+            device: builtins.str = ...,
+            id: builtins.int = ...,
+            input_info: collections.abc.Iterable[global___CostGraphDef.Node.InputInfo] | None = ...,
+            output_info: collections.abc.Iterable[global___CostGraphDef.Node.OutputInfo] | None = ...,
+            temporary_memory_size: builtins.int = ...,
+            persistent_memory_size: builtins.int = ...,
+            host_temp_memory_size: builtins.int = ...,
+            device_temp_memory_size: builtins.int = ...,
+            device_persistent_memory_size: builtins.int = ...,
+            compute_cost: builtins.int = ...,
+            compute_time: builtins.int = ...,
+            memory_time: builtins.int = ...,
+            is_final: builtins.bool = ...,
+            control_input: collections.abc.Iterable[builtins.int] | None = ...,
+            inaccurate: builtins.bool = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["compute_cost", b"compute_cost", "compute_time", b"compute_time", "control_input", b"control_input", "device", b"device", "device_persistent_memory_size", b"device_persistent_memory_size", "device_temp_memory_size", b"device_temp_memory_size", "host_temp_memory_size", b"host_temp_memory_size", "id", b"id", "inaccurate", b"inaccurate", "input_info", b"input_info", "is_final", b"is_final", "memory_time", b"memory_time", "name", b"name", "output_info", b"output_info", "persistent_memory_size", b"persistent_memory_size", "temporary_memory_size", b"temporary_memory_size"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["compute_cost", b"compute_cost", "compute_time", b"compute_time", "control_input", b"control_input", "device", b"device", "device_persistent_memory_size", b"device_persistent_memory_size", "device_temp_memory_size", b"device_temp_memory_size", "host_temp_memory_size", b"host_temp_memory_size", "id", b"id", "inaccurate", b"inaccurate", "input_info", b"input_info", "is_final", b"is_final", "memory_time", b"memory_time", "name", b"name", "output_info", b"output_info", "persistent_memory_size", b"persistent_memory_size", "temporary_memory_size", b"temporary_memory_size"]) -> None: ...
 
-    @_typing.final
-    class AggregatedCost(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class AggregatedCost(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        COST_FIELD_NUMBER: _builtins.int
-        DIMENSION_FIELD_NUMBER: _builtins.int
-        cost: _builtins.float
+        COST_FIELD_NUMBER: builtins.int
+        DIMENSION_FIELD_NUMBER: builtins.int
+        cost: builtins.float
         """The total. Its unit is the writer's choice."""
-        dimension: _builtins.str
+        dimension: builtins.str
         """What is totalled, such as compute, memory or network."""
         def __init__(
             self,
             *,
-            cost: _builtins.float = ...,
-            dimension: _builtins.str = ...,
+            cost: builtins.float = ...,
+            dimension: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "dimension", b"dimension"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["cost", b"cost", "dimension", b"dimension"]) -> None: ...
 
-    NODE_FIELD_NUMBER: _builtins.int
-    COST_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def node(self) -> _containers.RepeatedCompositeFieldContainer[Global___CostGraphDef.Node]:
+    NODE_FIELD_NUMBER: builtins.int
+    COST_FIELD_NUMBER: builtins.int
+    @property
+    def node(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CostGraphDef.Node]:
         """The operations."""
 
-    @_builtins.property
-    def cost(self) -> _containers.RepeatedCompositeFieldContainer[Global___CostGraphDef.AggregatedCost]:
+    @property
+    def cost(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CostGraphDef.AggregatedCost]:
         """Totals that the file's writer recorded."""
 
     def __init__(
         self,
         *,
-        node: _abc.Iterable[Global___CostGraphDef.Node] | None = ...,
-        cost: _abc.Iterable[Global___CostGraphDef.AggregatedCost] | None = ...,
+        node: collections.abc.Iterable[global___CostGraphDef.Node] | None = ...,
+        cost: collections.abc.Iterable[global___CostGraphDef.AggregatedCost] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "node", b"node"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cost", b"cost", "node", b"node"]) -> None: ...
 
-Global___CostGraphDef: _TypeAlias = CostGraphDef  # noqa: Y015
+global___CostGraphDef = CostGraphDef

@@ -3,206 +3,177 @@
 isort:skip_file
 The source lines that made each node."""
 
-from collections import abc as _abc
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
+@typing.final
+class GraphDebugInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-@_typing.final
-class GraphDebugInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class FileLineCol(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class FileLineCol(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        FILE_INDEX_FIELD_NUMBER: _builtins.int
-        LINE_FIELD_NUMBER: _builtins.int
-        COL_FIELD_NUMBER: _builtins.int
-        FUNC_FIELD_NUMBER: _builtins.int
-        CODE_FIELD_NUMBER: _builtins.int
-        file_index: _builtins.int
+        FILE_INDEX_FIELD_NUMBER: builtins.int
+        LINE_FIELD_NUMBER: builtins.int
+        COL_FIELD_NUMBER: builtins.int
+        FUNC_FIELD_NUMBER: builtins.int
+        CODE_FIELD_NUMBER: builtins.int
+        file_index: builtins.int
         """A position in `files`."""
-        line: _builtins.int
+        line: builtins.int
         """The line in that file."""
-        col: _builtins.int
+        col: builtins.int
         """The column in that line."""
-        func: _builtins.str
+        func: builtins.str
         """The function that holds the line."""
-        code: _builtins.str
+        code: builtins.str
         """The line's text."""
         def __init__(
             self,
             *,
-            file_index: _builtins.int | None = ...,
-            line: _builtins.int | None = ...,
-            col: _builtins.int | None = ...,
-            func: _builtins.str | None = ...,
-            code: _builtins.str | None = ...,
+            file_index: builtins.int | None = ...,
+            line: builtins.int | None = ...,
+            col: builtins.int | None = ...,
+            func: builtins.str | None = ...,
+            code: builtins.str | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "col", b"col", "file_index", b"file_index", "func", b"func", "line", b"line"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "col", b"col", "file_index", b"file_index", "func", b"func", "line", b"line"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["code", b"code", "col", b"col", "file_index", b"file_index", "func", b"func", "line", b"line"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["code", b"code", "col", b"col", "file_index", b"file_index", "func", b"func", "line", b"line"]) -> None: ...
 
-    @_typing.final
-    class StackTrace(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class StackTrace(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        FILE_LINE_COLS_FIELD_NUMBER: _builtins.int
-        FRAME_ID_FIELD_NUMBER: _builtins.int
-        @_builtins.property
-        def file_line_cols(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphDebugInfo.FileLineCol]:
+        FILE_LINE_COLS_FIELD_NUMBER: builtins.int
+        FRAME_ID_FIELD_NUMBER: builtins.int
+        @property
+        def file_line_cols(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphDebugInfo.FileLineCol]:
             """The frames, written out."""
 
-        @_builtins.property
-        def frame_id(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        @property
+        def frame_id(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
             """The frames, as keys of `frames_by_id`."""
 
         def __init__(
             self,
             *,
-            file_line_cols: _abc.Iterable[Global___GraphDebugInfo.FileLineCol] | None = ...,
-            frame_id: _abc.Iterable[_builtins.int] | None = ...,
+            file_line_cols: collections.abc.Iterable[global___GraphDebugInfo.FileLineCol] | None = ...,
+            frame_id: collections.abc.Iterable[builtins.int] | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["file_line_cols", b"file_line_cols", "frame_id", b"frame_id"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["file_line_cols", b"file_line_cols", "frame_id", b"frame_id"]) -> None: ...
 
-    @_typing.final
-    class FramesByIdEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class FramesByIdEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        @_builtins.property
-        def value(self) -> Global___GraphDebugInfo.FileLineCol: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___GraphDebugInfo.FileLineCol: ...
         def __init__(
             self,
             *,
-            key: _builtins.int | None = ...,
-            value: Global___GraphDebugInfo.FileLineCol | None = ...,
+            key: builtins.int | None = ...,
+            value: global___GraphDebugInfo.FileLineCol | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class TracesByIdEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class TracesByIdEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        @_builtins.property
-        def value(self) -> Global___GraphDebugInfo.StackTrace: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___GraphDebugInfo.StackTrace: ...
         def __init__(
             self,
             *,
-            key: _builtins.int | None = ...,
-            value: Global___GraphDebugInfo.StackTrace | None = ...,
+            key: builtins.int | None = ...,
+            value: global___GraphDebugInfo.StackTrace | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class TracesEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class TracesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> Global___GraphDebugInfo.StackTrace: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___GraphDebugInfo.StackTrace: ...
         def __init__(
             self,
             *,
-            key: _builtins.str | None = ...,
-            value: Global___GraphDebugInfo.StackTrace | None = ...,
+            key: builtins.str | None = ...,
+            value: global___GraphDebugInfo.StackTrace | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class NameToTraceIdEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class NameToTraceIdEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.int
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
         def __init__(
             self,
             *,
-            key: _builtins.str | None = ...,
-            value: _builtins.int | None = ...,
+            key: builtins.str | None = ...,
+            value: builtins.int | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    FILES_FIELD_NUMBER: _builtins.int
-    FRAMES_BY_ID_FIELD_NUMBER: _builtins.int
-    TRACES_BY_ID_FIELD_NUMBER: _builtins.int
-    TRACES_FIELD_NUMBER: _builtins.int
-    NAME_TO_TRACE_ID_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+    FILES_FIELD_NUMBER: builtins.int
+    FRAMES_BY_ID_FIELD_NUMBER: builtins.int
+    TRACES_BY_ID_FIELD_NUMBER: builtins.int
+    TRACES_FIELD_NUMBER: builtins.int
+    NAME_TO_TRACE_ID_FIELD_NUMBER: builtins.int
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The source files that frames refer to."""
 
-    @_builtins.property
-    def frames_by_id(self) -> _containers.MessageMap[_builtins.int, Global___GraphDebugInfo.FileLineCol]:
+    @property
+    def frames_by_id(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___GraphDebugInfo.FileLineCol]:
         """Frames that traces share."""
 
-    @_builtins.property
-    def traces_by_id(self) -> _containers.MessageMap[_builtins.int, Global___GraphDebugInfo.StackTrace]:
+    @property
+    def traces_by_id(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___GraphDebugInfo.StackTrace]:
         """Traces that nodes share."""
 
-    @_builtins.property
-    def traces(self) -> _containers.MessageMap[_builtins.str, Global___GraphDebugInfo.StackTrace]:
+    @property
+    def traces(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___GraphDebugInfo.StackTrace]:
         """A trace for each `node@function`."""
 
-    @_builtins.property
-    def name_to_trace_id(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+    @property
+    def name_to_trace_id(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """A key of `traces_by_id` for each `node@function`."""
 
     def __init__(
         self,
         *,
-        files: _abc.Iterable[_builtins.str] | None = ...,
-        frames_by_id: _abc.Mapping[_builtins.int, Global___GraphDebugInfo.FileLineCol] | None = ...,
-        traces_by_id: _abc.Mapping[_builtins.int, Global___GraphDebugInfo.StackTrace] | None = ...,
-        traces: _abc.Mapping[_builtins.str, Global___GraphDebugInfo.StackTrace] | None = ...,
-        name_to_trace_id: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        files: collections.abc.Iterable[builtins.str] | None = ...,
+        frames_by_id: collections.abc.Mapping[builtins.int, global___GraphDebugInfo.FileLineCol] | None = ...,
+        traces_by_id: collections.abc.Mapping[builtins.int, global___GraphDebugInfo.StackTrace] | None = ...,
+        traces: collections.abc.Mapping[builtins.str, global___GraphDebugInfo.StackTrace] | None = ...,
+        name_to_trace_id: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "frames_by_id", b"frames_by_id", "name_to_trace_id", b"name_to_trace_id", "traces", b"traces", "traces_by_id", b"traces_by_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["files", b"files", "frames_by_id", b"frames_by_id", "name_to_trace_id", b"name_to_trace_id", "traces", b"traces", "traces_by_id", b"traces_by_id"]) -> None: ...
 
-Global___GraphDebugInfo: _TypeAlias = GraphDebugInfo  # noqa: Y015
+global___GraphDebugInfo = GraphDebugInfo

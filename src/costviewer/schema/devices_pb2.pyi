@@ -3,167 +3,143 @@
 isort:skip_file
 Devices and the links between them."""
 
-from collections import abc as _abc
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
-
-@_typing.final
-class DeviceList(_message.Message):
+@typing.final
+class DeviceList(google.protobuf.message.Message):
     """Not one of TensorFlow's: it holds a file's devices while they are open, and is never written."""
 
-    DESCRIPTOR: _descriptor.Descriptor
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    DEVICE_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def device(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeviceAttributes]:
+    DEVICE_FIELD_NUMBER: builtins.int
+    @property
+    def device(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeviceAttributes]:
         """The devices."""
 
     def __init__(
         self,
         *,
-        device: _abc.Iterable[Global___DeviceAttributes] | None = ...,
+        device: collections.abc.Iterable[global___DeviceAttributes] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["device", b"device"]) -> None: ...
 
-Global___DeviceList: _TypeAlias = DeviceList  # noqa: Y015
+global___DeviceList = DeviceList
 
-@_typing.final
-class DeviceAttributes(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class DeviceAttributes(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    DEVICE_TYPE_FIELD_NUMBER: _builtins.int
-    MEMORY_LIMIT_FIELD_NUMBER: _builtins.int
-    LOCALITY_FIELD_NUMBER: _builtins.int
-    INCARNATION_FIELD_NUMBER: _builtins.int
-    PHYSICAL_DEVICE_DESC_FIELD_NUMBER: _builtins.int
-    XLA_GLOBAL_ID_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    DEVICE_TYPE_FIELD_NUMBER: builtins.int
+    MEMORY_LIMIT_FIELD_NUMBER: builtins.int
+    LOCALITY_FIELD_NUMBER: builtins.int
+    INCARNATION_FIELD_NUMBER: builtins.int
+    PHYSICAL_DEVICE_DESC_FIELD_NUMBER: builtins.int
+    XLA_GLOBAL_ID_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The device's name, such as /device:GPU:0."""
-    device_type: _builtins.str
+    device_type: builtins.str
     """CPU, GPU or another type."""
-    memory_limit: _builtins.int
+    memory_limit: builtins.int
     """The memory that TensorFlow may use on it."""
-    incarnation: _builtins.int
+    incarnation: builtins.int
     """A random number, new each time the device starts."""
-    physical_device_desc: _builtins.str
+    physical_device_desc: builtins.str
     """The hardware, in words."""
-    xla_global_id: _builtins.int
+    xla_global_id: builtins.int
     """Its number across all clients; -1 if it has none."""
-    @_builtins.property
-    def locality(self) -> Global___DeviceLocality:
+    @property
+    def locality(self) -> global___DeviceLocality:
         """Where it sits in the machine."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        device_type: _builtins.str = ...,
-        memory_limit: _builtins.int = ...,
-        locality: Global___DeviceLocality | None = ...,
-        incarnation: _builtins.int = ...,
-        physical_device_desc: _builtins.str = ...,
-        xla_global_id: _builtins.int = ...,
+        name: builtins.str = ...,
+        device_type: builtins.str = ...,
+        memory_limit: builtins.int = ...,
+        locality: global___DeviceLocality | None = ...,
+        incarnation: builtins.int = ...,
+        physical_device_desc: builtins.str = ...,
+        xla_global_id: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["locality", b"locality"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device_type", b"device_type", "incarnation", b"incarnation", "locality", b"locality", "memory_limit", b"memory_limit", "name", b"name", "physical_device_desc", b"physical_device_desc", "xla_global_id", b"xla_global_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["locality", b"locality"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["device_type", b"device_type", "incarnation", b"incarnation", "locality", b"locality", "memory_limit", b"memory_limit", "name", b"name", "physical_device_desc", b"physical_device_desc", "xla_global_id", b"xla_global_id"]) -> None: ...
 
-Global___DeviceAttributes: _TypeAlias = DeviceAttributes  # noqa: Y015
+global___DeviceAttributes = DeviceAttributes
 
-@_typing.final
-class DeviceLocality(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class DeviceLocality(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    BUS_ID_FIELD_NUMBER: _builtins.int
-    NUMA_NODE_FIELD_NUMBER: _builtins.int
-    LINKS_FIELD_NUMBER: _builtins.int
-    bus_id: _builtins.int
+    BUS_ID_FIELD_NUMBER: builtins.int
+    NUMA_NODE_FIELD_NUMBER: builtins.int
+    LINKS_FIELD_NUMBER: builtins.int
+    bus_id: builtins.int
     """Its bus, from 1; 0 if it has no preference."""
-    numa_node: _builtins.int
+    numa_node: builtins.int
     """Its NUMA node."""
-    @_builtins.property
-    def links(self) -> Global___LocalLinks:
+    @property
+    def links(self) -> global___LocalLinks:
         """The GPUs that it can reach directly."""
 
     def __init__(
         self,
         *,
-        bus_id: _builtins.int = ...,
-        numa_node: _builtins.int = ...,
-        links: Global___LocalLinks | None = ...,
+        bus_id: builtins.int = ...,
+        numa_node: builtins.int = ...,
+        links: global___LocalLinks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["links", b"links"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bus_id", b"bus_id", "links", b"links", "numa_node", b"numa_node"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["links", b"links"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bus_id", b"bus_id", "links", b"links", "numa_node", b"numa_node"]) -> None: ...
 
-Global___DeviceLocality: _TypeAlias = DeviceLocality  # noqa: Y015
+global___DeviceLocality = DeviceLocality
 
-@_typing.final
-class LocalLinks(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class LocalLinks(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    LINK_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def link(self) -> _containers.RepeatedCompositeFieldContainer[Global___InterconnectLink]:
+    LINK_FIELD_NUMBER: builtins.int
+    @property
+    def link(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___InterconnectLink]:
         """The links that start at this device."""
 
     def __init__(
         self,
         *,
-        link: _abc.Iterable[Global___InterconnectLink] | None = ...,
+        link: collections.abc.Iterable[global___InterconnectLink] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["link", b"link"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["link", b"link"]) -> None: ...
 
-Global___LocalLinks: _TypeAlias = LocalLinks  # noqa: Y015
+global___LocalLinks = LocalLinks
 
-@_typing.final
-class InterconnectLink(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class InterconnectLink(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    DEVICE_ID_FIELD_NUMBER: _builtins.int
-    TYPE_FIELD_NUMBER: _builtins.int
-    STRENGTH_FIELD_NUMBER: _builtins.int
-    device_id: _builtins.int
+    DEVICE_ID_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    STRENGTH_FIELD_NUMBER: builtins.int
+    device_id: builtins.int
     """The number of the GPU, in the same task, that the link leads to."""
-    type: _builtins.str
+    type: builtins.str
     """The kind of link, such as StreamExecutor."""
-    strength: _builtins.int
+    strength: builtins.int
     """A rank: higher is better. It is not a bandwidth."""
     def __init__(
         self,
         *,
-        device_id: _builtins.int = ...,
-        type: _builtins.str = ...,
-        strength: _builtins.int = ...,
+        device_id: builtins.int = ...,
+        type: builtins.str = ...,
+        strength: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device_id", b"device_id", "strength", b"strength", "type", b"type"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["device_id", b"device_id", "strength", b"strength", "type", b"type"]) -> None: ...
 
-Global___InterconnectLink: _TypeAlias = InterconnectLink  # noqa: Y015
+global___InterconnectLink = InterconnectLink

@@ -3,39 +3,34 @@
 isort:skip_file
 Graphs of operations, their attributes and their functions."""
 
-from collections import abc as _abc
-from costviewer.schema import debug_info_pb2 as _debug_info_pb2
-from costviewer.schema import tensor_pb2 as _tensor_pb2
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
-import builtins as _builtins
+import builtins
+import collections.abc
+import costviewer.schema.debug_info_pb2
+import costviewer.schema.tensor_pb2
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
+import google.protobuf.message
 import sys
-import typing as _typing
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
 else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+    import typing_extensions
 
-if sys.version_info >= (3, 13):
-    from warnings import deprecated as _deprecated
-else:
-    from typing_extensions import deprecated as _deprecated
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
-
-@_typing.final
-class OptimizedFunctionGraph(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class OptimizedFunctionGraph(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     class _OptimizationSource:
-        ValueType = _typing.NewType("ValueType", _builtins.int)
-        V: _TypeAlias = ValueType  # noqa: Y015
+        ValueType = typing.NewType("ValueType", builtins.int)
+        V: typing_extensions.TypeAlias = ValueType
 
-    class _OptimizationSourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[OptimizedFunctionGraph._OptimizationSource.ValueType], _builtins.type):
-        DESCRIPTOR: _descriptor.EnumDescriptor
+    class _OptimizationSourceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[OptimizedFunctionGraph._OptimizationSource.ValueType], builtins.type):
+        DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
         SOURCE_UNSPECIFIED: OptimizedFunctionGraph._OptimizationSource.ValueType  # 0
         AOT: OptimizedFunctionGraph._OptimizationSource.ValueType  # 1
         JIT: OptimizedFunctionGraph._OptimizationSource.ValueType  # 2
@@ -45,916 +40,813 @@ class OptimizedFunctionGraph(_message.Message):
     AOT: OptimizedFunctionGraph.OptimizationSource.ValueType  # 1
     JIT: OptimizedFunctionGraph.OptimizationSource.ValueType  # 2
 
-    @_typing.final
-    class NodeNameToControlRetEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class NodeNameToControlRetEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.str
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    NAME_FIELD_NUMBER: _builtins.int
-    FUNCTION_GRAPH_FIELD_NUMBER: _builtins.int
-    NODE_NAME_TO_CONTROL_RET_FIELD_NUMBER: _builtins.int
-    RET_TYPES_FIELD_NUMBER: _builtins.int
-    NUM_RETURN_NODES_FIELD_NUMBER: _builtins.int
-    SOURCE_FIELD_NUMBER: _builtins.int
-    OPTIMIZATION_TIME_USECS_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    FUNCTION_GRAPH_FIELD_NUMBER: builtins.int
+    NODE_NAME_TO_CONTROL_RET_FIELD_NUMBER: builtins.int
+    RET_TYPES_FIELD_NUMBER: builtins.int
+    NUM_RETURN_NODES_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    OPTIMIZATION_TIME_USECS_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The function's name."""
-    num_return_nodes: _builtins.int
+    num_return_nodes: builtins.int
     """How many results there are."""
-    source: Global___OptimizedFunctionGraph.OptimizationSource.ValueType
+    source: global___OptimizedFunctionGraph.OptimizationSource.ValueType
     """Optimised ahead of time (AOT) or at the first call (JIT)."""
-    optimization_time_usecs: _builtins.int
+    optimization_time_usecs: builtins.int
     """How long the optimisation took."""
-    @_builtins.property
-    def function_graph(self) -> Global___GraphDef:
+    @property
+    def function_graph(self) -> global___GraphDef:
         """Its operations after optimisation and placement."""
 
-    @_builtins.property
-    def node_name_to_control_ret(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+    @property
+    def node_name_to_control_ret(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Nodes that must run, each with its control output."""
 
-    @_builtins.property
-    def ret_types(self) -> _containers.RepeatedScalarFieldContainer[_tensor_pb2.DataType.ValueType]:
+    @property
+    def ret_types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[costviewer.schema.tensor_pb2.DataType.ValueType]:
         """The type of each result."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        function_graph: Global___GraphDef | None = ...,
-        node_name_to_control_ret: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        ret_types: _abc.Iterable[_tensor_pb2.DataType.ValueType] | None = ...,
-        num_return_nodes: _builtins.int = ...,
-        source: Global___OptimizedFunctionGraph.OptimizationSource.ValueType | None = ...,
-        optimization_time_usecs: _builtins.int | None = ...,
+        name: builtins.str = ...,
+        function_graph: global___GraphDef | None = ...,
+        node_name_to_control_ret: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        ret_types: collections.abc.Iterable[costviewer.schema.tensor_pb2.DataType.ValueType] | None = ...,
+        num_return_nodes: builtins.int = ...,
+        source: global___OptimizedFunctionGraph.OptimizationSource.ValueType | None = ...,
+        optimization_time_usecs: builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs", "_source", b"_source", "function_graph", b"function_graph", "optimization_time_usecs", b"optimization_time_usecs", "source", b"source"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs", "_source", b"_source", "function_graph", b"function_graph", "name", b"name", "node_name_to_control_ret", b"node_name_to_control_ret", "num_return_nodes", b"num_return_nodes", "optimization_time_usecs", b"optimization_time_usecs", "ret_types", b"ret_types", "source", b"source"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__optimization_time_usecs: _TypeAlias = _typing.Literal["optimization_time_usecs"]  # noqa: Y015
-    _WhichOneofArgType__optimization_time_usecs: _TypeAlias = _typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs"]  # noqa: Y015
-    _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
-    _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__optimization_time_usecs) -> _WhichOneofReturnType__optimization_time_usecs | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__source) -> _WhichOneofReturnType__source | None: ...
+    def HasField(self, field_name: typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs", "_source", b"_source", "function_graph", b"function_graph", "optimization_time_usecs", b"optimization_time_usecs", "source", b"source"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs", "_source", b"_source", "function_graph", b"function_graph", "name", b"name", "node_name_to_control_ret", b"node_name_to_control_ret", "num_return_nodes", b"num_return_nodes", "optimization_time_usecs", b"optimization_time_usecs", "ret_types", b"ret_types", "source", b"source"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_optimization_time_usecs", b"_optimization_time_usecs"]) -> typing.Literal["optimization_time_usecs"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source", b"_source"]) -> typing.Literal["source"] | None: ...
 
-Global___OptimizedFunctionGraph: _TypeAlias = OptimizedFunctionGraph  # noqa: Y015
+global___OptimizedFunctionGraph = OptimizedFunctionGraph
 
-@_typing.final
-class GraphDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NODE_FIELD_NUMBER: _builtins.int
-    VERSIONS_FIELD_NUMBER: _builtins.int
-    VERSION_FIELD_NUMBER: _builtins.int
-    LIBRARY_FIELD_NUMBER: _builtins.int
-    DEBUG_INFO_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def version(self) -> _builtins.int:
-        """The single number that came before `versions`."""
-
-    @version.setter
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def version(self, value: _builtins.int) -> None:
-        """The single number that came before `versions`."""
-
-    @_builtins.property
-    def node(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeDef]:
+    NODE_FIELD_NUMBER: builtins.int
+    VERSIONS_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    LIBRARY_FIELD_NUMBER: builtins.int
+    DEBUG_INFO_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    """The single number that came before `versions`."""
+    @property
+    def node(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeDef]:
         """The operations."""
 
-    @_builtins.property
-    def versions(self) -> Global___VersionDef:
+    @property
+    def versions(self) -> global___VersionDef:
         """Which TensorFlow versions can read the graph."""
 
-    @_builtins.property
-    def library(self) -> Global___FunctionDefLibrary:
+    @property
+    def library(self) -> global___FunctionDefLibrary:
         """The functions that nodes can call."""
 
-    @_builtins.property
-    def debug_info(self) -> _debug_info_pb2.GraphDebugInfo:
+    @property
+    def debug_info(self) -> costviewer.schema.debug_info_pb2.GraphDebugInfo:
         """The source lines that made each node."""
 
     def __init__(
         self,
         *,
-        node: _abc.Iterable[Global___NodeDef] | None = ...,
-        versions: Global___VersionDef | None = ...,
-        version: _builtins.int = ...,
-        library: Global___FunctionDefLibrary | None = ...,
-        debug_info: _debug_info_pb2.GraphDebugInfo | None = ...,
+        node: collections.abc.Iterable[global___NodeDef] | None = ...,
+        versions: global___VersionDef | None = ...,
+        version: builtins.int = ...,
+        library: global___FunctionDefLibrary | None = ...,
+        debug_info: costviewer.schema.debug_info_pb2.GraphDebugInfo | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["debug_info", b"debug_info", "library", b"library", "versions", b"versions"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["debug_info", b"debug_info", "library", b"library", "node", b"node", "version", b"version", "versions", b"versions"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["debug_info", b"debug_info", "library", b"library", "versions", b"versions"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["debug_info", b"debug_info", "library", b"library", "node", b"node", "version", b"version", "versions", b"versions"]) -> None: ...
 
-Global___GraphDef: _TypeAlias = GraphDef  # noqa: Y015
+global___GraphDef = GraphDef
 
-@_typing.final
-class VersionDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class VersionDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    PRODUCER_FIELD_NUMBER: _builtins.int
-    MIN_CONSUMER_FIELD_NUMBER: _builtins.int
-    BAD_CONSUMERS_FIELD_NUMBER: _builtins.int
-    producer: _builtins.int
+    PRODUCER_FIELD_NUMBER: builtins.int
+    MIN_CONSUMER_FIELD_NUMBER: builtins.int
+    BAD_CONSUMERS_FIELD_NUMBER: builtins.int
+    producer: builtins.int
     """The graph version of the writer."""
-    min_consumer: _builtins.int
+    min_consumer: builtins.int
     """The oldest graph version that may read it."""
-    @_builtins.property
-    def bad_consumers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def bad_consumers(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Versions that must not read it."""
 
     def __init__(
         self,
         *,
-        producer: _builtins.int = ...,
-        min_consumer: _builtins.int = ...,
-        bad_consumers: _abc.Iterable[_builtins.int] | None = ...,
+        producer: builtins.int = ...,
+        min_consumer: builtins.int = ...,
+        bad_consumers: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bad_consumers", b"bad_consumers", "min_consumer", b"min_consumer", "producer", b"producer"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bad_consumers", b"bad_consumers", "min_consumer", b"min_consumer", "producer", b"producer"]) -> None: ...
 
-Global___VersionDef: _TypeAlias = VersionDef  # noqa: Y015
+global___VersionDef = VersionDef
 
-@_typing.final
-class NodeDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class NodeDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class ExperimentalDebugInfo(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ExperimentalDebugInfo(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        ORIGINAL_NODE_NAMES_FIELD_NUMBER: _builtins.int
-        ORIGINAL_FUNC_NAMES_FIELD_NUMBER: _builtins.int
-        @_builtins.property
-        def original_node_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        ORIGINAL_NODE_NAMES_FIELD_NUMBER: builtins.int
+        ORIGINAL_FUNC_NAMES_FIELD_NUMBER: builtins.int
+        @property
+        def original_node_names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
             """The nodes that were rewritten into this one."""
 
-        @_builtins.property
-        def original_func_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        @property
+        def original_func_names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
             """The function that each of them came from."""
 
         def __init__(
             self,
             *,
-            original_node_names: _abc.Iterable[_builtins.str] | None = ...,
-            original_func_names: _abc.Iterable[_builtins.str] | None = ...,
+            original_node_names: collections.abc.Iterable[builtins.str] | None = ...,
+            original_func_names: collections.abc.Iterable[builtins.str] | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["original_func_names", b"original_func_names", "original_node_names", b"original_node_names"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["original_func_names", b"original_func_names", "original_node_names", b"original_node_names"]) -> None: ...
 
-    @_typing.final
-    class AttrEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class AttrEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> Global___AttrValue: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___AttrValue: ...
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: Global___AttrValue | None = ...,
+            key: builtins.str = ...,
+            value: global___AttrValue | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    NAME_FIELD_NUMBER: _builtins.int
-    OP_FIELD_NUMBER: _builtins.int
-    INPUT_FIELD_NUMBER: _builtins.int
-    DEVICE_FIELD_NUMBER: _builtins.int
-    ATTR_FIELD_NUMBER: _builtins.int
-    EXPERIMENTAL_DEBUG_INFO_FIELD_NUMBER: _builtins.int
-    EXPERIMENTAL_TYPE_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    OP_FIELD_NUMBER: builtins.int
+    INPUT_FIELD_NUMBER: builtins.int
+    DEVICE_FIELD_NUMBER: builtins.int
+    ATTR_FIELD_NUMBER: builtins.int
+    EXPERIMENTAL_DEBUG_INFO_FIELD_NUMBER: builtins.int
+    EXPERIMENTAL_TYPE_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The operation's name. Slashes separate scopes."""
-    op: _builtins.str
+    op: builtins.str
     """What it does: an op type or a library function."""
-    device: _builtins.str
+    device: builtins.str
     """Where the operation runs."""
-    @_builtins.property
-    def input(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+    @property
+    def input(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Tensors as `name` or `name:1`, then control inputs as `^name`."""
 
-    @_builtins.property
-    def attr(self) -> _containers.MessageMap[_builtins.str, Global___AttrValue]:
+    @property
+    def attr(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___AttrValue]:
         """The settings of its op."""
 
-    @_builtins.property
-    def experimental_debug_info(self) -> Global___NodeDef.ExperimentalDebugInfo:
+    @property
+    def experimental_debug_info(self) -> global___NodeDef.ExperimentalDebugInfo:
         """What it was before optimisation."""
 
-    @_builtins.property
-    def experimental_type(self) -> _tensor_pb2.FullTypeDef:
+    @property
+    def experimental_type(self) -> costviewer.schema.tensor_pb2.FullTypeDef:
         """The full type of its outputs."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        op: _builtins.str = ...,
-        input: _abc.Iterable[_builtins.str] | None = ...,
-        device: _builtins.str = ...,
-        attr: _abc.Mapping[_builtins.str, Global___AttrValue] | None = ...,
-        experimental_debug_info: Global___NodeDef.ExperimentalDebugInfo | None = ...,
-        experimental_type: _tensor_pb2.FullTypeDef | None = ...,
+        name: builtins.str = ...,
+        op: builtins.str = ...,
+        input: collections.abc.Iterable[builtins.str] | None = ...,
+        device: builtins.str = ...,
+        attr: collections.abc.Mapping[builtins.str, global___AttrValue] | None = ...,
+        experimental_debug_info: global___NodeDef.ExperimentalDebugInfo | None = ...,
+        experimental_type: costviewer.schema.tensor_pb2.FullTypeDef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["experimental_debug_info", b"experimental_debug_info", "experimental_type", b"experimental_type"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attr", b"attr", "device", b"device", "experimental_debug_info", b"experimental_debug_info", "experimental_type", b"experimental_type", "input", b"input", "name", b"name", "op", b"op"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["experimental_debug_info", b"experimental_debug_info", "experimental_type", b"experimental_type"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["attr", b"attr", "device", b"device", "experimental_debug_info", b"experimental_debug_info", "experimental_type", b"experimental_type", "input", b"input", "name", b"name", "op", b"op"]) -> None: ...
 
-Global___NodeDef: _TypeAlias = NodeDef  # noqa: Y015
+global___NodeDef = NodeDef
 
-@_typing.final
-class AttrValue(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class AttrValue(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class ListValue(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ListValue(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        S_FIELD_NUMBER: _builtins.int
-        I_FIELD_NUMBER: _builtins.int
-        F_FIELD_NUMBER: _builtins.int
-        B_FIELD_NUMBER: _builtins.int
-        TYPE_FIELD_NUMBER: _builtins.int
-        SHAPE_FIELD_NUMBER: _builtins.int
-        TENSOR_FIELD_NUMBER: _builtins.int
-        FUNC_FIELD_NUMBER: _builtins.int
-        @_builtins.property
-        def s(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        S_FIELD_NUMBER: builtins.int
+        I_FIELD_NUMBER: builtins.int
+        F_FIELD_NUMBER: builtins.int
+        B_FIELD_NUMBER: builtins.int
+        TYPE_FIELD_NUMBER: builtins.int
+        SHAPE_FIELD_NUMBER: builtins.int
+        TENSOR_FIELD_NUMBER: builtins.int
+        FUNC_FIELD_NUMBER: builtins.int
+        @property
+        def s(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bytes]:
             """Strings."""
 
-        @_builtins.property
-        def i(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        @property
+        def i(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
             """Integers."""
 
-        @_builtins.property
-        def f(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        @property
+        def f(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
             """Floats."""
 
-        @_builtins.property
-        def b(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        @property
+        def b(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
             """Booleans."""
 
-        @_builtins.property
-        def type(self) -> _containers.RepeatedScalarFieldContainer[_tensor_pb2.DataType.ValueType]:
+        @property
+        def type(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[costviewer.schema.tensor_pb2.DataType.ValueType]:
             """Element types."""
 
-        @_builtins.property
-        def shape(self) -> _containers.RepeatedCompositeFieldContainer[_tensor_pb2.TensorShapeProto]:
+        @property
+        def shape(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[costviewer.schema.tensor_pb2.TensorShapeProto]:
             """Shapes."""
 
-        @_builtins.property
-        def tensor(self) -> _containers.RepeatedCompositeFieldContainer[_tensor_pb2.TensorProto]:
+        @property
+        def tensor(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[costviewer.schema.tensor_pb2.TensorProto]:
             """Tensors."""
 
-        @_builtins.property
-        def func(self) -> _containers.RepeatedCompositeFieldContainer[Global___NameAttrList]:
+        @property
+        def func(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NameAttrList]:
             """Functions."""
 
         def __init__(
             self,
             *,
-            s: _abc.Iterable[_builtins.bytes] | None = ...,
-            i: _abc.Iterable[_builtins.int] | None = ...,
-            f: _abc.Iterable[_builtins.float] | None = ...,
-            b: _abc.Iterable[_builtins.bool] | None = ...,
-            type: _abc.Iterable[_tensor_pb2.DataType.ValueType] | None = ...,
-            shape: _abc.Iterable[_tensor_pb2.TensorShapeProto] | None = ...,
-            tensor: _abc.Iterable[_tensor_pb2.TensorProto] | None = ...,
-            func: _abc.Iterable[Global___NameAttrList] | None = ...,
+            s: collections.abc.Iterable[builtins.bytes] | None = ...,
+            i: collections.abc.Iterable[builtins.int] | None = ...,
+            f: collections.abc.Iterable[builtins.float] | None = ...,
+            b: collections.abc.Iterable[builtins.bool] | None = ...,
+            type: collections.abc.Iterable[costviewer.schema.tensor_pb2.DataType.ValueType] | None = ...,
+            shape: collections.abc.Iterable[costviewer.schema.tensor_pb2.TensorShapeProto] | None = ...,
+            tensor: collections.abc.Iterable[costviewer.schema.tensor_pb2.TensorProto] | None = ...,
+            func: collections.abc.Iterable[global___NameAttrList] | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type"]) -> None: ...
 
-    S_FIELD_NUMBER: _builtins.int
-    I_FIELD_NUMBER: _builtins.int
-    F_FIELD_NUMBER: _builtins.int
-    B_FIELD_NUMBER: _builtins.int
-    TYPE_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    TENSOR_FIELD_NUMBER: _builtins.int
-    LIST_FIELD_NUMBER: _builtins.int
-    FUNC_FIELD_NUMBER: _builtins.int
-    PLACEHOLDER_FIELD_NUMBER: _builtins.int
-    s: _builtins.bytes
+    S_FIELD_NUMBER: builtins.int
+    I_FIELD_NUMBER: builtins.int
+    F_FIELD_NUMBER: builtins.int
+    B_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    TENSOR_FIELD_NUMBER: builtins.int
+    LIST_FIELD_NUMBER: builtins.int
+    FUNC_FIELD_NUMBER: builtins.int
+    PLACEHOLDER_FIELD_NUMBER: builtins.int
+    s: builtins.bytes
     """A string."""
-    i: _builtins.int
+    i: builtins.int
     """An integer."""
-    f: _builtins.float
+    f: builtins.float
     """A float."""
-    b: _builtins.bool
+    b: builtins.bool
     """A boolean."""
-    type: _tensor_pb2.DataType.ValueType
+    type: costviewer.schema.tensor_pb2.DataType.ValueType
     """An element type."""
-    placeholder: _builtins.str
+    placeholder: builtins.str
     """An attribute of the enclosing function, to be filled in."""
-    @_builtins.property
-    def shape(self) -> _tensor_pb2.TensorShapeProto:
+    @property
+    def shape(self) -> costviewer.schema.tensor_pb2.TensorShapeProto:
         """A shape."""
 
-    @_builtins.property
-    def tensor(self) -> _tensor_pb2.TensorProto:
+    @property
+    def tensor(self) -> costviewer.schema.tensor_pb2.TensorProto:
         """A tensor."""
 
-    @_builtins.property
-    def list(self) -> Global___AttrValue.ListValue:
+    @property
+    def list(self) -> global___AttrValue.ListValue:
         """Several values of one type."""
 
-    @_builtins.property
-    def func(self) -> Global___NameAttrList:
+    @property
+    def func(self) -> global___NameAttrList:
         """A function, with its attributes."""
 
     def __init__(
         self,
         *,
-        s: _builtins.bytes = ...,
-        i: _builtins.int = ...,
-        f: _builtins.float = ...,
-        b: _builtins.bool = ...,
-        type: _tensor_pb2.DataType.ValueType = ...,
-        shape: _tensor_pb2.TensorShapeProto | None = ...,
-        tensor: _tensor_pb2.TensorProto | None = ...,
-        list: Global___AttrValue.ListValue | None = ...,
-        func: Global___NameAttrList | None = ...,
-        placeholder: _builtins.str = ...,
+        s: builtins.bytes = ...,
+        i: builtins.int = ...,
+        f: builtins.float = ...,
+        b: builtins.bool = ...,
+        type: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
+        shape: costviewer.schema.tensor_pb2.TensorShapeProto | None = ...,
+        tensor: costviewer.schema.tensor_pb2.TensorProto | None = ...,
+        list: global___AttrValue.ListValue | None = ...,
+        func: global___NameAttrList | None = ...,
+        placeholder: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "list", b"list", "placeholder", b"placeholder", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type", "value", b"value"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "list", b"list", "placeholder", b"placeholder", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type", "value", b"value"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["s", "i", "f", "b", "type", "shape", "tensor", "list", "func", "placeholder"]  # noqa: Y015
-    _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
+    def HasField(self, field_name: typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "list", b"list", "placeholder", b"placeholder", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["b", b"b", "f", b"f", "func", b"func", "i", b"i", "list", b"list", "placeholder", b"placeholder", "s", b"s", "shape", b"shape", "tensor", b"tensor", "type", b"type", "value", b"value"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["value", b"value"]) -> typing.Literal["s", "i", "f", "b", "type", "shape", "tensor", "list", "func", "placeholder"] | None: ...
 
-Global___AttrValue: _TypeAlias = AttrValue  # noqa: Y015
+global___AttrValue = AttrValue
 
-@_typing.final
-class NameAttrList(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class NameAttrList(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class AttrEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class AttrEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> Global___AttrValue: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___AttrValue: ...
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: Global___AttrValue | None = ...,
+            key: builtins.str = ...,
+            value: global___AttrValue | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    NAME_FIELD_NUMBER: _builtins.int
-    ATTR_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    ATTR_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The function's name in the library."""
-    @_builtins.property
-    def attr(self) -> _containers.MessageMap[_builtins.str, Global___AttrValue]:
+    @property
+    def attr(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___AttrValue]:
         """The attributes to call it with."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        attr: _abc.Mapping[_builtins.str, Global___AttrValue] | None = ...,
+        name: builtins.str = ...,
+        attr: collections.abc.Mapping[builtins.str, global___AttrValue] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attr", b"attr", "name", b"name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attr", b"attr", "name", b"name"]) -> None: ...
 
-Global___NameAttrList: _TypeAlias = NameAttrList  # noqa: Y015
+global___NameAttrList = NameAttrList
 
-@_typing.final
-class FunctionDefLibrary(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class FunctionDefLibrary(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    FUNCTION_FIELD_NUMBER: _builtins.int
-    GRADIENT_FIELD_NUMBER: _builtins.int
-    REGISTERED_GRADIENTS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def function(self) -> _containers.RepeatedCompositeFieldContainer[Global___FunctionDef]:
+    FUNCTION_FIELD_NUMBER: builtins.int
+    GRADIENT_FIELD_NUMBER: builtins.int
+    REGISTERED_GRADIENTS_FIELD_NUMBER: builtins.int
+    @property
+    def function(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FunctionDef]:
         """The functions."""
 
-    @_builtins.property
-    def gradient(self) -> _containers.RepeatedCompositeFieldContainer[Global___GradientDef]:
+    @property
+    def gradient(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GradientDef]:
         """Gradients of functions."""
 
-    @_builtins.property
-    def registered_gradients(self) -> _containers.RepeatedCompositeFieldContainer[Global___RegisteredGradient]:
+    @property
+    def registered_gradients(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RegisteredGradient]:
         """Gradients of op types."""
 
     def __init__(
         self,
         *,
-        function: _abc.Iterable[Global___FunctionDef] | None = ...,
-        gradient: _abc.Iterable[Global___GradientDef] | None = ...,
-        registered_gradients: _abc.Iterable[Global___RegisteredGradient] | None = ...,
+        function: collections.abc.Iterable[global___FunctionDef] | None = ...,
+        gradient: collections.abc.Iterable[global___GradientDef] | None = ...,
+        registered_gradients: collections.abc.Iterable[global___RegisteredGradient] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["function", b"function", "gradient", b"gradient", "registered_gradients", b"registered_gradients"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["function", b"function", "gradient", b"gradient", "registered_gradients", b"registered_gradients"]) -> None: ...
 
-Global___FunctionDefLibrary: _TypeAlias = FunctionDefLibrary  # noqa: Y015
+global___FunctionDefLibrary = FunctionDefLibrary
 
-@_typing.final
-class FunctionDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class FunctionDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class ArgAttrs(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ArgAttrs(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        @_typing.final
-        class AttrEntry(_message.Message):
-            DESCRIPTOR: _descriptor.Descriptor
+        @typing.final
+        class AttrEntry(google.protobuf.message.Message):
+            DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: _builtins.int
-            VALUE_FIELD_NUMBER: _builtins.int
-            key: _builtins.str
-            @_builtins.property
-            def value(self) -> Global___AttrValue: ...
+            KEY_FIELD_NUMBER: builtins.int
+            VALUE_FIELD_NUMBER: builtins.int
+            key: builtins.str
+            @property
+            def value(self) -> global___AttrValue: ...
             def __init__(
                 self,
                 *,
-                key: _builtins.str = ...,
-                value: Global___AttrValue | None = ...,
+                key: builtins.str = ...,
+                value: global___AttrValue | None = ...,
             ) -> None: ...
-            _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-            def WhichOneof(self, oneof_group: _Never) -> None: ...
+            def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-        ATTR_FIELD_NUMBER: _builtins.int
-        @_builtins.property
-        def attr(self) -> _containers.MessageMap[_builtins.str, Global___AttrValue]:
+        ATTR_FIELD_NUMBER: builtins.int
+        @property
+        def attr(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___AttrValue]:
             """The attributes of one argument."""
 
         def __init__(
             self,
             *,
-            attr: _abc.Mapping[_builtins.str, Global___AttrValue] | None = ...,
+            attr: collections.abc.Mapping[builtins.str, global___AttrValue] | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["attr", b"attr"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["attr", b"attr"]) -> None: ...
 
-    @_typing.final
-    class AttrEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class AttrEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> Global___AttrValue: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___AttrValue: ...
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: Global___AttrValue | None = ...,
+            key: builtins.str = ...,
+            value: global___AttrValue | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class ArgAttrEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ArgAttrEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        @_builtins.property
-        def value(self) -> Global___FunctionDef.ArgAttrs: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___FunctionDef.ArgAttrs: ...
         def __init__(
             self,
             *,
-            key: _builtins.int = ...,
-            value: Global___FunctionDef.ArgAttrs | None = ...,
+            key: builtins.int = ...,
+            value: global___FunctionDef.ArgAttrs | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class ResourceArgUniqueIdEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ResourceArgUniqueIdEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        value: _builtins.int
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        value: builtins.int
         def __init__(
             self,
             *,
-            key: _builtins.int = ...,
-            value: _builtins.int = ...,
+            key: builtins.int = ...,
+            value: builtins.int = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class RetEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class RetEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.str
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class ControlRetEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ControlRetEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.str
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    SIGNATURE_FIELD_NUMBER: _builtins.int
-    ATTR_FIELD_NUMBER: _builtins.int
-    ARG_ATTR_FIELD_NUMBER: _builtins.int
-    RESOURCE_ARG_UNIQUE_ID_FIELD_NUMBER: _builtins.int
-    NODE_DEF_FIELD_NUMBER: _builtins.int
-    RET_FIELD_NUMBER: _builtins.int
-    CONTROL_RET_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def signature(self) -> Global___OpDef:
+    SIGNATURE_FIELD_NUMBER: builtins.int
+    ATTR_FIELD_NUMBER: builtins.int
+    ARG_ATTR_FIELD_NUMBER: builtins.int
+    RESOURCE_ARG_UNIQUE_ID_FIELD_NUMBER: builtins.int
+    NODE_DEF_FIELD_NUMBER: builtins.int
+    RET_FIELD_NUMBER: builtins.int
+    CONTROL_RET_FIELD_NUMBER: builtins.int
+    @property
+    def signature(self) -> global___OpDef:
         """The function's name, arguments and results."""
 
-    @_builtins.property
-    def attr(self) -> _containers.MessageMap[_builtins.str, Global___AttrValue]:
+    @property
+    def attr(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___AttrValue]:
         """The attributes of the function itself."""
 
-    @_builtins.property
-    def arg_attr(self) -> _containers.MessageMap[_builtins.int, Global___FunctionDef.ArgAttrs]:
+    @property
+    def arg_attr(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___FunctionDef.ArgAttrs]:
         """Attributes by the argument's position."""
 
-    @_builtins.property
-    def resource_arg_unique_id(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+    @property
+    def resource_arg_unique_id(self) -> google.protobuf.internal.containers.ScalarMap[builtins.int, builtins.int]:
         """Arguments with equal values here are one resource."""
 
-    @_builtins.property
-    def node_def(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeDef]:
+    @property
+    def node_def(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeDef]:
         """The body. Its inputs read `name:output:0`."""
 
-    @_builtins.property
-    def ret(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+    @property
+    def ret(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The tensor behind each result."""
 
-    @_builtins.property
-    def control_ret(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+    @property
+    def control_ret(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The node behind each control output."""
 
     def __init__(
         self,
         *,
-        signature: Global___OpDef | None = ...,
-        attr: _abc.Mapping[_builtins.str, Global___AttrValue] | None = ...,
-        arg_attr: _abc.Mapping[_builtins.int, Global___FunctionDef.ArgAttrs] | None = ...,
-        resource_arg_unique_id: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
-        node_def: _abc.Iterable[Global___NodeDef] | None = ...,
-        ret: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        control_ret: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        signature: global___OpDef | None = ...,
+        attr: collections.abc.Mapping[builtins.str, global___AttrValue] | None = ...,
+        arg_attr: collections.abc.Mapping[builtins.int, global___FunctionDef.ArgAttrs] | None = ...,
+        resource_arg_unique_id: collections.abc.Mapping[builtins.int, builtins.int] | None = ...,
+        node_def: collections.abc.Iterable[global___NodeDef] | None = ...,
+        ret: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        control_ret: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arg_attr", b"arg_attr", "attr", b"attr", "control_ret", b"control_ret", "node_def", b"node_def", "resource_arg_unique_id", b"resource_arg_unique_id", "ret", b"ret", "signature", b"signature"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["signature", b"signature"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["arg_attr", b"arg_attr", "attr", b"attr", "control_ret", b"control_ret", "node_def", b"node_def", "resource_arg_unique_id", b"resource_arg_unique_id", "ret", b"ret", "signature", b"signature"]) -> None: ...
 
-Global___FunctionDef: _TypeAlias = FunctionDef  # noqa: Y015
+global___FunctionDef = FunctionDef
 
-@_typing.final
-class GradientDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GradientDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    FUNCTION_NAME_FIELD_NUMBER: _builtins.int
-    GRADIENT_FUNC_FIELD_NUMBER: _builtins.int
-    function_name: _builtins.str
+    FUNCTION_NAME_FIELD_NUMBER: builtins.int
+    GRADIENT_FUNC_FIELD_NUMBER: builtins.int
+    function_name: builtins.str
     """The function that is differentiated."""
-    gradient_func: _builtins.str
+    gradient_func: builtins.str
     """The function that computes its gradient."""
     def __init__(
         self,
         *,
-        function_name: _builtins.str = ...,
-        gradient_func: _builtins.str = ...,
+        function_name: builtins.str = ...,
+        gradient_func: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["function_name", b"function_name", "gradient_func", b"gradient_func"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["function_name", b"function_name", "gradient_func", b"gradient_func"]) -> None: ...
 
-Global___GradientDef: _TypeAlias = GradientDef  # noqa: Y015
+global___GradientDef = GradientDef
 
-@_typing.final
-class RegisteredGradient(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class RegisteredGradient(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    GRADIENT_FUNC_FIELD_NUMBER: _builtins.int
-    REGISTERED_OP_TYPE_FIELD_NUMBER: _builtins.int
-    gradient_func: _builtins.str
+    GRADIENT_FUNC_FIELD_NUMBER: builtins.int
+    REGISTERED_OP_TYPE_FIELD_NUMBER: builtins.int
+    gradient_func: builtins.str
     """The function that computes the gradient."""
-    registered_op_type: _builtins.str
+    registered_op_type: builtins.str
     """The op type that it is registered for."""
     def __init__(
         self,
         *,
-        gradient_func: _builtins.str = ...,
-        registered_op_type: _builtins.str = ...,
+        gradient_func: builtins.str = ...,
+        registered_op_type: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gradient_func", b"gradient_func", "registered_op_type", b"registered_op_type"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["gradient_func", b"gradient_func", "registered_op_type", b"registered_op_type"]) -> None: ...
 
-Global___RegisteredGradient: _TypeAlias = RegisteredGradient  # noqa: Y015
+global___RegisteredGradient = RegisteredGradient
 
-@_typing.final
-class OpDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class OpDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class ArgDef(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ArgDef(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        NAME_FIELD_NUMBER: _builtins.int
-        DESCRIPTION_FIELD_NUMBER: _builtins.int
-        TYPE_FIELD_NUMBER: _builtins.int
-        TYPE_ATTR_FIELD_NUMBER: _builtins.int
-        NUMBER_ATTR_FIELD_NUMBER: _builtins.int
-        TYPE_LIST_ATTR_FIELD_NUMBER: _builtins.int
-        HANDLE_DATA_FIELD_NUMBER: _builtins.int
-        IS_REF_FIELD_NUMBER: _builtins.int
-        EXPERIMENTAL_FULL_TYPE_FIELD_NUMBER: _builtins.int
-        name: _builtins.str
+        NAME_FIELD_NUMBER: builtins.int
+        DESCRIPTION_FIELD_NUMBER: builtins.int
+        TYPE_FIELD_NUMBER: builtins.int
+        TYPE_ATTR_FIELD_NUMBER: builtins.int
+        NUMBER_ATTR_FIELD_NUMBER: builtins.int
+        TYPE_LIST_ATTR_FIELD_NUMBER: builtins.int
+        HANDLE_DATA_FIELD_NUMBER: builtins.int
+        IS_REF_FIELD_NUMBER: builtins.int
+        EXPERIMENTAL_FULL_TYPE_FIELD_NUMBER: builtins.int
+        name: builtins.str
         """The argument's name."""
-        description: _builtins.str
+        description: builtins.str
         """What it means."""
-        type: _tensor_pb2.DataType.ValueType
+        type: costviewer.schema.tensor_pb2.DataType.ValueType
         """Its element type, if that is fixed."""
-        type_attr: _builtins.str
+        type_attr: builtins.str
         """The attribute that gives its element type."""
-        number_attr: _builtins.str
+        number_attr: builtins.str
         """The attribute that says how many tensors it is."""
-        type_list_attr: _builtins.str
+        type_list_attr: builtins.str
         """The attribute that lists the types of its tensors."""
-        is_ref: _builtins.bool
+        is_ref: builtins.bool
         """It is a mutable reference."""
-        @_builtins.property
-        def handle_data(self) -> _containers.RepeatedCompositeFieldContainer[_tensor_pb2.ResourceHandleProto.DtypeAndShape]:
+        @property
+        def handle_data(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[costviewer.schema.tensor_pb2.ResourceHandleProto.DtypeAndShape]:
             """What its resource holds."""
 
-        @_builtins.property
-        def experimental_full_type(self) -> _tensor_pb2.FullTypeDef:
+        @property
+        def experimental_full_type(self) -> costviewer.schema.tensor_pb2.FullTypeDef:
             """Its full type."""
 
         def __init__(
             self,
             *,
-            name: _builtins.str = ...,
-            description: _builtins.str = ...,
-            type: _tensor_pb2.DataType.ValueType = ...,
-            type_attr: _builtins.str = ...,
-            number_attr: _builtins.str = ...,
-            type_list_attr: _builtins.str = ...,
-            handle_data: _abc.Iterable[_tensor_pb2.ResourceHandleProto.DtypeAndShape] | None = ...,
-            is_ref: _builtins.bool = ...,
-            experimental_full_type: _tensor_pb2.FullTypeDef | None = ...,
+            name: builtins.str = ...,
+            description: builtins.str = ...,
+            type: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
+            type_attr: builtins.str = ...,
+            number_attr: builtins.str = ...,
+            type_list_attr: builtins.str = ...,
+            handle_data: collections.abc.Iterable[costviewer.schema.tensor_pb2.ResourceHandleProto.DtypeAndShape] | None = ...,
+            is_ref: builtins.bool = ...,
+            experimental_full_type: costviewer.schema.tensor_pb2.FullTypeDef | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["experimental_full_type", b"experimental_full_type"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "experimental_full_type", b"experimental_full_type", "handle_data", b"handle_data", "is_ref", b"is_ref", "name", b"name", "number_attr", b"number_attr", "type", b"type", "type_attr", b"type_attr", "type_list_attr", b"type_list_attr"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["experimental_full_type", b"experimental_full_type"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["description", b"description", "experimental_full_type", b"experimental_full_type", "handle_data", b"handle_data", "is_ref", b"is_ref", "name", b"name", "number_attr", b"number_attr", "type", b"type", "type_attr", b"type_attr", "type_list_attr", b"type_list_attr"]) -> None: ...
 
-    @_typing.final
-    class AttrDef(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class AttrDef(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        NAME_FIELD_NUMBER: _builtins.int
-        TYPE_FIELD_NUMBER: _builtins.int
-        DEFAULT_VALUE_FIELD_NUMBER: _builtins.int
-        DESCRIPTION_FIELD_NUMBER: _builtins.int
-        HAS_MINIMUM_FIELD_NUMBER: _builtins.int
-        MINIMUM_FIELD_NUMBER: _builtins.int
-        ALLOWED_VALUES_FIELD_NUMBER: _builtins.int
-        name: _builtins.str
+        NAME_FIELD_NUMBER: builtins.int
+        TYPE_FIELD_NUMBER: builtins.int
+        DEFAULT_VALUE_FIELD_NUMBER: builtins.int
+        DESCRIPTION_FIELD_NUMBER: builtins.int
+        HAS_MINIMUM_FIELD_NUMBER: builtins.int
+        MINIMUM_FIELD_NUMBER: builtins.int
+        ALLOWED_VALUES_FIELD_NUMBER: builtins.int
+        name: builtins.str
         """The attribute's name."""
-        type: _builtins.str
+        type: builtins.str
         """Its type, such as `int` or `list(type)`."""
-        description: _builtins.str
+        description: builtins.str
         """What it means."""
-        has_minimum: _builtins.bool
+        has_minimum: builtins.bool
         """Whether `minimum` applies."""
-        minimum: _builtins.int
+        minimum: builtins.int
         """The least value, or the least length of a list."""
-        @_builtins.property
-        def default_value(self) -> Global___AttrValue:
+        @property
+        def default_value(self) -> global___AttrValue:
             """The value when a node gives none."""
 
-        @_builtins.property
-        def allowed_values(self) -> Global___AttrValue:
+        @property
+        def allowed_values(self) -> global___AttrValue:
             """A list of all that it may be."""
 
         def __init__(
             self,
             *,
-            name: _builtins.str = ...,
-            type: _builtins.str = ...,
-            default_value: Global___AttrValue | None = ...,
-            description: _builtins.str = ...,
-            has_minimum: _builtins.bool = ...,
-            minimum: _builtins.int = ...,
-            allowed_values: Global___AttrValue | None = ...,
+            name: builtins.str = ...,
+            type: builtins.str = ...,
+            default_value: global___AttrValue | None = ...,
+            description: builtins.str = ...,
+            has_minimum: builtins.bool = ...,
+            minimum: builtins.int = ...,
+            allowed_values: global___AttrValue | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["allowed_values", b"allowed_values", "default_value", b"default_value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_values", b"allowed_values", "default_value", b"default_value", "description", b"description", "has_minimum", b"has_minimum", "minimum", b"minimum", "name", b"name", "type", b"type"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["allowed_values", b"allowed_values", "default_value", b"default_value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["allowed_values", b"allowed_values", "default_value", b"default_value", "description", b"description", "has_minimum", b"has_minimum", "minimum", b"minimum", "name", b"name", "type", b"type"]) -> None: ...
 
-    NAME_FIELD_NUMBER: _builtins.int
-    INPUT_ARG_FIELD_NUMBER: _builtins.int
-    OUTPUT_ARG_FIELD_NUMBER: _builtins.int
-    CONTROL_OUTPUT_FIELD_NUMBER: _builtins.int
-    ATTR_FIELD_NUMBER: _builtins.int
-    DEPRECATION_FIELD_NUMBER: _builtins.int
-    SUMMARY_FIELD_NUMBER: _builtins.int
-    DESCRIPTION_FIELD_NUMBER: _builtins.int
-    IS_COMMUTATIVE_FIELD_NUMBER: _builtins.int
-    IS_AGGREGATE_FIELD_NUMBER: _builtins.int
-    IS_STATEFUL_FIELD_NUMBER: _builtins.int
-    ALLOWS_UNINITIALIZED_INPUT_FIELD_NUMBER: _builtins.int
-    IS_DISTRIBUTED_COMMUNICATION_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    INPUT_ARG_FIELD_NUMBER: builtins.int
+    OUTPUT_ARG_FIELD_NUMBER: builtins.int
+    CONTROL_OUTPUT_FIELD_NUMBER: builtins.int
+    ATTR_FIELD_NUMBER: builtins.int
+    DEPRECATION_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    IS_COMMUTATIVE_FIELD_NUMBER: builtins.int
+    IS_AGGREGATE_FIELD_NUMBER: builtins.int
+    IS_STATEFUL_FIELD_NUMBER: builtins.int
+    ALLOWS_UNINITIALIZED_INPUT_FIELD_NUMBER: builtins.int
+    IS_DISTRIBUTED_COMMUNICATION_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The name that nodes call it by."""
-    summary: _builtins.str
+    summary: builtins.str
     """What it does, in a line."""
-    description: _builtins.str
+    description: builtins.str
     """What it does, in full."""
-    is_commutative: _builtins.bool
+    is_commutative: builtins.bool
     """The order of its two inputs does not matter."""
-    is_aggregate: _builtins.bool
+    is_aggregate: builtins.bool
     """It combines any number of like inputs, in any order."""
-    is_stateful: _builtins.bool
+    is_stateful: builtins.bool
     """It has effects, or depends on more than its inputs."""
-    allows_uninitialized_input: _builtins.bool
+    allows_uninitialized_input: builtins.bool
     """It accepts a variable that has no value yet."""
-    is_distributed_communication: _builtins.bool
+    is_distributed_communication: builtins.bool
     """It talks to other devices or tasks."""
-    @_builtins.property
-    def input_arg(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpDef.ArgDef]:
+    @property
+    def input_arg(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___OpDef.ArgDef]:
         """The arguments."""
 
-    @_builtins.property
-    def output_arg(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpDef.ArgDef]:
+    @property
+    def output_arg(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___OpDef.ArgDef]:
         """The results."""
 
-    @_builtins.property
-    def control_output(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+    @property
+    def control_output(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The names of its control outputs."""
 
-    @_builtins.property
-    def attr(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpDef.AttrDef]:
+    @property
+    def attr(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___OpDef.AttrDef]:
         """The attributes that it takes."""
 
-    @_builtins.property
-    def deprecation(self) -> Global___OpDeprecation:
+    @property
+    def deprecation(self) -> global___OpDeprecation:
         """Since when it should not be used."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        input_arg: _abc.Iterable[Global___OpDef.ArgDef] | None = ...,
-        output_arg: _abc.Iterable[Global___OpDef.ArgDef] | None = ...,
-        control_output: _abc.Iterable[_builtins.str] | None = ...,
-        attr: _abc.Iterable[Global___OpDef.AttrDef] | None = ...,
-        deprecation: Global___OpDeprecation | None = ...,
-        summary: _builtins.str = ...,
-        description: _builtins.str = ...,
-        is_commutative: _builtins.bool = ...,
-        is_aggregate: _builtins.bool = ...,
-        is_stateful: _builtins.bool = ...,
-        allows_uninitialized_input: _builtins.bool = ...,
-        is_distributed_communication: _builtins.bool = ...,
+        name: builtins.str = ...,
+        input_arg: collections.abc.Iterable[global___OpDef.ArgDef] | None = ...,
+        output_arg: collections.abc.Iterable[global___OpDef.ArgDef] | None = ...,
+        control_output: collections.abc.Iterable[builtins.str] | None = ...,
+        attr: collections.abc.Iterable[global___OpDef.AttrDef] | None = ...,
+        deprecation: global___OpDeprecation | None = ...,
+        summary: builtins.str = ...,
+        description: builtins.str = ...,
+        is_commutative: builtins.bool = ...,
+        is_aggregate: builtins.bool = ...,
+        is_stateful: builtins.bool = ...,
+        allows_uninitialized_input: builtins.bool = ...,
+        is_distributed_communication: builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["deprecation", b"deprecation"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allows_uninitialized_input", b"allows_uninitialized_input", "attr", b"attr", "control_output", b"control_output", "deprecation", b"deprecation", "description", b"description", "input_arg", b"input_arg", "is_aggregate", b"is_aggregate", "is_commutative", b"is_commutative", "is_distributed_communication", b"is_distributed_communication", "is_stateful", b"is_stateful", "name", b"name", "output_arg", b"output_arg", "summary", b"summary"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["deprecation", b"deprecation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["allows_uninitialized_input", b"allows_uninitialized_input", "attr", b"attr", "control_output", b"control_output", "deprecation", b"deprecation", "description", b"description", "input_arg", b"input_arg", "is_aggregate", b"is_aggregate", "is_commutative", b"is_commutative", "is_distributed_communication", b"is_distributed_communication", "is_stateful", b"is_stateful", "name", b"name", "output_arg", b"output_arg", "summary", b"summary"]) -> None: ...
 
-Global___OpDef: _TypeAlias = OpDef  # noqa: Y015
+global___OpDef = OpDef
 
-@_typing.final
-class OpDeprecation(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class OpDeprecation(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    VERSION_FIELD_NUMBER: _builtins.int
-    EXPLANATION_FIELD_NUMBER: _builtins.int
-    version: _builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    EXPLANATION_FIELD_NUMBER: builtins.int
+    version: builtins.int
     """The first graph version without the op."""
-    explanation: _builtins.str
+    explanation: builtins.str
     """What to use instead."""
     def __init__(
         self,
         *,
-        version: _builtins.int = ...,
-        explanation: _builtins.str = ...,
+        version: builtins.int = ...,
+        explanation: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation", "version", b"version"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["explanation", b"explanation", "version", b"version"]) -> None: ...
 
-Global___OpDeprecation: _TypeAlias = OpDeprecation  # noqa: Y015
+global___OpDeprecation = OpDeprecation

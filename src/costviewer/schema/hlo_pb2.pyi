@@ -3,213 +3,185 @@
 isort:skip_file
 As much of a program that XLA has compiled as its graph needs."""
 
-from collections import abc as _abc
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
+@typing.final
+class HloProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-@_typing.final
-class HloProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    HLO_MODULE_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def hlo_module(self) -> Global___HloModuleProto:
+    HLO_MODULE_FIELD_NUMBER: builtins.int
+    @property
+    def hlo_module(self) -> global___HloModuleProto:
         """The program."""
 
     def __init__(
         self,
         *,
-        hlo_module: Global___HloModuleProto | None = ...,
+        hlo_module: global___HloModuleProto | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["hlo_module", b"hlo_module"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hlo_module", b"hlo_module"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["hlo_module", b"hlo_module"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["hlo_module", b"hlo_module"]) -> None: ...
 
-Global___HloProto: _TypeAlias = HloProto  # noqa: Y015
+global___HloProto = HloProto
 
-@_typing.final
-class HloModuleProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class HloModuleProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    COMPUTATIONS_FIELD_NUMBER: _builtins.int
-    ENTRY_COMPUTATION_ID_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    COMPUTATIONS_FIELD_NUMBER: builtins.int
+    ENTRY_COMPUTATION_ID_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The program's name."""
-    entry_computation_id: _builtins.int
+    entry_computation_id: builtins.int
     """The one that is called."""
-    @_builtins.property
-    def computations(self) -> _containers.RepeatedCompositeFieldContainer[Global___HloComputationProto]:
+    @property
+    def computations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HloComputationProto]:
         """Its functions."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        computations: _abc.Iterable[Global___HloComputationProto] | None = ...,
-        entry_computation_id: _builtins.int = ...,
+        name: builtins.str = ...,
+        computations: collections.abc.Iterable[global___HloComputationProto] | None = ...,
+        entry_computation_id: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["computations", b"computations", "entry_computation_id", b"entry_computation_id", "name", b"name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["computations", b"computations", "entry_computation_id", b"entry_computation_id", "name", b"name"]) -> None: ...
 
-Global___HloModuleProto: _TypeAlias = HloModuleProto  # noqa: Y015
+global___HloModuleProto = HloModuleProto
 
-@_typing.final
-class HloComputationProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class HloComputationProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
-    ID_FIELD_NUMBER: _builtins.int
-    ROOT_ID_FIELD_NUMBER: _builtins.int
-    id: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    ROOT_ID_FIELD_NUMBER: builtins.int
+    id: builtins.int
     """The number by which instructions call it."""
-    root_id: _builtins.int
+    root_id: builtins.int
     """The instruction that gives its result."""
-    @_builtins.property
-    def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___HloInstructionProto]:
+    @property
+    def instructions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HloInstructionProto]:
         """What it computes."""
 
     def __init__(
         self,
         *,
-        instructions: _abc.Iterable[Global___HloInstructionProto] | None = ...,
-        id: _builtins.int = ...,
-        root_id: _builtins.int = ...,
+        instructions: collections.abc.Iterable[global___HloInstructionProto] | None = ...,
+        id: builtins.int = ...,
+        root_id: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "instructions", b"instructions", "root_id", b"root_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id", "instructions", b"instructions", "root_id", b"root_id"]) -> None: ...
 
-Global___HloComputationProto: _TypeAlias = HloComputationProto  # noqa: Y015
+global___HloComputationProto = HloComputationProto
 
-@_typing.final
-class HloInstructionProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class HloInstructionProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    OPCODE_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    METADATA_FIELD_NUMBER: _builtins.int
-    PARAMETER_NUMBER_FIELD_NUMBER: _builtins.int
-    ID_FIELD_NUMBER: _builtins.int
-    OPERAND_IDS_FIELD_NUMBER: _builtins.int
-    CONTROL_PREDECESSOR_IDS_FIELD_NUMBER: _builtins.int
-    CALLED_COMPUTATION_IDS_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    OPCODE_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    METADATA_FIELD_NUMBER: builtins.int
+    PARAMETER_NUMBER_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    OPERAND_IDS_FIELD_NUMBER: builtins.int
+    CONTROL_PREDECESSOR_IDS_FIELD_NUMBER: builtins.int
+    CALLED_COMPUTATION_IDS_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """Unique within the program."""
-    opcode: _builtins.str
+    opcode: builtins.str
     """What it does."""
-    parameter_number: _builtins.int
+    parameter_number: builtins.int
     """Which argument a parameter is."""
-    id: _builtins.int
+    id: builtins.int
     """The number by which others refer to it."""
-    @_builtins.property
-    def shape(self) -> Global___ShapeProto:
+    @property
+    def shape(self) -> global___ShapeProto:
         """Of its result."""
 
-    @_builtins.property
-    def metadata(self) -> Global___OpMetadata:
+    @property
+    def metadata(self) -> global___OpMetadata:
         """What it was compiled from."""
 
-    @_builtins.property
-    def operand_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def operand_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """What it reads."""
 
-    @_builtins.property
-    def control_predecessor_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def control_predecessor_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """What it waits for."""
 
-    @_builtins.property
-    def called_computation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def called_computation_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """A fusion's contents, or a loop's body."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        opcode: _builtins.str = ...,
-        shape: Global___ShapeProto | None = ...,
-        metadata: Global___OpMetadata | None = ...,
-        parameter_number: _builtins.int = ...,
-        id: _builtins.int = ...,
-        operand_ids: _abc.Iterable[_builtins.int] | None = ...,
-        control_predecessor_ids: _abc.Iterable[_builtins.int] | None = ...,
-        called_computation_ids: _abc.Iterable[_builtins.int] | None = ...,
+        name: builtins.str = ...,
+        opcode: builtins.str = ...,
+        shape: global___ShapeProto | None = ...,
+        metadata: global___OpMetadata | None = ...,
+        parameter_number: builtins.int = ...,
+        id: builtins.int = ...,
+        operand_ids: collections.abc.Iterable[builtins.int] | None = ...,
+        control_predecessor_ids: collections.abc.Iterable[builtins.int] | None = ...,
+        called_computation_ids: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["metadata", b"metadata", "shape", b"shape"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["called_computation_ids", b"called_computation_ids", "control_predecessor_ids", b"control_predecessor_ids", "id", b"id", "metadata", b"metadata", "name", b"name", "opcode", b"opcode", "operand_ids", b"operand_ids", "parameter_number", b"parameter_number", "shape", b"shape"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["metadata", b"metadata", "shape", b"shape"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["called_computation_ids", b"called_computation_ids", "control_predecessor_ids", b"control_predecessor_ids", "id", b"id", "metadata", b"metadata", "name", b"name", "opcode", b"opcode", "operand_ids", b"operand_ids", "parameter_number", b"parameter_number", "shape", b"shape"]) -> None: ...
 
-Global___HloInstructionProto: _TypeAlias = HloInstructionProto  # noqa: Y015
+global___HloInstructionProto = HloInstructionProto
 
-@_typing.final
-class ShapeProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class ShapeProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    ELEMENT_TYPE_FIELD_NUMBER: _builtins.int
-    DIMENSIONS_FIELD_NUMBER: _builtins.int
-    TUPLE_SHAPES_FIELD_NUMBER: _builtins.int
-    element_type: _builtins.int
+    ELEMENT_TYPE_FIELD_NUMBER: builtins.int
+    DIMENSIONS_FIELD_NUMBER: builtins.int
+    TUPLE_SHAPES_FIELD_NUMBER: builtins.int
+    element_type: builtins.int
     """A value of XLA's PrimitiveType."""
-    @_builtins.property
-    def dimensions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def dimensions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Of an array."""
 
-    @_builtins.property
-    def tuple_shapes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShapeProto]:
+    @property
+    def tuple_shapes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ShapeProto]:
         """Of a tuple."""
 
     def __init__(
         self,
         *,
-        element_type: _builtins.int = ...,
-        dimensions: _abc.Iterable[_builtins.int] | None = ...,
-        tuple_shapes: _abc.Iterable[Global___ShapeProto] | None = ...,
+        element_type: builtins.int = ...,
+        dimensions: collections.abc.Iterable[builtins.int] | None = ...,
+        tuple_shapes: collections.abc.Iterable[global___ShapeProto] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dimensions", b"dimensions", "element_type", b"element_type", "tuple_shapes", b"tuple_shapes"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dimensions", b"dimensions", "element_type", b"element_type", "tuple_shapes", b"tuple_shapes"]) -> None: ...
 
-Global___ShapeProto: _TypeAlias = ShapeProto  # noqa: Y015
+global___ShapeProto = ShapeProto
 
-@_typing.final
-class OpMetadata(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class OpMetadata(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    OP_NAME_FIELD_NUMBER: _builtins.int
-    op_name: _builtins.str
+    OP_NAME_FIELD_NUMBER: builtins.int
+    op_name: builtins.str
     """The operation's name in TensorFlow or JAX."""
     def __init__(
         self,
         *,
-        op_name: _builtins.str = ...,
+        op_name: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["op_name", b"op_name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["op_name", b"op_name"]) -> None: ...
 
-Global___OpMetadata: _TypeAlias = OpMetadata  # noqa: Y015
+global___OpMetadata = OpMetadata

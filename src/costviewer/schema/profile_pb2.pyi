@@ -3,207 +3,175 @@
 isort:skip_file
 The tables of one plane of a profile. Its lines and events are read as columns instead."""
 
-from collections import abc as _abc
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
+@typing.final
+class XPlane(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-@_typing.final
-class XPlane(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class EventMetadataEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class EventMetadataEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        @_builtins.property
-        def value(self) -> Global___XEventMetadata: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___XEventMetadata: ...
         def __init__(
             self,
             *,
-            key: _builtins.int = ...,
-            value: Global___XEventMetadata | None = ...,
+            key: builtins.int = ...,
+            value: global___XEventMetadata | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @_typing.final
-    class StatMetadataEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class StatMetadataEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        @_builtins.property
-        def value(self) -> Global___XStatMetadata: ...
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___XStatMetadata: ...
         def __init__(
             self,
             *,
-            key: _builtins.int = ...,
-            value: Global___XStatMetadata | None = ...,
+            key: builtins.int = ...,
+            value: global___XStatMetadata | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    NAME_FIELD_NUMBER: _builtins.int
-    EVENT_METADATA_FIELD_NUMBER: _builtins.int
-    STAT_METADATA_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    EVENT_METADATA_FIELD_NUMBER: builtins.int
+    STAT_METADATA_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The host or device."""
-    @_builtins.property
-    def event_metadata(self) -> _containers.MessageMap[_builtins.int, Global___XEventMetadata]:
+    @property
+    def event_metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___XEventMetadata]:
         """What events of one sort share."""
 
-    @_builtins.property
-    def stat_metadata(self) -> _containers.MessageMap[_builtins.int, Global___XStatMetadata]:
+    @property
+    def stat_metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___XStatMetadata]:
         """The names of stats, and texts that stats refer to."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        event_metadata: _abc.Mapping[_builtins.int, Global___XEventMetadata] | None = ...,
-        stat_metadata: _abc.Mapping[_builtins.int, Global___XStatMetadata] | None = ...,
+        name: builtins.str = ...,
+        event_metadata: collections.abc.Mapping[builtins.int, global___XEventMetadata] | None = ...,
+        stat_metadata: collections.abc.Mapping[builtins.int, global___XStatMetadata] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_metadata", b"event_metadata", "name", b"name", "stat_metadata", b"stat_metadata"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["event_metadata", b"event_metadata", "name", b"name", "stat_metadata", b"stat_metadata"]) -> None: ...
 
-Global___XPlane: _TypeAlias = XPlane  # noqa: Y015
+global___XPlane = XPlane
 
-@_typing.final
-class XLine(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class XLine(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    TIMESTAMP_NS_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    TIMESTAMP_NS_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The thread or stream."""
-    timestamp_ns: _builtins.int
+    timestamp_ns: builtins.int
     """What its events' offsets count from."""
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        timestamp_ns: _builtins.int = ...,
+        name: builtins.str = ...,
+        timestamp_ns: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "timestamp_ns", b"timestamp_ns"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "timestamp_ns", b"timestamp_ns"]) -> None: ...
 
-Global___XLine: _TypeAlias = XLine  # noqa: Y015
+global___XLine = XLine
 
-@_typing.final
-class XEventMetadata(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class XEventMetadata(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    DISPLAY_NAME_FIELD_NUMBER: _builtins.int
-    STATS_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    DISPLAY_NAME_FIELD_NUMBER: builtins.int
+    STATS_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The events' name."""
-    display_name: _builtins.str
+    display_name: builtins.str
     """A shorter one."""
-    @_builtins.property
-    def stats(self) -> _containers.RepeatedCompositeFieldContainer[Global___XStat]:
+    @property
+    def stats(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___XStat]:
         """Stats that each of the events has."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        display_name: _builtins.str = ...,
-        stats: _abc.Iterable[Global___XStat] | None = ...,
+        name: builtins.str = ...,
+        display_name: builtins.str = ...,
+        stats: collections.abc.Iterable[global___XStat] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_name", b"display_name", "name", b"name", "stats", b"stats"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["display_name", b"display_name", "name", b"name", "stats", b"stats"]) -> None: ...
 
-Global___XEventMetadata: _TypeAlias = XEventMetadata  # noqa: Y015
+global___XEventMetadata = XEventMetadata
 
-@_typing.final
-class XStatMetadata(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class XStatMetadata(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The name or text."""
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
+        name: builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name"]) -> None: ...
 
-Global___XStatMetadata: _TypeAlias = XStatMetadata  # noqa: Y015
+global___XStatMetadata = XStatMetadata
 
-@_typing.final
-class XStat(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class XStat(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    METADATA_ID_FIELD_NUMBER: _builtins.int
-    UINT64_VALUE_FIELD_NUMBER: _builtins.int
-    INT64_VALUE_FIELD_NUMBER: _builtins.int
-    STR_VALUE_FIELD_NUMBER: _builtins.int
-    BYTES_VALUE_FIELD_NUMBER: _builtins.int
-    REF_VALUE_FIELD_NUMBER: _builtins.int
-    metadata_id: _builtins.int
+    METADATA_ID_FIELD_NUMBER: builtins.int
+    UINT64_VALUE_FIELD_NUMBER: builtins.int
+    INT64_VALUE_FIELD_NUMBER: builtins.int
+    STR_VALUE_FIELD_NUMBER: builtins.int
+    BYTES_VALUE_FIELD_NUMBER: builtins.int
+    REF_VALUE_FIELD_NUMBER: builtins.int
+    metadata_id: builtins.int
     """Which stat it is."""
-    uint64_value: _builtins.int
+    uint64_value: builtins.int
     """A count or an id."""
-    int64_value: _builtins.int
+    int64_value: builtins.int
     """A number."""
-    str_value: _builtins.str
+    str_value: builtins.str
     """A text."""
-    bytes_value: _builtins.bytes
+    bytes_value: builtins.bytes
     """A message, such as an HLO module."""
-    ref_value: _builtins.int
+    ref_value: builtins.int
     """A text, as the id of a stat that has it for its name."""
     def __init__(
         self,
         *,
-        metadata_id: _builtins.int = ...,
-        uint64_value: _builtins.int = ...,
-        int64_value: _builtins.int = ...,
-        str_value: _builtins.str = ...,
-        bytes_value: _builtins.bytes = ...,
-        ref_value: _builtins.int = ...,
+        metadata_id: builtins.int = ...,
+        uint64_value: builtins.int = ...,
+        int64_value: builtins.int = ...,
+        str_value: builtins.str = ...,
+        bytes_value: builtins.bytes = ...,
+        ref_value: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bytes_value", b"bytes_value", "int64_value", b"int64_value", "ref_value", b"ref_value", "str_value", b"str_value", "uint64_value", b"uint64_value", "value", b"value"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_value", b"bytes_value", "int64_value", b"int64_value", "metadata_id", b"metadata_id", "ref_value", b"ref_value", "str_value", b"str_value", "uint64_value", b"uint64_value", "value", b"value"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["uint64_value", "int64_value", "str_value", "bytes_value", "ref_value"]  # noqa: Y015
-    _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
+    def HasField(self, field_name: typing.Literal["bytes_value", b"bytes_value", "int64_value", b"int64_value", "ref_value", b"ref_value", "str_value", b"str_value", "uint64_value", b"uint64_value", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bytes_value", b"bytes_value", "int64_value", b"int64_value", "metadata_id", b"metadata_id", "ref_value", b"ref_value", "str_value", b"str_value", "uint64_value", b"uint64_value", "value", b"value"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["value", b"value"]) -> typing.Literal["uint64_value", "int64_value", "str_value", "bytes_value", "ref_value"] | None: ...
 
-Global___XStat: _TypeAlias = XStat  # noqa: Y015
+global___XStat = XStat

@@ -3,518 +3,443 @@
 isort:skip_file
 What TensorFlow records about one step."""
 
-from collections import abc as _abc
-from costviewer.schema import cost_graph_pb2 as _cost_graph_pb2
-from costviewer.schema import graph_pb2 as _graph_pb2
-from costviewer.schema import tensor_pb2 as _tensor_pb2
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-import builtins as _builtins
-import sys
-import typing as _typing
+import builtins
+import collections.abc
+import costviewer.schema.cost_graph_pb2
+import costviewer.schema.graph_pb2
+import costviewer.schema.tensor_pb2
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
-else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-if sys.version_info >= (3, 13):
-    from warnings import deprecated as _deprecated
-else:
-    from typing_extensions import deprecated as _deprecated
+@typing.final
+class RunMetadata(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-DESCRIPTOR: _descriptor.FileDescriptor
+    @typing.final
+    class FunctionGraphs(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-@_typing.final
-class RunMetadata(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    @_typing.final
-    class FunctionGraphs(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        PARTITION_GRAPHS_FIELD_NUMBER: _builtins.int
-        PRE_OPTIMIZATION_GRAPH_FIELD_NUMBER: _builtins.int
-        POST_OPTIMIZATION_GRAPH_FIELD_NUMBER: _builtins.int
-        @_builtins.property
-        def partition_graphs(self) -> _containers.RepeatedCompositeFieldContainer[_graph_pb2.GraphDef]:
+        PARTITION_GRAPHS_FIELD_NUMBER: builtins.int
+        PRE_OPTIMIZATION_GRAPH_FIELD_NUMBER: builtins.int
+        POST_OPTIMIZATION_GRAPH_FIELD_NUMBER: builtins.int
+        @property
+        def partition_graphs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[costviewer.schema.graph_pb2.GraphDef]:
             """The function as it ran, one graph for each device."""
 
-        @_builtins.property
-        def pre_optimization_graph(self) -> _graph_pb2.GraphDef:
+        @property
+        def pre_optimization_graph(self) -> costviewer.schema.graph_pb2.GraphDef:
             """The function as it was traced."""
 
-        @_builtins.property
-        def post_optimization_graph(self) -> _graph_pb2.GraphDef:
+        @property
+        def post_optimization_graph(self) -> costviewer.schema.graph_pb2.GraphDef:
             """The function after optimisation."""
 
         def __init__(
             self,
             *,
-            partition_graphs: _abc.Iterable[_graph_pb2.GraphDef] | None = ...,
-            pre_optimization_graph: _graph_pb2.GraphDef | None = ...,
-            post_optimization_graph: _graph_pb2.GraphDef | None = ...,
+            partition_graphs: collections.abc.Iterable[costviewer.schema.graph_pb2.GraphDef] | None = ...,
+            pre_optimization_graph: costviewer.schema.graph_pb2.GraphDef | None = ...,
+            post_optimization_graph: costviewer.schema.graph_pb2.GraphDef | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["post_optimization_graph", b"post_optimization_graph", "pre_optimization_graph", b"pre_optimization_graph"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["partition_graphs", b"partition_graphs", "post_optimization_graph", b"post_optimization_graph", "pre_optimization_graph", b"pre_optimization_graph"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["post_optimization_graph", b"post_optimization_graph", "pre_optimization_graph", b"pre_optimization_graph"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["partition_graphs", b"partition_graphs", "post_optimization_graph", b"post_optimization_graph", "pre_optimization_graph", b"pre_optimization_graph"]) -> None: ...
 
-    STEP_STATS_FIELD_NUMBER: _builtins.int
-    COST_GRAPH_FIELD_NUMBER: _builtins.int
-    PARTITION_GRAPHS_FIELD_NUMBER: _builtins.int
-    FUNCTION_GRAPHS_FIELD_NUMBER: _builtins.int
-    SESSION_METADATA_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def step_stats(self) -> Global___StepStats:
+    STEP_STATS_FIELD_NUMBER: builtins.int
+    COST_GRAPH_FIELD_NUMBER: builtins.int
+    PARTITION_GRAPHS_FIELD_NUMBER: builtins.int
+    FUNCTION_GRAPHS_FIELD_NUMBER: builtins.int
+    SESSION_METADATA_FIELD_NUMBER: builtins.int
+    @property
+    def step_stats(self) -> global___StepStats:
         """The trace: when each operation ran."""
 
-    @_builtins.property
-    def cost_graph(self) -> _cost_graph_pb2.CostGraphDef:
+    @property
+    def cost_graph(self) -> costviewer.schema.cost_graph_pb2.CostGraphDef:
         """The operations with their costs."""
 
-    @_builtins.property
-    def partition_graphs(self) -> _containers.RepeatedCompositeFieldContainer[_graph_pb2.GraphDef]:
+    @property
+    def partition_graphs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[costviewer.schema.graph_pb2.GraphDef]:
         """The graph as it ran, one for each device."""
 
-    @_builtins.property
-    def function_graphs(self) -> _containers.RepeatedCompositeFieldContainer[Global___RunMetadata.FunctionGraphs]:
+    @property
+    def function_graphs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RunMetadata.FunctionGraphs]:
         """The graphs of the functions that ran."""
 
-    @_builtins.property
-    def session_metadata(self) -> Global___SessionMetadata:
+    @property
+    def session_metadata(self) -> global___SessionMetadata:
         """Which model ran."""
 
     def __init__(
         self,
         *,
-        step_stats: Global___StepStats | None = ...,
-        cost_graph: _cost_graph_pb2.CostGraphDef | None = ...,
-        partition_graphs: _abc.Iterable[_graph_pb2.GraphDef] | None = ...,
-        function_graphs: _abc.Iterable[Global___RunMetadata.FunctionGraphs] | None = ...,
-        session_metadata: Global___SessionMetadata | None = ...,
+        step_stats: global___StepStats | None = ...,
+        cost_graph: costviewer.schema.cost_graph_pb2.CostGraphDef | None = ...,
+        partition_graphs: collections.abc.Iterable[costviewer.schema.graph_pb2.GraphDef] | None = ...,
+        function_graphs: collections.abc.Iterable[global___RunMetadata.FunctionGraphs] | None = ...,
+        session_metadata: global___SessionMetadata | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cost_graph", b"cost_graph", "session_metadata", b"session_metadata", "step_stats", b"step_stats"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost_graph", b"cost_graph", "function_graphs", b"function_graphs", "partition_graphs", b"partition_graphs", "session_metadata", b"session_metadata", "step_stats", b"step_stats"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["cost_graph", b"cost_graph", "session_metadata", b"session_metadata", "step_stats", b"step_stats"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["cost_graph", b"cost_graph", "function_graphs", b"function_graphs", "partition_graphs", b"partition_graphs", "session_metadata", b"session_metadata", "step_stats", b"step_stats"]) -> None: ...
 
-Global___RunMetadata: _TypeAlias = RunMetadata  # noqa: Y015
+global___RunMetadata = RunMetadata
 
-@_typing.final
-class SessionMetadata(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class SessionMetadata(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    VERSION_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The model's name."""
-    version: _builtins.int
+    version: builtins.int
     """The model's version."""
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        version: _builtins.int = ...,
+        name: builtins.str = ...,
+        version: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "version", b"version"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "version", b"version"]) -> None: ...
 
-Global___SessionMetadata: _TypeAlias = SessionMetadata  # noqa: Y015
+global___SessionMetadata = SessionMetadata
 
-@_typing.final
-class StepStats(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class StepStats(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    DEV_STATS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def dev_stats(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeviceStepStats]:
+    DEV_STATS_FIELD_NUMBER: builtins.int
+    @property
+    def dev_stats(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeviceStepStats]:
         """The records of each device or GPU stream."""
 
     def __init__(
         self,
         *,
-        dev_stats: _abc.Iterable[Global___DeviceStepStats] | None = ...,
+        dev_stats: collections.abc.Iterable[global___DeviceStepStats] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dev_stats", b"dev_stats"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dev_stats", b"dev_stats"]) -> None: ...
 
-Global___StepStats: _TypeAlias = StepStats  # noqa: Y015
+global___StepStats = StepStats
 
-@_typing.final
-class DeviceStepStats(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class DeviceStepStats(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class ThreadNamesEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class ThreadNamesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.int
-        value: _builtins.str
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        value: builtins.str
         def __init__(
             self,
             *,
-            key: _builtins.int = ...,
-            value: _builtins.str = ...,
+            key: builtins.int = ...,
+            value: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    DEVICE_FIELD_NUMBER: _builtins.int
-    NODE_STATS_FIELD_NUMBER: _builtins.int
-    THREAD_NAMES_FIELD_NUMBER: _builtins.int
-    device: _builtins.str
+    DEVICE_FIELD_NUMBER: builtins.int
+    NODE_STATS_FIELD_NUMBER: builtins.int
+    THREAD_NAMES_FIELD_NUMBER: builtins.int
+    device: builtins.str
     """The device or stream."""
-    @_builtins.property
-    def node_stats(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeExecStats]:
+    @property
+    def node_stats(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeExecStats]:
         """One record each time an operation ran."""
 
-    @_builtins.property
-    def thread_names(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+    @property
+    def thread_names(self) -> google.protobuf.internal.containers.ScalarMap[builtins.int, builtins.str]:
         """Names by thread id."""
 
     def __init__(
         self,
         *,
-        device: _builtins.str = ...,
-        node_stats: _abc.Iterable[Global___NodeExecStats] | None = ...,
-        thread_names: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        device: builtins.str = ...,
+        node_stats: collections.abc.Iterable[global___NodeExecStats] | None = ...,
+        thread_names: collections.abc.Mapping[builtins.int, builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "node_stats", b"node_stats", "thread_names", b"thread_names"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["device", b"device", "node_stats", b"node_stats", "thread_names", b"thread_names"]) -> None: ...
 
-Global___DeviceStepStats: _TypeAlias = DeviceStepStats  # noqa: Y015
+global___DeviceStepStats = DeviceStepStats
 
-@_typing.final
-class NodeExecStats(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class NodeExecStats(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NODE_NAME_FIELD_NUMBER: _builtins.int
-    ALL_START_MICROS_FIELD_NUMBER: _builtins.int
-    OP_START_REL_MICROS_FIELD_NUMBER: _builtins.int
-    OP_END_REL_MICROS_FIELD_NUMBER: _builtins.int
-    ALL_END_REL_MICROS_FIELD_NUMBER: _builtins.int
-    MEMORY_FIELD_NUMBER: _builtins.int
-    OUTPUT_FIELD_NUMBER: _builtins.int
-    TIMELINE_LABEL_FIELD_NUMBER: _builtins.int
-    SCHEDULED_MICROS_FIELD_NUMBER: _builtins.int
-    THREAD_ID_FIELD_NUMBER: _builtins.int
-    REFERENCED_TENSOR_FIELD_NUMBER: _builtins.int
-    MEMORY_STATS_FIELD_NUMBER: _builtins.int
-    ALL_START_NANOS_FIELD_NUMBER: _builtins.int
-    OP_START_REL_NANOS_FIELD_NUMBER: _builtins.int
-    OP_END_REL_NANOS_FIELD_NUMBER: _builtins.int
-    ALL_END_REL_NANOS_FIELD_NUMBER: _builtins.int
-    SCHEDULED_NANOS_FIELD_NUMBER: _builtins.int
-    node_name: _builtins.str
+    NODE_NAME_FIELD_NUMBER: builtins.int
+    ALL_START_MICROS_FIELD_NUMBER: builtins.int
+    OP_START_REL_MICROS_FIELD_NUMBER: builtins.int
+    OP_END_REL_MICROS_FIELD_NUMBER: builtins.int
+    ALL_END_REL_MICROS_FIELD_NUMBER: builtins.int
+    MEMORY_FIELD_NUMBER: builtins.int
+    OUTPUT_FIELD_NUMBER: builtins.int
+    TIMELINE_LABEL_FIELD_NUMBER: builtins.int
+    SCHEDULED_MICROS_FIELD_NUMBER: builtins.int
+    THREAD_ID_FIELD_NUMBER: builtins.int
+    REFERENCED_TENSOR_FIELD_NUMBER: builtins.int
+    MEMORY_STATS_FIELD_NUMBER: builtins.int
+    ALL_START_NANOS_FIELD_NUMBER: builtins.int
+    OP_START_REL_NANOS_FIELD_NUMBER: builtins.int
+    OP_END_REL_NANOS_FIELD_NUMBER: builtins.int
+    ALL_END_REL_NANOS_FIELD_NUMBER: builtins.int
+    SCHEDULED_NANOS_FIELD_NUMBER: builtins.int
+    node_name: builtins.str
     """The operation that ran."""
-    all_start_micros: _builtins.int
+    all_start_micros: builtins.int
     """When the executor took it up, in microseconds since 1970."""
-    op_start_rel_micros: _builtins.int
+    op_start_rel_micros: builtins.int
     """When its kernel started, counted from then."""
-    op_end_rel_micros: _builtins.int
+    op_end_rel_micros: builtins.int
     """When its kernel ended, counted from then."""
-    all_end_rel_micros: _builtins.int
+    all_end_rel_micros: builtins.int
     """When the executor was done with it, counted from then."""
-    timeline_label: _builtins.str
+    timeline_label: builtins.str
     """A caption, usually `name = Op(input, input)`."""
-    scheduled_micros: _builtins.int
+    scheduled_micros: builtins.int
     """When it became ready, in microseconds since 1970."""
-    thread_id: _builtins.int
+    thread_id: builtins.int
     """The thread that ran it."""
-    all_start_nanos: _builtins.int
+    all_start_nanos: builtins.int
     """`all_start_micros` in nanoseconds."""
-    op_start_rel_nanos: _builtins.int
+    op_start_rel_nanos: builtins.int
     """`op_start_rel_micros` in nanoseconds."""
-    op_end_rel_nanos: _builtins.int
+    op_end_rel_nanos: builtins.int
     """`op_end_rel_micros` in nanoseconds."""
-    all_end_rel_nanos: _builtins.int
+    all_end_rel_nanos: builtins.int
     """`all_end_rel_micros` in nanoseconds."""
-    scheduled_nanos: _builtins.int
+    scheduled_nanos: builtins.int
     """`scheduled_micros` in nanoseconds."""
-    @_builtins.property
-    def memory(self) -> _containers.RepeatedCompositeFieldContainer[Global___AllocatorMemoryUsed]:
+    @property
+    def memory(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AllocatorMemoryUsed]:
         """What it took from each allocator."""
 
-    @_builtins.property
-    def output(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeOutput]:
+    @property
+    def output(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeOutput]:
         """The tensors that it made."""
 
-    @_builtins.property
-    def referenced_tensor(self) -> _containers.RepeatedCompositeFieldContainer[Global___AllocationDescription]:
+    @property
+    def referenced_tensor(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AllocationDescription]:
         """Buffers that it kept alive."""
 
-    @_builtins.property
-    def memory_stats(self) -> Global___MemoryStats:
+    @property
+    def memory_stats(self) -> global___MemoryStats:
         """Its scratch and persistent memory."""
 
     def __init__(
         self,
         *,
-        node_name: _builtins.str = ...,
-        all_start_micros: _builtins.int = ...,
-        op_start_rel_micros: _builtins.int = ...,
-        op_end_rel_micros: _builtins.int = ...,
-        all_end_rel_micros: _builtins.int = ...,
-        memory: _abc.Iterable[Global___AllocatorMemoryUsed] | None = ...,
-        output: _abc.Iterable[Global___NodeOutput] | None = ...,
-        timeline_label: _builtins.str = ...,
-        scheduled_micros: _builtins.int = ...,
-        thread_id: _builtins.int = ...,
-        referenced_tensor: _abc.Iterable[Global___AllocationDescription] | None = ...,
-        memory_stats: Global___MemoryStats | None = ...,
-        all_start_nanos: _builtins.int = ...,
-        op_start_rel_nanos: _builtins.int = ...,
-        op_end_rel_nanos: _builtins.int = ...,
-        all_end_rel_nanos: _builtins.int = ...,
-        scheduled_nanos: _builtins.int = ...,
+        node_name: builtins.str = ...,
+        all_start_micros: builtins.int = ...,
+        op_start_rel_micros: builtins.int = ...,
+        op_end_rel_micros: builtins.int = ...,
+        all_end_rel_micros: builtins.int = ...,
+        memory: collections.abc.Iterable[global___AllocatorMemoryUsed] | None = ...,
+        output: collections.abc.Iterable[global___NodeOutput] | None = ...,
+        timeline_label: builtins.str = ...,
+        scheduled_micros: builtins.int = ...,
+        thread_id: builtins.int = ...,
+        referenced_tensor: collections.abc.Iterable[global___AllocationDescription] | None = ...,
+        memory_stats: global___MemoryStats | None = ...,
+        all_start_nanos: builtins.int = ...,
+        op_start_rel_nanos: builtins.int = ...,
+        op_end_rel_nanos: builtins.int = ...,
+        all_end_rel_nanos: builtins.int = ...,
+        scheduled_nanos: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["memory_stats", b"memory_stats"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_end_rel_micros", b"all_end_rel_micros", "all_end_rel_nanos", b"all_end_rel_nanos", "all_start_micros", b"all_start_micros", "all_start_nanos", b"all_start_nanos", "memory", b"memory", "memory_stats", b"memory_stats", "node_name", b"node_name", "op_end_rel_micros", b"op_end_rel_micros", "op_end_rel_nanos", b"op_end_rel_nanos", "op_start_rel_micros", b"op_start_rel_micros", "op_start_rel_nanos", b"op_start_rel_nanos", "output", b"output", "referenced_tensor", b"referenced_tensor", "scheduled_micros", b"scheduled_micros", "scheduled_nanos", b"scheduled_nanos", "thread_id", b"thread_id", "timeline_label", b"timeline_label"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["memory_stats", b"memory_stats"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["all_end_rel_micros", b"all_end_rel_micros", "all_end_rel_nanos", b"all_end_rel_nanos", "all_start_micros", b"all_start_micros", "all_start_nanos", b"all_start_nanos", "memory", b"memory", "memory_stats", b"memory_stats", "node_name", b"node_name", "op_end_rel_micros", b"op_end_rel_micros", "op_end_rel_nanos", b"op_end_rel_nanos", "op_start_rel_micros", b"op_start_rel_micros", "op_start_rel_nanos", b"op_start_rel_nanos", "output", b"output", "referenced_tensor", b"referenced_tensor", "scheduled_micros", b"scheduled_micros", "scheduled_nanos", b"scheduled_nanos", "thread_id", b"thread_id", "timeline_label", b"timeline_label"]) -> None: ...
 
-Global___NodeExecStats: _TypeAlias = NodeExecStats  # noqa: Y015
+global___NodeExecStats = NodeExecStats
 
-@_typing.final
-class AllocatorMemoryUsed(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class AllocatorMemoryUsed(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    ALLOCATOR_NAME_FIELD_NUMBER: _builtins.int
-    TOTAL_BYTES_FIELD_NUMBER: _builtins.int
-    PEAK_BYTES_FIELD_NUMBER: _builtins.int
-    LIVE_BYTES_FIELD_NUMBER: _builtins.int
-    ALLOCATION_RECORDS_FIELD_NUMBER: _builtins.int
-    ALLOCATOR_BYTES_IN_USE_FIELD_NUMBER: _builtins.int
-    allocator_name: _builtins.str
+    ALLOCATOR_NAME_FIELD_NUMBER: builtins.int
+    TOTAL_BYTES_FIELD_NUMBER: builtins.int
+    PEAK_BYTES_FIELD_NUMBER: builtins.int
+    LIVE_BYTES_FIELD_NUMBER: builtins.int
+    ALLOCATION_RECORDS_FIELD_NUMBER: builtins.int
+    ALLOCATOR_BYTES_IN_USE_FIELD_NUMBER: builtins.int
+    allocator_name: builtins.str
     """The allocator."""
-    total_bytes: _builtins.int
+    total_bytes: builtins.int
     """All that the operation asked of it."""
-    peak_bytes: _builtins.int
+    peak_bytes: builtins.int
     """The most that the operation held at once."""
-    live_bytes: _builtins.int
+    live_bytes: builtins.int
     """What was still held at the operation's end."""
-    allocator_bytes_in_use: _builtins.int
+    allocator_bytes_in_use: builtins.int
     """What all operations together held."""
-    @_builtins.property
-    def allocation_records(self) -> _containers.RepeatedCompositeFieldContainer[Global___AllocationRecord]:
+    @property
+    def allocation_records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AllocationRecord]:
         """Each allocation and release."""
 
     def __init__(
         self,
         *,
-        allocator_name: _builtins.str = ...,
-        total_bytes: _builtins.int = ...,
-        peak_bytes: _builtins.int = ...,
-        live_bytes: _builtins.int = ...,
-        allocation_records: _abc.Iterable[Global___AllocationRecord] | None = ...,
-        allocator_bytes_in_use: _builtins.int = ...,
+        allocator_name: builtins.str = ...,
+        total_bytes: builtins.int = ...,
+        peak_bytes: builtins.int = ...,
+        live_bytes: builtins.int = ...,
+        allocation_records: collections.abc.Iterable[global___AllocationRecord] | None = ...,
+        allocator_bytes_in_use: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocation_records", b"allocation_records", "allocator_bytes_in_use", b"allocator_bytes_in_use", "allocator_name", b"allocator_name", "live_bytes", b"live_bytes", "peak_bytes", b"peak_bytes", "total_bytes", b"total_bytes"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allocation_records", b"allocation_records", "allocator_bytes_in_use", b"allocator_bytes_in_use", "allocator_name", b"allocator_name", "live_bytes", b"live_bytes", "peak_bytes", b"peak_bytes", "total_bytes", b"total_bytes"]) -> None: ...
 
-Global___AllocatorMemoryUsed: _TypeAlias = AllocatorMemoryUsed  # noqa: Y015
+global___AllocatorMemoryUsed = AllocatorMemoryUsed
 
-@_typing.final
-class AllocationRecord(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class AllocationRecord(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    ALLOC_MICROS_FIELD_NUMBER: _builtins.int
-    ALLOC_BYTES_FIELD_NUMBER: _builtins.int
-    alloc_micros: _builtins.int
+    ALLOC_MICROS_FIELD_NUMBER: builtins.int
+    ALLOC_BYTES_FIELD_NUMBER: builtins.int
+    alloc_micros: builtins.int
     """When, in microseconds since 1970."""
-    alloc_bytes: _builtins.int
+    alloc_bytes: builtins.int
     """Bytes taken; negative for bytes given back."""
     def __init__(
         self,
         *,
-        alloc_micros: _builtins.int = ...,
-        alloc_bytes: _builtins.int = ...,
+        alloc_micros: builtins.int = ...,
+        alloc_bytes: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alloc_bytes", b"alloc_bytes", "alloc_micros", b"alloc_micros"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["alloc_bytes", b"alloc_bytes", "alloc_micros", b"alloc_micros"]) -> None: ...
 
-Global___AllocationRecord: _TypeAlias = AllocationRecord  # noqa: Y015
+global___AllocationRecord = AllocationRecord
 
-@_typing.final
-class NodeOutput(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class NodeOutput(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    SLOT_FIELD_NUMBER: _builtins.int
-    TENSOR_DESCRIPTION_FIELD_NUMBER: _builtins.int
-    slot: _builtins.int
+    SLOT_FIELD_NUMBER: builtins.int
+    TENSOR_DESCRIPTION_FIELD_NUMBER: builtins.int
+    slot: builtins.int
     """The output's port."""
-    @_builtins.property
-    def tensor_description(self) -> Global___TensorDescription:
+    @property
+    def tensor_description(self) -> global___TensorDescription:
         """The tensor."""
 
     def __init__(
         self,
         *,
-        slot: _builtins.int = ...,
-        tensor_description: Global___TensorDescription | None = ...,
+        slot: builtins.int = ...,
+        tensor_description: global___TensorDescription | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["tensor_description", b"tensor_description"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["slot", b"slot", "tensor_description", b"tensor_description"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["tensor_description", b"tensor_description"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["slot", b"slot", "tensor_description", b"tensor_description"]) -> None: ...
 
-Global___NodeOutput: _TypeAlias = NodeOutput  # noqa: Y015
+global___NodeOutput = NodeOutput
 
-@_typing.final
-class TensorDescription(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class TensorDescription(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    DTYPE_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    ALLOCATION_DESCRIPTION_FIELD_NUMBER: _builtins.int
-    dtype: _tensor_pb2.DataType.ValueType
+    DTYPE_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    ALLOCATION_DESCRIPTION_FIELD_NUMBER: builtins.int
+    dtype: costviewer.schema.tensor_pb2.DataType.ValueType
     """The element type."""
-    @_builtins.property
-    def shape(self) -> _tensor_pb2.TensorShapeProto:
+    @property
+    def shape(self) -> costviewer.schema.tensor_pb2.TensorShapeProto:
         """The shape."""
 
-    @_builtins.property
-    def allocation_description(self) -> Global___AllocationDescription:
+    @property
+    def allocation_description(self) -> global___AllocationDescription:
         """The buffer behind it."""
 
     def __init__(
         self,
         *,
-        dtype: _tensor_pb2.DataType.ValueType = ...,
-        shape: _tensor_pb2.TensorShapeProto | None = ...,
-        allocation_description: Global___AllocationDescription | None = ...,
+        dtype: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
+        shape: costviewer.schema.tensor_pb2.TensorShapeProto | None = ...,
+        allocation_description: global___AllocationDescription | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["allocation_description", b"allocation_description", "shape", b"shape"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocation_description", b"allocation_description", "dtype", b"dtype", "shape", b"shape"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["allocation_description", b"allocation_description", "shape", b"shape"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["allocation_description", b"allocation_description", "dtype", b"dtype", "shape", b"shape"]) -> None: ...
 
-Global___TensorDescription: _TypeAlias = TensorDescription  # noqa: Y015
+global___TensorDescription = TensorDescription
 
-@_typing.final
-class AllocationDescription(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class AllocationDescription(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    REQUESTED_BYTES_FIELD_NUMBER: _builtins.int
-    ALLOCATED_BYTES_FIELD_NUMBER: _builtins.int
-    ALLOCATOR_NAME_FIELD_NUMBER: _builtins.int
-    ALLOCATION_ID_FIELD_NUMBER: _builtins.int
-    HAS_SINGLE_REFERENCE_FIELD_NUMBER: _builtins.int
-    PTR_FIELD_NUMBER: _builtins.int
-    requested_bytes: _builtins.int
+    REQUESTED_BYTES_FIELD_NUMBER: builtins.int
+    ALLOCATED_BYTES_FIELD_NUMBER: builtins.int
+    ALLOCATOR_NAME_FIELD_NUMBER: builtins.int
+    ALLOCATION_ID_FIELD_NUMBER: builtins.int
+    HAS_SINGLE_REFERENCE_FIELD_NUMBER: builtins.int
+    PTR_FIELD_NUMBER: builtins.int
+    requested_bytes: builtins.int
     """The size that was asked for."""
-    allocated_bytes: _builtins.int
+    allocated_bytes: builtins.int
     """The size that was given."""
-    allocator_name: _builtins.str
+    allocator_name: builtins.str
     """The allocator."""
-    allocation_id: _builtins.int
+    allocation_id: builtins.int
     """The allocator's number for the buffer."""
-    has_single_reference: _builtins.bool
+    has_single_reference: builtins.bool
     """Only one tensor uses the buffer."""
-    ptr: _builtins.int
+    ptr: builtins.int
     """The buffer's address."""
     def __init__(
         self,
         *,
-        requested_bytes: _builtins.int = ...,
-        allocated_bytes: _builtins.int = ...,
-        allocator_name: _builtins.str = ...,
-        allocation_id: _builtins.int = ...,
-        has_single_reference: _builtins.bool = ...,
-        ptr: _builtins.int = ...,
+        requested_bytes: builtins.int = ...,
+        allocated_bytes: builtins.int = ...,
+        allocator_name: builtins.str = ...,
+        allocation_id: builtins.int = ...,
+        has_single_reference: builtins.bool = ...,
+        ptr: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocated_bytes", b"allocated_bytes", "allocation_id", b"allocation_id", "allocator_name", b"allocator_name", "has_single_reference", b"has_single_reference", "ptr", b"ptr", "requested_bytes", b"requested_bytes"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allocated_bytes", b"allocated_bytes", "allocation_id", b"allocation_id", "allocator_name", b"allocator_name", "has_single_reference", b"has_single_reference", "ptr", b"ptr", "requested_bytes", b"requested_bytes"]) -> None: ...
 
-Global___AllocationDescription: _TypeAlias = AllocationDescription  # noqa: Y015
+global___AllocationDescription = AllocationDescription
 
-@_typing.final
-class MemoryStats(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class MemoryStats(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    TEMP_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-    PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-    PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _builtins.int
-    DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-    DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _builtins.int
-    DEVICE_PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _builtins.int
-    temp_memory_size: _builtins.int
+    TEMP_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+    PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+    PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: builtins.int
+    DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+    DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: builtins.int
+    DEVICE_PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: builtins.int
+    temp_memory_size: builtins.int
     """Scratch memory, held only while the operation ran."""
-    persistent_memory_size: _builtins.int
+    persistent_memory_size: builtins.int
     """Memory that it keeps from step to step."""
-    @_builtins.property
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def device_temp_memory_size(self) -> _builtins.int:
-        """Scratch memory on the device."""
-
-    @device_temp_memory_size.setter
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def device_temp_memory_size(self, value: _builtins.int) -> None:
-        """Scratch memory on the device."""
-
-    @_builtins.property
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def device_persistent_memory_size(self) -> _builtins.int:
-        """Memory kept on the device."""
-
-    @device_persistent_memory_size.setter
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def device_persistent_memory_size(self, value: _builtins.int) -> None:
-        """Memory kept on the device."""
-
-    @_builtins.property
-    def persistent_tensor_alloc_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    device_temp_memory_size: builtins.int
+    """Scratch memory on the device."""
+    device_persistent_memory_size: builtins.int
+    """Memory kept on the device."""
+    @property
+    def persistent_tensor_alloc_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The buffers that it keeps."""
 
-    @_builtins.property
-    @_deprecated("""This field has been marked as deprecated using proto field options.""")
-    def device_persistent_tensor_alloc_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def device_persistent_tensor_alloc_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Buffers kept on the device."""
 
     def __init__(
         self,
         *,
-        temp_memory_size: _builtins.int = ...,
-        persistent_memory_size: _builtins.int = ...,
-        persistent_tensor_alloc_ids: _abc.Iterable[_builtins.int] | None = ...,
-        device_temp_memory_size: _builtins.int = ...,
-        device_persistent_memory_size: _builtins.int = ...,
-        device_persistent_tensor_alloc_ids: _abc.Iterable[_builtins.int] | None = ...,
+        temp_memory_size: builtins.int = ...,
+        persistent_memory_size: builtins.int = ...,
+        persistent_tensor_alloc_ids: collections.abc.Iterable[builtins.int] | None = ...,
+        device_temp_memory_size: builtins.int = ...,
+        device_persistent_memory_size: builtins.int = ...,
+        device_persistent_tensor_alloc_ids: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device_persistent_memory_size", b"device_persistent_memory_size", "device_persistent_tensor_alloc_ids", b"device_persistent_tensor_alloc_ids", "device_temp_memory_size", b"device_temp_memory_size", "persistent_memory_size", b"persistent_memory_size", "persistent_tensor_alloc_ids", b"persistent_tensor_alloc_ids", "temp_memory_size", b"temp_memory_size"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["device_persistent_memory_size", b"device_persistent_memory_size", "device_persistent_tensor_alloc_ids", b"device_persistent_tensor_alloc_ids", "device_temp_memory_size", b"device_temp_memory_size", "persistent_memory_size", b"persistent_memory_size", "persistent_tensor_alloc_ids", b"persistent_tensor_alloc_ids", "temp_memory_size", b"temp_memory_size"]) -> None: ...
 
-Global___MemoryStats: _TypeAlias = MemoryStats  # noqa: Y015
+global___MemoryStats = MemoryStats

@@ -3,28 +3,28 @@
 isort:skip_file
 Element types, shapes and tensor values."""
 
-from collections import abc as _abc
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
-import builtins as _builtins
+import builtins
+import collections.abc
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
+import google.protobuf.message
 import sys
-import typing as _typing
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
 else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+    import typing_extensions
 
-DESCRIPTOR: _descriptor.FileDescriptor
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 class _DataType:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
 
-class _DataTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DataType.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
+class _DataTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_DataType.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
     DT_INVALID: _DataType.ValueType  # 0
     DT_FLOAT: _DataType.ValueType  # 1
     DT_DOUBLE: _DataType.ValueType  # 2
@@ -162,14 +162,14 @@ DT_UINT4_REF: DataType.ValueType  # 130
 DT_INT2_REF: DataType.ValueType  # 131
 DT_UINT2_REF: DataType.ValueType  # 132
 DT_FLOAT4_E2M1FN_REF: DataType.ValueType  # 133
-Global___DataType: _TypeAlias = DataType  # noqa: Y015
+global___DataType = DataType
 
 class _FullTypeId:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
 
-class _FullTypeIdEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FullTypeId.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
+class _FullTypeIdEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FullTypeId.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
     TFT_UNSET: _FullTypeId.ValueType  # 0
     TFT_VAR: _FullTypeId.ValueType  # 1
     TFT_ANY: _FullTypeId.ValueType  # 2
@@ -241,300 +241,274 @@ TFT_RAGGED: FullTypeId.ValueType  # 10103
 TFT_ITERATOR: FullTypeId.ValueType  # 10104
 TFT_MUTEX_LOCK: FullTypeId.ValueType  # 10202
 TFT_LEGACY_VARIANT: FullTypeId.ValueType  # 10203
-Global___FullTypeId: _TypeAlias = FullTypeId  # noqa: Y015
+global___FullTypeId = FullTypeId
 
-@_typing.final
-class FullTypeDef(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class FullTypeDef(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    TYPE_ID_FIELD_NUMBER: _builtins.int
-    ARGS_FIELD_NUMBER: _builtins.int
-    S_FIELD_NUMBER: _builtins.int
-    I_FIELD_NUMBER: _builtins.int
-    type_id: Global___FullTypeId.ValueType
+    TYPE_ID_FIELD_NUMBER: builtins.int
+    ARGS_FIELD_NUMBER: builtins.int
+    S_FIELD_NUMBER: builtins.int
+    I_FIELD_NUMBER: builtins.int
+    type_id: global___FullTypeId.ValueType
     """The type, or the constructor that `args` completes."""
-    s: _builtins.str
+    s: builtins.str
     """A name that belongs to the type."""
-    i: _builtins.int
+    i: builtins.int
     """A number that belongs to the type."""
-    @_builtins.property
-    def args(self) -> _containers.RepeatedCompositeFieldContainer[Global___FullTypeDef]:
+    @property
+    def args(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FullTypeDef]:
         """The types that this one is built from."""
 
     def __init__(
         self,
         *,
-        type_id: Global___FullTypeId.ValueType = ...,
-        args: _abc.Iterable[Global___FullTypeDef] | None = ...,
-        s: _builtins.str = ...,
-        i: _builtins.int = ...,
+        type_id: global___FullTypeId.ValueType = ...,
+        args: collections.abc.Iterable[global___FullTypeDef] | None = ...,
+        s: builtins.str = ...,
+        i: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attr", b"attr", "i", b"i", "s", b"s"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "attr", b"attr", "i", b"i", "s", b"s", "type_id", b"type_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_attr: _TypeAlias = _typing.Literal["s", "i"]  # noqa: Y015
-    _WhichOneofArgType_attr: _TypeAlias = _typing.Literal["attr", b"attr"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_attr) -> _WhichOneofReturnType_attr | None: ...
+    def HasField(self, field_name: typing.Literal["attr", b"attr", "i", b"i", "s", b"s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["args", b"args", "attr", b"attr", "i", b"i", "s", b"s", "type_id", b"type_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["attr", b"attr"]) -> typing.Literal["s", "i"] | None: ...
 
-Global___FullTypeDef: _TypeAlias = FullTypeDef  # noqa: Y015
+global___FullTypeDef = FullTypeDef
 
-@_typing.final
-class TensorShapeProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class TensorShapeProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class Dim(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class Dim(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        SIZE_FIELD_NUMBER: _builtins.int
-        NAME_FIELD_NUMBER: _builtins.int
-        size: _builtins.int
+        SIZE_FIELD_NUMBER: builtins.int
+        NAME_FIELD_NUMBER: builtins.int
+        size: builtins.int
         """The length along this axis; -1 if unknown."""
-        name: _builtins.str
+        name: builtins.str
         """A label for the axis."""
         def __init__(
             self,
             *,
-            size: _builtins.int = ...,
-            name: _builtins.str = ...,
+            size: builtins.int = ...,
+            name: builtins.str = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "size", b"size"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def ClearField(self, field_name: typing.Literal["name", b"name", "size", b"size"]) -> None: ...
 
-    DIM_FIELD_NUMBER: _builtins.int
-    UNKNOWN_RANK_FIELD_NUMBER: _builtins.int
-    unknown_rank: _builtins.bool
+    DIM_FIELD_NUMBER: builtins.int
+    UNKNOWN_RANK_FIELD_NUMBER: builtins.int
+    unknown_rank: builtins.bool
     """Not even the number of axes is known."""
-    @_builtins.property
-    def dim(self) -> _containers.RepeatedCompositeFieldContainer[Global___TensorShapeProto.Dim]:
+    @property
+    def dim(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TensorShapeProto.Dim]:
         """The axes, outermost first. A scalar has none."""
 
     def __init__(
         self,
         *,
-        dim: _abc.Iterable[Global___TensorShapeProto.Dim] | None = ...,
-        unknown_rank: _builtins.bool = ...,
+        dim: collections.abc.Iterable[global___TensorShapeProto.Dim] | None = ...,
+        unknown_rank: builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dim", b"dim", "unknown_rank", b"unknown_rank"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dim", b"dim", "unknown_rank", b"unknown_rank"]) -> None: ...
 
-Global___TensorShapeProto: _TypeAlias = TensorShapeProto  # noqa: Y015
+global___TensorShapeProto = TensorShapeProto
 
-@_typing.final
-class TensorProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class TensorProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    DTYPE_FIELD_NUMBER: _builtins.int
-    TENSOR_SHAPE_FIELD_NUMBER: _builtins.int
-    VERSION_NUMBER_FIELD_NUMBER: _builtins.int
-    TENSOR_CONTENT_FIELD_NUMBER: _builtins.int
-    HALF_VAL_FIELD_NUMBER: _builtins.int
-    FLOAT_VAL_FIELD_NUMBER: _builtins.int
-    DOUBLE_VAL_FIELD_NUMBER: _builtins.int
-    INT_VAL_FIELD_NUMBER: _builtins.int
-    STRING_VAL_FIELD_NUMBER: _builtins.int
-    SCOMPLEX_VAL_FIELD_NUMBER: _builtins.int
-    INT64_VAL_FIELD_NUMBER: _builtins.int
-    BOOL_VAL_FIELD_NUMBER: _builtins.int
-    DCOMPLEX_VAL_FIELD_NUMBER: _builtins.int
-    RESOURCE_HANDLE_VAL_FIELD_NUMBER: _builtins.int
-    VARIANT_VAL_FIELD_NUMBER: _builtins.int
-    UINT32_VAL_FIELD_NUMBER: _builtins.int
-    UINT64_VAL_FIELD_NUMBER: _builtins.int
-    FLOAT8_VAL_FIELD_NUMBER: _builtins.int
-    dtype: Global___DataType.ValueType
+    DTYPE_FIELD_NUMBER: builtins.int
+    TENSOR_SHAPE_FIELD_NUMBER: builtins.int
+    VERSION_NUMBER_FIELD_NUMBER: builtins.int
+    TENSOR_CONTENT_FIELD_NUMBER: builtins.int
+    HALF_VAL_FIELD_NUMBER: builtins.int
+    FLOAT_VAL_FIELD_NUMBER: builtins.int
+    DOUBLE_VAL_FIELD_NUMBER: builtins.int
+    INT_VAL_FIELD_NUMBER: builtins.int
+    STRING_VAL_FIELD_NUMBER: builtins.int
+    SCOMPLEX_VAL_FIELD_NUMBER: builtins.int
+    INT64_VAL_FIELD_NUMBER: builtins.int
+    BOOL_VAL_FIELD_NUMBER: builtins.int
+    DCOMPLEX_VAL_FIELD_NUMBER: builtins.int
+    RESOURCE_HANDLE_VAL_FIELD_NUMBER: builtins.int
+    VARIANT_VAL_FIELD_NUMBER: builtins.int
+    UINT32_VAL_FIELD_NUMBER: builtins.int
+    UINT64_VAL_FIELD_NUMBER: builtins.int
+    FLOAT8_VAL_FIELD_NUMBER: builtins.int
+    dtype: global___DataType.ValueType
     """The element type. It decides which list holds the values."""
-    version_number: _builtins.int
+    version_number: builtins.int
     """The revision of this layout; 0 in practice."""
-    tensor_content: _builtins.bytes
+    tensor_content: builtins.bytes
     """All values as raw memory, in place of a list."""
-    float8_val: _builtins.bytes
+    float8_val: builtins.bytes
     """8-bit floats, one byte each."""
-    @_builtins.property
-    def tensor_shape(self) -> Global___TensorShapeProto:
+    @property
+    def tensor_shape(self) -> global___TensorShapeProto:
         """The shape. A short list of values repeats its last one."""
 
-    @_builtins.property
-    def half_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def half_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The bit patterns of float16 or bfloat16 values."""
 
-    @_builtins.property
-    def float_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+    @property
+    def float_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """float32 values."""
 
-    @_builtins.property
-    def double_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+    @property
+    def double_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """float64 values."""
 
-    @_builtins.property
-    def int_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def int_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Values of the integer types up to int32."""
 
-    @_builtins.property
-    def string_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+    @property
+    def string_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bytes]:
         """String values."""
 
-    @_builtins.property
-    def scomplex_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+    @property
+    def scomplex_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """complex64 values: real, imaginary, real, and so on."""
 
-    @_builtins.property
-    def int64_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def int64_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """int64 values."""
 
-    @_builtins.property
-    def bool_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+    @property
+    def bool_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
         """Boolean values."""
 
-    @_builtins.property
-    def dcomplex_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+    @property
+    def dcomplex_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """complex128 values: real, imaginary, real, and so on."""
 
-    @_builtins.property
-    def resource_handle_val(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResourceHandleProto]:
+    @property
+    def resource_handle_val(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResourceHandleProto]:
         """Handles to resources."""
 
-    @_builtins.property
-    def variant_val(self) -> _containers.RepeatedCompositeFieldContainer[Global___VariantTensorDataProto]:
+    @property
+    def variant_val(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___VariantTensorDataProto]:
         """Serialised objects."""
 
-    @_builtins.property
-    def uint32_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def uint32_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """uint32 values."""
 
-    @_builtins.property
-    def uint64_val(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def uint64_val(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """uint64 values."""
 
     def __init__(
         self,
         *,
-        dtype: Global___DataType.ValueType = ...,
-        tensor_shape: Global___TensorShapeProto | None = ...,
-        version_number: _builtins.int = ...,
-        tensor_content: _builtins.bytes = ...,
-        half_val: _abc.Iterable[_builtins.int] | None = ...,
-        float_val: _abc.Iterable[_builtins.float] | None = ...,
-        double_val: _abc.Iterable[_builtins.float] | None = ...,
-        int_val: _abc.Iterable[_builtins.int] | None = ...,
-        string_val: _abc.Iterable[_builtins.bytes] | None = ...,
-        scomplex_val: _abc.Iterable[_builtins.float] | None = ...,
-        int64_val: _abc.Iterable[_builtins.int] | None = ...,
-        bool_val: _abc.Iterable[_builtins.bool] | None = ...,
-        dcomplex_val: _abc.Iterable[_builtins.float] | None = ...,
-        resource_handle_val: _abc.Iterable[Global___ResourceHandleProto] | None = ...,
-        variant_val: _abc.Iterable[Global___VariantTensorDataProto] | None = ...,
-        uint32_val: _abc.Iterable[_builtins.int] | None = ...,
-        uint64_val: _abc.Iterable[_builtins.int] | None = ...,
-        float8_val: _builtins.bytes = ...,
+        dtype: global___DataType.ValueType = ...,
+        tensor_shape: global___TensorShapeProto | None = ...,
+        version_number: builtins.int = ...,
+        tensor_content: builtins.bytes = ...,
+        half_val: collections.abc.Iterable[builtins.int] | None = ...,
+        float_val: collections.abc.Iterable[builtins.float] | None = ...,
+        double_val: collections.abc.Iterable[builtins.float] | None = ...,
+        int_val: collections.abc.Iterable[builtins.int] | None = ...,
+        string_val: collections.abc.Iterable[builtins.bytes] | None = ...,
+        scomplex_val: collections.abc.Iterable[builtins.float] | None = ...,
+        int64_val: collections.abc.Iterable[builtins.int] | None = ...,
+        bool_val: collections.abc.Iterable[builtins.bool] | None = ...,
+        dcomplex_val: collections.abc.Iterable[builtins.float] | None = ...,
+        resource_handle_val: collections.abc.Iterable[global___ResourceHandleProto] | None = ...,
+        variant_val: collections.abc.Iterable[global___VariantTensorDataProto] | None = ...,
+        uint32_val: collections.abc.Iterable[builtins.int] | None = ...,
+        uint64_val: collections.abc.Iterable[builtins.int] | None = ...,
+        float8_val: builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["tensor_shape", b"tensor_shape"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bool_val", b"bool_val", "dcomplex_val", b"dcomplex_val", "double_val", b"double_val", "dtype", b"dtype", "float8_val", b"float8_val", "float_val", b"float_val", "half_val", b"half_val", "int64_val", b"int64_val", "int_val", b"int_val", "resource_handle_val", b"resource_handle_val", "scomplex_val", b"scomplex_val", "string_val", b"string_val", "tensor_content", b"tensor_content", "tensor_shape", b"tensor_shape", "uint32_val", b"uint32_val", "uint64_val", b"uint64_val", "variant_val", b"variant_val", "version_number", b"version_number"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def HasField(self, field_name: typing.Literal["tensor_shape", b"tensor_shape"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bool_val", b"bool_val", "dcomplex_val", b"dcomplex_val", "double_val", b"double_val", "dtype", b"dtype", "float8_val", b"float8_val", "float_val", b"float_val", "half_val", b"half_val", "int64_val", b"int64_val", "int_val", b"int_val", "resource_handle_val", b"resource_handle_val", "scomplex_val", b"scomplex_val", "string_val", b"string_val", "tensor_content", b"tensor_content", "tensor_shape", b"tensor_shape", "uint32_val", b"uint32_val", "uint64_val", b"uint64_val", "variant_val", b"variant_val", "version_number", b"version_number"]) -> None: ...
 
-Global___TensorProto: _TypeAlias = TensorProto  # noqa: Y015
+global___TensorProto = TensorProto
 
-@_typing.final
-class VariantTensorDataProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class VariantTensorDataProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    TYPE_NAME_FIELD_NUMBER: _builtins.int
-    METADATA_FIELD_NUMBER: _builtins.int
-    TENSORS_FIELD_NUMBER: _builtins.int
-    type_name: _builtins.str
+    TYPE_NAME_FIELD_NUMBER: builtins.int
+    METADATA_FIELD_NUMBER: builtins.int
+    TENSORS_FIELD_NUMBER: builtins.int
+    type_name: builtins.str
     """The class of the stored object."""
-    metadata: _builtins.bytes
+    metadata: builtins.bytes
     """The object's state, apart from its tensors."""
-    @_builtins.property
-    def tensors(self) -> _containers.RepeatedCompositeFieldContainer[Global___TensorProto]:
+    @property
+    def tensors(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TensorProto]:
         """The tensors that the object holds."""
 
     def __init__(
         self,
         *,
-        type_name: _builtins.str = ...,
-        metadata: _builtins.bytes = ...,
-        tensors: _abc.Iterable[Global___TensorProto] | None = ...,
+        type_name: builtins.str = ...,
+        metadata: builtins.bytes = ...,
+        tensors: collections.abc.Iterable[global___TensorProto] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["metadata", b"metadata", "tensors", b"tensors", "type_name", b"type_name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["metadata", b"metadata", "tensors", b"tensors", "type_name", b"type_name"]) -> None: ...
 
-Global___VariantTensorDataProto: _TypeAlias = VariantTensorDataProto  # noqa: Y015
+global___VariantTensorDataProto = VariantTensorDataProto
 
-@_typing.final
-class ResourceHandleProto(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class ResourceHandleProto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    @_typing.final
-    class DtypeAndShape(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
+    @typing.final
+    class DtypeAndShape(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        DTYPE_FIELD_NUMBER: _builtins.int
-        SHAPE_FIELD_NUMBER: _builtins.int
-        dtype: Global___DataType.ValueType
+        DTYPE_FIELD_NUMBER: builtins.int
+        SHAPE_FIELD_NUMBER: builtins.int
+        dtype: global___DataType.ValueType
         """The element type of a tensor in the resource."""
-        @_builtins.property
-        def shape(self) -> Global___TensorShapeProto:
+        @property
+        def shape(self) -> global___TensorShapeProto:
             """The shape of that tensor."""
 
         def __init__(
             self,
             *,
-            dtype: Global___DataType.ValueType = ...,
-            shape: Global___TensorShapeProto | None = ...,
+            dtype: global___DataType.ValueType = ...,
+            shape: global___TensorShapeProto | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["shape", b"shape"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["dtype", b"dtype", "shape", b"shape"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        def HasField(self, field_name: typing.Literal["shape", b"shape"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["dtype", b"dtype", "shape", b"shape"]) -> None: ...
 
-    DEVICE_FIELD_NUMBER: _builtins.int
-    CONTAINER_FIELD_NUMBER: _builtins.int
-    NAME_FIELD_NUMBER: _builtins.int
-    HASH_CODE_FIELD_NUMBER: _builtins.int
-    MAYBE_TYPE_NAME_FIELD_NUMBER: _builtins.int
-    DTYPES_AND_SHAPES_FIELD_NUMBER: _builtins.int
-    device: _builtins.str
+    DEVICE_FIELD_NUMBER: builtins.int
+    CONTAINER_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    HASH_CODE_FIELD_NUMBER: builtins.int
+    MAYBE_TYPE_NAME_FIELD_NUMBER: builtins.int
+    DTYPES_AND_SHAPES_FIELD_NUMBER: builtins.int
+    device: builtins.str
     """Where the resource lives."""
-    container: _builtins.str
+    container: builtins.str
     """The namespace of the resource on its device."""
-    name: _builtins.str
+    name: builtins.str
     """The resource's name in its container."""
-    hash_code: _builtins.int
+    hash_code: builtins.int
     """Identifies the resource's class within one process."""
-    maybe_type_name: _builtins.str
+    maybe_type_name: builtins.str
     """The resource's class, for debugging."""
-    @_builtins.property
-    def dtypes_and_shapes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResourceHandleProto.DtypeAndShape]:
+    @property
+    def dtypes_and_shapes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResourceHandleProto.DtypeAndShape]:
         """What the resource holds."""
 
     def __init__(
         self,
         *,
-        device: _builtins.str = ...,
-        container: _builtins.str = ...,
-        name: _builtins.str = ...,
-        hash_code: _builtins.int = ...,
-        maybe_type_name: _builtins.str = ...,
-        dtypes_and_shapes: _abc.Iterable[Global___ResourceHandleProto.DtypeAndShape] | None = ...,
+        device: builtins.str = ...,
+        container: builtins.str = ...,
+        name: builtins.str = ...,
+        hash_code: builtins.int = ...,
+        maybe_type_name: builtins.str = ...,
+        dtypes_and_shapes: collections.abc.Iterable[global___ResourceHandleProto.DtypeAndShape] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["container", b"container", "device", b"device", "dtypes_and_shapes", b"dtypes_and_shapes", "hash_code", b"hash_code", "maybe_type_name", b"maybe_type_name", "name", b"name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["container", b"container", "device", b"device", "dtypes_and_shapes", b"dtypes_and_shapes", "hash_code", b"hash_code", "maybe_type_name", b"maybe_type_name", "name", b"name"]) -> None: ...
 
-Global___ResourceHandleProto: _TypeAlias = ResourceHandleProto  # noqa: Y015
+global___ResourceHandleProto = ResourceHandleProto

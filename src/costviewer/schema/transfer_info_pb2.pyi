@@ -3,33 +3,33 @@
 isort:skip_file
 A graph prepared for a DSP."""
 
-from collections import abc as _abc
-from costviewer.schema import tensor_pb2 as _tensor_pb2
-from google.protobuf import descriptor as _descriptor
-from google.protobuf import message as _message
-from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
-import builtins as _builtins
+import builtins
+import collections.abc
+import costviewer.schema.tensor_pb2
+import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
+import google.protobuf.message
 import sys
-import typing as _typing
+import typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
 else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+    import typing_extensions
 
-DESCRIPTOR: _descriptor.FileDescriptor
+DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
-@_typing.final
-class GraphTransferInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     class _Destination:
-        ValueType = _typing.NewType("ValueType", _builtins.int)
-        V: _TypeAlias = ValueType  # noqa: Y015
+        ValueType = typing.NewType("ValueType", builtins.int)
+        V: typing_extensions.TypeAlias = ValueType
 
-    class _DestinationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[GraphTransferInfo._Destination.ValueType], _builtins.type):
-        DESCRIPTOR: _descriptor.EnumDescriptor
+    class _DestinationEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[GraphTransferInfo._Destination.ValueType], builtins.type):
+        DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
         NOP: GraphTransferInfo._Destination.ValueType  # 0
         HEXAGON: GraphTransferInfo._Destination.ValueType  # 1
 
@@ -37,272 +37,240 @@ class GraphTransferInfo(_message.Message):
     NOP: GraphTransferInfo.Destination.ValueType  # 0
     HEXAGON: GraphTransferInfo.Destination.ValueType  # 1
 
-    NODE_INFO_FIELD_NUMBER: _builtins.int
-    CONST_NODE_INFO_FIELD_NUMBER: _builtins.int
-    NODE_INPUT_INFO_FIELD_NUMBER: _builtins.int
-    NODE_OUTPUT_INFO_FIELD_NUMBER: _builtins.int
-    GRAPH_INPUT_NODE_INFO_FIELD_NUMBER: _builtins.int
-    GRAPH_OUTPUT_NODE_INFO_FIELD_NUMBER: _builtins.int
-    DESTINATION_FIELD_NUMBER: _builtins.int
-    destination: Global___GraphTransferInfo.Destination.ValueType
+    NODE_INFO_FIELD_NUMBER: builtins.int
+    CONST_NODE_INFO_FIELD_NUMBER: builtins.int
+    NODE_INPUT_INFO_FIELD_NUMBER: builtins.int
+    NODE_OUTPUT_INFO_FIELD_NUMBER: builtins.int
+    GRAPH_INPUT_NODE_INFO_FIELD_NUMBER: builtins.int
+    GRAPH_OUTPUT_NODE_INFO_FIELD_NUMBER: builtins.int
+    DESTINATION_FIELD_NUMBER: builtins.int
+    destination: global___GraphTransferInfo.Destination.ValueType
     """The processor that runs the graph."""
-    @_builtins.property
-    def node_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferNodeInfo]:
+    @property
+    def node_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferNodeInfo]:
         """The operations, producers first."""
 
-    @_builtins.property
-    def const_node_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferConstNodeInfo]:
+    @property
+    def const_node_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferConstNodeInfo]:
         """The constants."""
 
-    @_builtins.property
-    def node_input_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferNodeInputInfo]:
+    @property
+    def node_input_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferNodeInputInfo]:
         """One list of inputs for each operation."""
 
-    @_builtins.property
-    def node_output_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferNodeOutputInfo]:
+    @property
+    def node_output_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferNodeOutputInfo]:
         """At most one list of outputs for each."""
 
-    @_builtins.property
-    def graph_input_node_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferGraphInputNodeInfo]:
+    @property
+    def graph_input_node_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferGraphInputNodeInfo]:
         """What the host feeds."""
 
-    @_builtins.property
-    def graph_output_node_info(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferGraphOutputNodeInfo]:
+    @property
+    def graph_output_node_info(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferGraphOutputNodeInfo]:
         """What the host reads back."""
 
     def __init__(
         self,
         *,
-        node_info: _abc.Iterable[Global___GraphTransferNodeInfo] | None = ...,
-        const_node_info: _abc.Iterable[Global___GraphTransferConstNodeInfo] | None = ...,
-        node_input_info: _abc.Iterable[Global___GraphTransferNodeInputInfo] | None = ...,
-        node_output_info: _abc.Iterable[Global___GraphTransferNodeOutputInfo] | None = ...,
-        graph_input_node_info: _abc.Iterable[Global___GraphTransferGraphInputNodeInfo] | None = ...,
-        graph_output_node_info: _abc.Iterable[Global___GraphTransferGraphOutputNodeInfo] | None = ...,
-        destination: Global___GraphTransferInfo.Destination.ValueType = ...,
+        node_info: collections.abc.Iterable[global___GraphTransferNodeInfo] | None = ...,
+        const_node_info: collections.abc.Iterable[global___GraphTransferConstNodeInfo] | None = ...,
+        node_input_info: collections.abc.Iterable[global___GraphTransferNodeInputInfo] | None = ...,
+        node_output_info: collections.abc.Iterable[global___GraphTransferNodeOutputInfo] | None = ...,
+        graph_input_node_info: collections.abc.Iterable[global___GraphTransferGraphInputNodeInfo] | None = ...,
+        graph_output_node_info: collections.abc.Iterable[global___GraphTransferGraphOutputNodeInfo] | None = ...,
+        destination: global___GraphTransferInfo.Destination.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["const_node_info", b"const_node_info", "destination", b"destination", "graph_input_node_info", b"graph_input_node_info", "graph_output_node_info", b"graph_output_node_info", "node_info", b"node_info", "node_input_info", b"node_input_info", "node_output_info", b"node_output_info"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["const_node_info", b"const_node_info", "destination", b"destination", "graph_input_node_info", b"graph_input_node_info", "graph_output_node_info", b"graph_output_node_info", "node_info", b"node_info", "node_input_info", b"node_input_info", "node_output_info", b"node_output_info"]) -> None: ...
 
-Global___GraphTransferInfo: _TypeAlias = GraphTransferInfo  # noqa: Y015
+global___GraphTransferInfo = GraphTransferInfo
 
-@_typing.final
-class GraphTransferNodeInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferNodeInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    NODE_ID_FIELD_NUMBER: _builtins.int
-    TYPE_NAME_FIELD_NUMBER: _builtins.int
-    SOC_OP_ID_FIELD_NUMBER: _builtins.int
-    PADDING_ID_FIELD_NUMBER: _builtins.int
-    INPUT_COUNT_FIELD_NUMBER: _builtins.int
-    OUTPUT_COUNT_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    TYPE_NAME_FIELD_NUMBER: builtins.int
+    SOC_OP_ID_FIELD_NUMBER: builtins.int
+    PADDING_ID_FIELD_NUMBER: builtins.int
+    INPUT_COUNT_FIELD_NUMBER: builtins.int
+    OUTPUT_COUNT_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The operation's name."""
-    node_id: _builtins.int
+    node_id: builtins.int
     """Its number, unique among operations and constants."""
-    type_name: _builtins.str
+    type_name: builtins.str
     """Its TensorFlow op type."""
-    soc_op_id: _builtins.int
+    soc_op_id: builtins.int
     """The DSP's number for that op. It differs between builds."""
-    padding_id: _builtins.int
+    padding_id: builtins.int
     """Its padding: none (0), VALID (1) or SAME (2)."""
-    input_count: _builtins.int
+    input_count: builtins.int
     """How many inputs it has; at most 128."""
-    output_count: _builtins.int
+    output_count: builtins.int
     """How many outputs it has; at most 128."""
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        node_id: _builtins.int = ...,
-        type_name: _builtins.str = ...,
-        soc_op_id: _builtins.int = ...,
-        padding_id: _builtins.int = ...,
-        input_count: _builtins.int = ...,
-        output_count: _builtins.int = ...,
+        name: builtins.str = ...,
+        node_id: builtins.int = ...,
+        type_name: builtins.str = ...,
+        soc_op_id: builtins.int = ...,
+        padding_id: builtins.int = ...,
+        input_count: builtins.int = ...,
+        output_count: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_count", b"input_count", "name", b"name", "node_id", b"node_id", "output_count", b"output_count", "padding_id", b"padding_id", "soc_op_id", b"soc_op_id", "type_name", b"type_name"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["input_count", b"input_count", "name", b"name", "node_id", b"node_id", "output_count", b"output_count", "padding_id", b"padding_id", "soc_op_id", b"soc_op_id", "type_name", b"type_name"]) -> None: ...
 
-Global___GraphTransferNodeInfo: _TypeAlias = GraphTransferNodeInfo  # noqa: Y015
+global___GraphTransferNodeInfo = GraphTransferNodeInfo
 
-@_typing.final
-class GraphTransferConstNodeInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferConstNodeInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    NODE_ID_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    DATA_FIELD_NUMBER: _builtins.int
-    DTYPE_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    DATA_FIELD_NUMBER: builtins.int
+    DTYPE_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The constant's name."""
-    node_id: _builtins.int
+    node_id: builtins.int
     """Its number, unique among operations and constants."""
-    data: _builtins.bytes
+    data: builtins.bytes
     """Its values as raw memory. A constant that only gives a shape has none."""
-    dtype: _tensor_pb2.DataType.ValueType
+    dtype: costviewer.schema.tensor_pb2.DataType.ValueType
     """Its element type."""
-    @_builtins.property
-    def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def shape(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Its shape, in four dimensions."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        node_id: _builtins.int = ...,
-        shape: _abc.Iterable[_builtins.int] | None = ...,
-        data: _builtins.bytes = ...,
-        dtype: _tensor_pb2.DataType.ValueType = ...,
+        name: builtins.str = ...,
+        node_id: builtins.int = ...,
+        shape: collections.abc.Iterable[builtins.int] | None = ...,
+        data: builtins.bytes = ...,
+        dtype: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dtype", b"dtype", "name", b"name", "node_id", b"node_id", "shape", b"shape"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data", "dtype", b"dtype", "name", b"name", "node_id", b"node_id", "shape", b"shape"]) -> None: ...
 
-Global___GraphTransferConstNodeInfo: _TypeAlias = GraphTransferConstNodeInfo  # noqa: Y015
+global___GraphTransferConstNodeInfo = GraphTransferConstNodeInfo
 
-@_typing.final
-class GraphTransferNodeInput(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferNodeInput(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NODE_ID_FIELD_NUMBER: _builtins.int
-    OUTPUT_PORT_FIELD_NUMBER: _builtins.int
-    node_id: _builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    OUTPUT_PORT_FIELD_NUMBER: builtins.int
+    node_id: builtins.int
     """The id of the producer."""
-    output_port: _builtins.int
+    output_port: builtins.int
     """Which of the producer's outputs is read, from 0."""
     def __init__(
         self,
         *,
-        node_id: _builtins.int = ...,
-        output_port: _builtins.int = ...,
+        node_id: builtins.int = ...,
+        output_port: builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_id", b"node_id", "output_port", b"output_port"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["node_id", b"node_id", "output_port", b"output_port"]) -> None: ...
 
-Global___GraphTransferNodeInput: _TypeAlias = GraphTransferNodeInput  # noqa: Y015
+global___GraphTransferNodeInput = GraphTransferNodeInput
 
-@_typing.final
-class GraphTransferNodeInputInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferNodeInputInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NODE_ID_FIELD_NUMBER: _builtins.int
-    NODE_INPUT_FIELD_NUMBER: _builtins.int
-    node_id: _builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    NODE_INPUT_FIELD_NUMBER: builtins.int
+    node_id: builtins.int
     """The operation that reads these inputs."""
-    @_builtins.property
-    def node_input(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphTransferNodeInput]:
+    @property
+    def node_input(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphTransferNodeInput]:
         """The inputs, in order."""
 
     def __init__(
         self,
         *,
-        node_id: _builtins.int = ...,
-        node_input: _abc.Iterable[Global___GraphTransferNodeInput] | None = ...,
+        node_id: builtins.int = ...,
+        node_input: collections.abc.Iterable[global___GraphTransferNodeInput] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_id", b"node_id", "node_input", b"node_input"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["node_id", b"node_id", "node_input", b"node_input"]) -> None: ...
 
-Global___GraphTransferNodeInputInfo: _TypeAlias = GraphTransferNodeInputInfo  # noqa: Y015
+global___GraphTransferNodeInputInfo = GraphTransferNodeInputInfo
 
-@_typing.final
-class GraphTransferNodeOutputInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferNodeOutputInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NODE_ID_FIELD_NUMBER: _builtins.int
-    MAX_BYTE_SIZE_FIELD_NUMBER: _builtins.int
-    node_id: _builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    MAX_BYTE_SIZE_FIELD_NUMBER: builtins.int
+    node_id: builtins.int
     """The operation that makes these outputs."""
-    @_builtins.property
-    def max_byte_size(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def max_byte_size(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The most bytes of each output."""
 
     def __init__(
         self,
         *,
-        node_id: _builtins.int = ...,
-        max_byte_size: _abc.Iterable[_builtins.int] | None = ...,
+        node_id: builtins.int = ...,
+        max_byte_size: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_byte_size", b"max_byte_size", "node_id", b"node_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["max_byte_size", b"max_byte_size", "node_id", b"node_id"]) -> None: ...
 
-Global___GraphTransferNodeOutputInfo: _TypeAlias = GraphTransferNodeOutputInfo  # noqa: Y015
+global___GraphTransferNodeOutputInfo = GraphTransferNodeOutputInfo
 
-@_typing.final
-class GraphTransferGraphInputNodeInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferGraphInputNodeInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    DTYPE_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    DTYPE_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The node that is fed."""
-    dtype: _tensor_pb2.DataType.ValueType
+    dtype: costviewer.schema.tensor_pb2.DataType.ValueType
     """The element type that is fed."""
-    @_builtins.property
-    def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def shape(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The shape that is fed."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        shape: _abc.Iterable[_builtins.int] | None = ...,
-        dtype: _tensor_pb2.DataType.ValueType = ...,
+        name: builtins.str = ...,
+        shape: collections.abc.Iterable[builtins.int] | None = ...,
+        dtype: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dtype", b"dtype", "name", b"name", "shape", b"shape"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dtype", b"dtype", "name", b"name", "shape", b"shape"]) -> None: ...
 
-Global___GraphTransferGraphInputNodeInfo: _TypeAlias = GraphTransferGraphInputNodeInfo  # noqa: Y015
+global___GraphTransferGraphInputNodeInfo = GraphTransferGraphInputNodeInfo
 
-@_typing.final
-class GraphTransferGraphOutputNodeInfo(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+@typing.final
+class GraphTransferGraphOutputNodeInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: _builtins.int
-    SHAPE_FIELD_NUMBER: _builtins.int
-    DTYPE_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
+    NAME_FIELD_NUMBER: builtins.int
+    SHAPE_FIELD_NUMBER: builtins.int
+    DTYPE_FIELD_NUMBER: builtins.int
+    name: builtins.str
     """The tensor that is read back, as `node:port`."""
-    dtype: _tensor_pb2.DataType.ValueType
+    dtype: costviewer.schema.tensor_pb2.DataType.ValueType
     """Its element type."""
-    @_builtins.property
-    def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+    @property
+    def shape(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Its shape."""
 
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        shape: _abc.Iterable[_builtins.int] | None = ...,
-        dtype: _tensor_pb2.DataType.ValueType = ...,
+        name: builtins.str = ...,
+        shape: collections.abc.Iterable[builtins.int] | None = ...,
+        dtype: costviewer.schema.tensor_pb2.DataType.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dtype", b"dtype", "name", b"name", "shape", b"shape"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dtype", b"dtype", "name", b"name", "shape", b"shape"]) -> None: ...
 
-Global___GraphTransferGraphOutputNodeInfo: _TypeAlias = GraphTransferGraphOutputNodeInfo  # noqa: Y015
+global___GraphTransferGraphOutputNodeInfo = GraphTransferGraphOutputNodeInfo

@@ -1,6 +1,5 @@
 """The predicted step of the graph that is shown, and which steps the timeline shows."""
 
-from functools import partial
 from typing import NamedTuple
 
 from costviewer.analysis.matching import counterparts
@@ -88,22 +87,23 @@ class Forecast:
 
     def _start(self, reference: Graph | None) -> None:
         file, graph = self._shown.file, self._shown.own
-        before = Setup(reference, file.topology) if reference else None
+        topology, machine = file.topology, file.machine
+        word = "older" if self._shown.baseline else "saved"
+        before = Setup(reference, topology) if reference else None
         if (devices := file.devices) and devices.modified and not self._shown.baseline:
             before = Setup(reference or graph, devices.saved_topology)
 
-        def show(result: Predicted | None, reason: str = "") -> None:
-            self._last, self.reason = result, reason
+        def show(result: Predicted | str) -> None:
+            self._last, self.reason = (None, result) if isinstance(result, str) else (result, "")
             self._changed.emit(Aspect.RESULTS)
 
-        def failed(error: Exception) -> None:
-            if not isinstance(error, Error):
-                raise error
-            show(None, str(error))
+        def work(progress: Progress) -> Predicted | str:
+            try:
+                return _predicted(Setup(graph, topology), before, machine, word, progress)
+            except Error as error:
+                return str(error)
 
-        word = "older" if self._shown.baseline else "saved"
-        work = partial(_predicted, Setup(graph, file.topology), before, file.machine, word)
-        self._background.start(self, work, show, failed)
+        self._background.start(self, work, show)
 
     @property
     def choices(self) -> dict[str, Tracks]:

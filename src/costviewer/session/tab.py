@@ -105,7 +105,8 @@ class Tab:
     def replace_file(self, file: OpenFile) -> None:
         """With a newer state of the same file. The view is kept."""
         self.file.listeners.remove(self._file_changed)
-        file.machine, self.shown.file = self.file.machine, file
+        file.machine, file.saved_machine = self.file.machine, self.file.saved_machine
+        self.shown.file = file
         file.listeners.append(self._file_changed)
         self._file_changed(Update({}))
 

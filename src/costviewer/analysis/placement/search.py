@@ -67,6 +67,9 @@ class Search:
             starts.insert(0, freedom.obeyed(now))
         self._starts = list(map(self._judged, starts))
         self.best = min(self._starts, key=lambda each: each.rank)
+        # The step with all that is free on one device, if that fits.
+        fitting = (each.schedule.step for each in self._starts[-len(alone) :] if not each.excess)
+        self.alone = min(fitting, default=None)
 
     def _judged(self, placement: Ints, rival: Candidate | None = None) -> Candidate:
         """One that is slower than a rival which fits has lost, whatever its memory."""

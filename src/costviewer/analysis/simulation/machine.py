@@ -41,7 +41,7 @@ class Machine:
         if len(self.devices) > MOST_DEVICES:
             raise Error(f"a step is predicted on at most {MOST_DEVICES:,} devices")
         self.place = {name: place for place, name in enumerate(self.devices)}
-        self._given, self._fitted = given, fitted(work, self.devices)
+        self.given, self._fitted = given, fitted(work, self.devices)
         self._links = {(link.source, link.target): link for link in topology.links}
         self._in_gbps = any(each.strength_in_gbps for each in given) and not topology.derived
         # TensorFlow lists a limit for a CPU too, and does not keep to it.
@@ -49,7 +49,7 @@ class Machine:
         self.of_device = [self._device(name, limits.get(name, 0)) for name in self.devices]
 
     def _device(self, name: DeviceName, limit: int) -> dict[str, Told]:
-        said = [(each.source, each.of(name)) for each in (*self._given, self._fitted)]
+        said = [(each.source, each.of(name)) for each in (*self.given, self._fitted)]
         # Who gives a device lanes, and does not say that they are shared, gives it its own.
         said = [(by, {"shared_lanes": None, **f} if "lanes" in f else f) for by, f in said]
         said += [("the device list", {"memory": limit})] * (limit > 0)
@@ -58,7 +58,7 @@ class Machine:
 
     def link(self, source: int, target: int) -> dict[str, Told]:
         ends = self.devices[source], self.devices[target]
-        said, link = [(each.source, each.of(ends)) for each in self._given], self._links.get(ends)
+        said, link = [(each.source, each.of(ends)) for each in self.given], self._links.get(ends)
         if link and self._in_gbps and link.strength > 0:
             said.append(("its strength", {"bandwidth": link.strength * _GB // 8}))
         said.append((self._fitted.source, self._fitted.of(ends)))

@@ -37,14 +37,24 @@ class MemoryModel:
         sizes = (self.buffers.sizes * self.buffers.is_allocated)[self._buffer]
         return np.bincount(self._user, sizes, len(self._work)) + self._temporary
 
-    def under(self, schedule: Schedule, machine: Machine) -> dict[int, DeviceMemory]:
-        """By the places of the devices that run anything. Empty if the graph gives no sizes."""
+    def under(
+        self, schedule: Schedule, machine: Machine, is_drawn: bool = False
+    ) -> dict[int, DeviceMemory]:
+        """By the places of the devices that run anything. Empty if the graph gives no sizes.
+
+        It has a point at each start, where the peaks are; and if it `is_drawn`, at each end too.
+        """
         if not (found := self.buffers):
             return {}
         work, at, skip = self._work, schedule.placement, schedule.transfers
-        order = np.lexsort((np.append(np.full(skip, -1), work.rank), schedule.start))
-        step = np.argsort(order)
-        until = np.maximum(step, np.searchsorted(schedule.start[order], schedule.end) - 1)
+        ends = np.flatnonzero((schedule.length > 0) & is_drawn)
+        item = np.append(np.arange(len(schedule.start)), ends)
+        times = np.append(schedule.start, schedule.end[ends])
+        order = np.lexsort(
+            (np.concatenate([np.full(skip, -1), work.rank, np.full(len(ends), -2)]), times)
+        )
+        step = np.argsort(order)[: len(schedule.start)]
+        until = np.maximum(step, np.searchsorted(times[order], schedule.end) - 1)
         # A transfer uses its buffer at both ends.
         sent = np.flatnonzero(np.append(self._owner, -1)[self._carried[schedule.wire]] >= 0)
         wires = schedule.wire[sent]
@@ -53,7 +63,7 @@ class MemoryModel:
             np.concatenate([at[self._user], at[work.maker[wires]], schedule.target[sent]]),
         )
         items = np.concatenate([self._user + skip, sent, sent])
-        first, last = np.full(len(buffer), len(step)), np.zeros(len(buffer), np.int64)
+        first, last = np.full(len(buffer), len(order)), np.zeros(len(buffer), np.int64)
         np.minimum.at(first, which, step[items])
         np.maximum.at(last, which, until[items])
         if found.piled:
@@ -64,8 +74,8 @@ class MemoryModel:
         )
         owners = work.graph.outputs.owners
         held = owners[buffer], buffer - np.searchsorted(owners, owners[buffer]), size
-        places = np.concatenate([schedule.target, at])[order]
-        nodes = np.concatenate([work.producer[schedule.wire], work.first])[order]
+        places = np.concatenate([schedule.target, at])[item[order]]
+        nodes = np.concatenate([work.producer[schedule.wire], work.first])[item[order]]
         result = {}
         for place in np.flatnonzero(np.bincount(at)).tolist():
             steps, here, own = (
@@ -81,7 +91,7 @@ class MemoryModel:
                 in_use(steps, *ran, self._temporary[own]),
                 float(self.kept[own].sum()),
                 partial(alive_at, (held[0][here], held[1][here], size[here]), spans, steps),
-                schedule.start[order[steps]] / 1000,
+                times[order[steps]] / 1000,
                 predicted_step=schedule.step / 1000,
             )
         return result

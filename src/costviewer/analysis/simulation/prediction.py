@@ -76,7 +76,7 @@ class Prediction:
 
     @cached_property
     def memory(self) -> dict[int, DeviceMemory]:
-        return MemoryModel(self.work).under(self.schedule, self.machine)
+        return MemoryModel(self.work).under(self.schedule, self.machine, is_drawn=True)
 
     @property
     def overfull(self) -> list[int]:

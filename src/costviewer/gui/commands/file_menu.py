@@ -9,6 +9,7 @@ from costviewer.export.formats import view_of
 from costviewer.gui.commands.command import Command, Entry, Keys, Submenu, has_graph
 from costviewer.gui.examples import EXAMPLES
 from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.measurer import Measurer
 from costviewer.gui.fileio.opener import Opener, Request
 from costviewer.gui.fileio.recent import recent_files, remember
 from costviewer.gui.fileio.saver import Saver
@@ -19,7 +20,11 @@ from costviewer.session.tab import Tab
 
 
 def file_menu(
-    opener: Opener, saver: Saver, exporter: Exporter, close_window: Callable[[], object]
+    opener: Opener,
+    saver: Saver,
+    exporter: Exporter,
+    measurer: Measurer,
+    close_window: Callable[[], object],
 ) -> list[Entry]:
     def fill_recent(menu: QMenu) -> None:
         for path in (paths := recent_files()):
@@ -53,6 +58,7 @@ def file_menu(
         ),
         Submenu("Open &Recent", fill_recent),
         Submenu("Open &Example", fill_examples),
+        Command("measure", "&Measure a Model…", lambda _: measurer.choose(), (), None),
         Command("open_pasted", "Open &Pasted Text", lambda _: opener.paste(), (), None),
         Command(
             "part",
@@ -72,6 +78,13 @@ def file_menu(
         Command("save_as", "Save &As…", lambda t: saver.save_as(t.file), "Ctrl+Shift+S"),
         Command("save_devices", "Save Devices As…", save_devices, (), lambda t: t.file.devices),
         Command("export", "E&xport…", exporter.export, "Ctrl+Shift+E", view_of, "export"),
+        Command(
+            "export_plain",
+            "Export for a Paper…",
+            partial(exporter.export, is_plain=True),
+            (),
+            view_of,
+        ),
         None,
         Command("close", "Close", saver.close_tab, "Ctrl+W"),
         Command("quit", "&Quit", lambda _: close_window(), "Ctrl+Q", None),

@@ -107,14 +107,16 @@ class Placing:
 
     def open_machine(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Open a Machine"):
-            tab.file.set_machine(placing.machine_from(path))
+            tab.file.saved_machine = placing.machine_from(path)
+            tab.file.set_machine(tab.file.saved_machine)
             self.edit_machine(tab)
 
     def save_machine(self, tab: Tab) -> None:
         content = machine_files.encoded(tab.file.machine)
-        self._exporter.write(
+        if self._exporter.write(
             "Save the Machine", "machine.json", {".json": "JSON"}, lambda _: content
-        )
+        ):
+            tab.file.saved_machine = tab.file.machine
 
     def apply_file(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Apply a Placement"):

@@ -12,6 +12,7 @@ from costviewer.export.formats import ExportView, format_for, formats_of, view_o
 from costviewer.export.source import Source
 from costviewer.files.disk import is_same_file, write_atomically
 from costviewer.files.existing_file import keep_graph_at
+from costviewer.graph.metrics import TIME
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.table_view import TableView
@@ -23,7 +24,7 @@ from costviewer.present.timeline import timeline_of
 from costviewer.session.tab import Tab
 
 
-def _source(tab: Tab, view: ExportView) -> Source:
+def _source(tab: Tab, view: ExportView, is_plain: bool = False) -> Source:
     """The tab's analyses may be from before the last edit."""
     graph, analyses = tab.shown.own, tab.results.analyses
     if not tab.navigation.is_current:
@@ -31,7 +32,7 @@ def _source(tab: Tab, view: ExportView) -> Source:
     if not (analyses and analyses.graph is graph):
         analyses = Analyses(graph, tab.file.topology)
     return Source(
-        tab.file.name,
+        tab.file,
         analyses,
         partial(picture_of, tab, LIGHT),
         partial(flame_of, tab, LIGHT),
@@ -39,6 +40,9 @@ def _source(tab: Tab, view: ExportView) -> Source:
         view.draw,
         follows_view=view.layout is not View.FLAT,
         tracks=tab.forecast.tracks,
+        footer=not is_plain,
+        stubs=not is_plain,
+        metric=None if tab.heat.metric is TIME else tab.heat.metric and tab.heat.metric.key,
     )
 
 
@@ -46,14 +50,17 @@ class Exporter:
     def __init__(self, services: Services) -> None:
         self._parent, self._workspace, self._tasks, self._say = services
 
-    def export(self, tab: Tab) -> None:
+    def export(self, tab: Tab, is_plain: bool = False) -> None:
+        """A plain picture has no footer and no stubs."""
         view = view_of(tab)
         assert view
-        formats = formats_of(view)
+        formats = {
+            end: each for end, each in formats_of(view).items() if each.is_picture or not is_plain
+        }
 
         def content(path: Path) -> bytes:
             chosen = format_for(path, formats)
-            write = partial(chosen.write, _source(tab, view))
+            write = partial(chosen.write, _source(tab, view, is_plain))
             return write() if chosen.is_picture else self._tasks.wait_for("Exporting", write)
 
         endings = {ending: each.title for ending, each in formats.items()}
@@ -73,9 +80,9 @@ class Exporter:
 
     def write(
         self, title: str, name: str, endings: Mapping[str, str], content: Callable[[Path], bytes]
-    ) -> None:
+    ) -> bool:
         if not (path := file_dialogs.file_to_save(self._parent, title, Path(name), endings)):
-            return
+            return False
         try:
             if any(is_same_file(path, each) for each in self._workspace.paths):
                 raise Error("that file is open; choose another name")
@@ -83,5 +90,6 @@ class Exporter:
             write_atomically(path, [content(path)])
         except Error as error:
             dialogs.tell(self._parent, f"{path} was not written.", error)
-        else:
-            self._say(f"Exported {path.name}.")
+            return False
+        self._say(f"Exported {path.name}.")
+        return True

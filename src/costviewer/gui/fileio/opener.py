@@ -116,7 +116,7 @@ class Opener:
             if request.devices:
                 file.attach_devices(open_path(request.devices, progress=progress))
             if request.machine:
-                file.machine = machine_from(request.machine)
+                file.machine = file.saved_machine = machine_from(request.machine)
             progress("Laying out", 0)
             return file, first_scene(file)
 
@@ -150,7 +150,7 @@ class Opener:
             if example.devices:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
             if example.machine:
-                file.machine = machine_from(
+                file.machine = file.saved_machine = machine_from(
                     Path(str(files("costviewer.resources") / "examples" / example.machine))
                 )
             older = _bundled(example.compared_with) if example.compared_with else None

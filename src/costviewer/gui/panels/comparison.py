@@ -42,7 +42,8 @@ class ComparisonPanel(TablePanel):
         if not (baseline and comparison):
             return self.without_file
         if (by := self.by.currentData()) == "node":
-            table = changes_table(comparison, metric, tab.heat.changes, tab.shown.changed)
+            changes = tab.heat.changes and comparison.with_noise(tab.heat.changes, metric)
+            table = changes_table(comparison, metric, changes, tab.shown.changed)
         elif by is None:
             table = other_changes_table(comparison, tab.shown.changed)
         else:

@@ -22,6 +22,7 @@ from costviewer.gui.commands.view_menu import view_menu
 from costviewer.gui.fileio.autosave import Autosave
 from costviewer.gui.fileio.disk_watch import DiskWatch
 from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.measurer import Measurer
 from costviewer.gui.fileio.opener import Opener, Request
 from costviewer.gui.fileio.saver import Saver
 from costviewer.gui.fileio.services import Services
@@ -68,7 +69,9 @@ class Window(QMainWindow):
         search = SearchBox(self.workspace)
         self.menus = Menus(self, self.workspace)
         for title, entries in {
-            "&File": file_menu(self.opener, self.saver, self.exporter, self.close),
+            "&File": file_menu(
+                self.opener, self.saver, self.exporter, Measurer(services), self.close
+            ),
             "&Edit": edit_menu(services, self.docks, search, self.opener, self.exporter),
             "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
             "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown)

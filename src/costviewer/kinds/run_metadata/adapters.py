@@ -127,7 +127,8 @@ class RunCostAdapter(_Traced, CostAdapter):
             graph = replace(graph, origins=[each.decode(errors="replace") for each in told_of])
         if side := self.side:
             graph = replace(graph, side=side, time_source=side.source, may_count_one_turn=False)
-            return replace(graph, trace=traced and joining.by_name(graph, traced))
+            if side.spread is None:
+                return replace(graph, trace=traced and joining.by_name(graph, traced))
         if not traced:
             return graph
         graph = joining.with_times(graph, traced, metrics.TRACED.key)

@@ -36,7 +36,7 @@ from costviewer.present.properties import shorthand
 from costviewer.present.properties.rows import MORE, Action, Entry, Row, Verb, paged
 from costviewer.present.properties.summaries import field_summary, only_field, summary
 from costviewer.present.properties.unknown_fields import unknown_fields
-from costviewer.schema import meanings
+from costviewer.schema import is_repeated, meanings
 
 # Shown first, in this order, and even when they are unset.
 _FOREMOST = (
@@ -104,7 +104,7 @@ class MessageRows:
         message, name = follow(self._file.message, path), field.name
         value = getattr(message, name)
         is_set = message.HasField(name) if field.has_presence else bool(value)
-        if field.is_repeated:
+        if is_repeated(field):
             row = self._collection(path, field, value)
         else:
             row = self._value((*path, name), field, value, lambda b, new: b.set(name, new))
@@ -115,12 +115,12 @@ class MessageRows:
                 )
         if is_set and name not in _IDENTIFYING and not self._holds_nodes((*path, name)):
             title = (
-                "Remove All" if field.is_repeated else "Unset" if field.has_presence else "Clear"
+                "Remove All" if is_repeated(field) else "Unset" if field.has_presence else "Clear"
             )
             row.verbs.append(Verb(title, self._on(path, lambda b, _: b.clear(name))))
         deprecated = " Deprecated." * field.GetOptions().deprecated
         row.label = row.key = name
-        row.faint = not is_set and (field.has_presence or field.is_repeated)
+        row.faint = not is_set and (field.has_presence or is_repeated(field))
         row.tip = meanings().get(field.full_name, "") + deprecated
         return row
 
@@ -132,7 +132,7 @@ class MessageRows:
     ) -> Row:
         """`store` puts a new value in its place, given the builder of the message that holds it."""
         row = Row("", shortened(summary(field, value), 300), path=path)
-        holder = path[:-1] if path[-1] == field.name and not field.is_repeated else path[:-2]
+        holder = path[:-1] if path[-1] == field.name and not is_repeated(field) else path[:-2]
         if isinstance(value, Message):
             row.children, row.entry = lambda: self.fields(path), self._inline(path, value)
             row.verbs = self.message_verbs(path)

@@ -24,7 +24,7 @@ from costviewer.present.properties.attributes import AttributeRows
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.rows import MORE, Entry, Row, Verb, paged
 from costviewer.present.properties.summaries import summary
-from costviewer.schema import meanings
+from costviewer.schema import is_repeated, meanings
 from costviewer.schema.graph_pb2 import NodeDef
 from costviewer.session.heat_choice import HeatChoice
 
@@ -283,7 +283,7 @@ class NodeRows:
         common = [
             field
             for field in kinds[0].DESCRIPTOR.fields
-            if not (field.is_repeated or field.message_type or field.name in _OWN_TO_EACH)
+            if not (is_repeated(field) or field.message_type or field.name in _OWN_TO_EACH)
             and field.name in kinds[1].DESCRIPTOR.fields_by_name
             and not field.GetOptions().deprecated
         ]

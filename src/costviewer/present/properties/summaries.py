@@ -10,6 +10,7 @@ from costviewer.graph.devices import short_device
 from costviewer.graph.tensors import Tensor, shape_of, shape_text, type_text
 from costviewer.graph.units import Unit, counted, readable
 from costviewer.present.properties import shorthand
+from costviewer.schema import is_repeated
 
 
 def summary(field: Field, value: Any) -> str:
@@ -56,13 +57,13 @@ def _message_summary(message: Any) -> str:
 
 
 def _brief(field: Field, value: Any) -> str:
-    if field.is_repeated:
+    if is_repeated(field):
         return f"{len(value):,}"
     return "…" if isinstance(value, Message) else summary(field, value)
 
 
 def field_summary(field: Field, value: Any) -> str:
-    if not field.is_repeated:
+    if not is_repeated(field):
         return summary(field, value)
     is_plain = field.message_type is None or field.message_type.name == "TensorShapeProto"
     if is_plain and len(value) <= shorthand.MOST_INLINE:

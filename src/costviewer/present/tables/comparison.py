@@ -1,6 +1,7 @@
 """The largest changes against another graph."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,23 @@ from costviewer.graph.metrics import Metric
 from costviewer.graph.units import Unit, counted, readable, relative_change, signed
 from costviewer.present.table import Table, TableColumn, amounts
 
+_NOISE = "A change of up to this may be chance: so much do the steps of the two captures vary."
+
 
 def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
     change = amounts("Change", changes.change, unit, "New minus old.", True, signed)
-    return [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
+    columns = [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
+    if changes.noise:
+        noise = amounts("Noise", changes.noise, unit, _NOISE)
+        columns.insert(
+            1,
+            replace(
+                noise,
+                width=130,
+                wording=lambda row: "within " * changes.is_noise(row) + noise.text(row),
+            ),
+        )
+    return columns
 
 
 def _status(added: Ints, removed: Ints, others: Sequence[Changed] = ()) -> TableColumn:
@@ -30,7 +44,19 @@ def _headline(metric: Metric | None, changes: Changes | None, added: Ints, remov
         return counts
     old, new = changes.old.total, changes.new.total
     both = f"{readable(old, metric.unit)} → {readable(new, metric.unit)}"
-    return f"{metric.title} {both} ({relative_change(old, new)}). {counts}"
+    return f"{metric.title} {both} ({relative_change(old, new)}). {on_noise(changes, metric.unit)}{counts}"
+
+
+def on_noise(changes: Changes, unit: Unit) -> str:
+    if changes.total_noise is None:
+        return ""
+    is_noise = abs(changes.new.total - changes.old.total) <= changes.total_noise
+    return f"The total's change is {'within' if is_noise else 'beyond'} the noise of {readable(changes.total_noise, unit)}. "
+
+
+def _op(comparison: Comparison, row: int) -> str:
+    is_new = row < len(comparison.new)
+    return comparison.new.ops[row] if is_new else comparison.old.ops[int(comparison.in_old[row])]
 
 
 def changes_table(
@@ -46,6 +72,8 @@ def changes_table(
         if metric and changes
         else (ints(), [])
     )
+    if any(comparison.new.ops.names) and metric and changes:
+        columns.append(TableColumn("Op", lambda row: _op(comparison, row), 150))
     columns.append(TableColumn("Node", comparison.names.__getitem__))
     if not brief:
         columns.append(_status(added, removed, others))

@@ -44,7 +44,10 @@ def by_node(
         columns.append(amounts(cost.title, costs, cost.unit))
     if metric and column:
         nodes = ranking(column, nodes, metric.over_group)
-    return Table(columns + node_columns(graph)[: 1 if brief else None], nodes)
+    name, *others = node_columns(graph)
+    # In a terminal, the long names come last.
+    named = [*others[: any(graph.ops.names)], name] if brief else [name, *others]
+    return Table(columns + named, nodes)
 
 
 def rolled_up(

@@ -1,12 +1,13 @@
 """The Timeline page: lanes, a device's memory below them, and the legend."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtCore import QEvent, QObject, QPointF, QSignalBlocker, Qt
 from PySide6.QtGui import QHelpEvent, QKeyEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QScrollBar, QToolTip
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory.usage import DeviceMemory
@@ -63,7 +64,13 @@ class TimelinePage(PageWidget):
         self.step.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.step.activated.connect(lambda place: tab.file.show_step(place))
         self.body.addLayout(row)
-        self.body.addWidget(self.widget, 1)
+        middle, self.scroll_bar = QHBoxLayout(), QScrollBar(Qt.Orientation.Vertical)
+        middle.setSpacing(0)
+        middle.addWidget(self.widget, 1)
+        middle.addWidget(self.scroll_bar)
+        self.scroll_bar.setAccessibleName("Lanes in view")
+        self.scroll_bar.valueChanged.connect(self._scroll)
+        self.body.addLayout(middle, 1)
         self.body.addWidget(self._legend)
         self.widget.setAccessibleName("Timeline")
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -100,11 +107,29 @@ class TimelinePage(PageWidget):
             self.plots, self._shown = TimelinePlots(self.widget, picture, view_box), None
             self.plots.view.spanned.connect(self.select_span)
             self.plots.view.clicked.connect(self._clicked)
+            self.plots.view.sigYRangeChanged.connect(self._follow_rows)
+            self._follow_rows()
             if span:
                 self.plots.view.setXRange(*span, padding=0)
         self.plots.bars.picture = picture
         self.plots.bars.update()
         self._legend.show_legend(timeline_legend(picture))
+
+    def _follow_rows(self) -> None:
+        assert self.plots
+        (top, bottom), count = (
+            self.plots.view.viewRange()[1],
+            len(self.plots.bars.picture.timeline.rows),
+        )
+        with QSignalBlocker(self.scroll_bar):
+            self.scroll_bar.setRange(0, max(math.ceil(count - (bottom - top) - 0.01), 0))
+            self.scroll_bar.setPageStep(int(bottom - top))
+            self.scroll_bar.setValue(math.ceil(top - 0.01))
+        self.scroll_bar.setVisible(bool(self.scroll_bar.maximum()))
+
+    def _scroll(self, row: int) -> None:
+        if self.plots:
+            self.plots.view.translateBy(y=row - self.plots.view.viewRange()[1][0])
 
     def _offer_steps(self, steps: ShownStep, forecast: Forecast, are_new: bool) -> None:
         if are_new or self.step.count() != len(steps.titles):

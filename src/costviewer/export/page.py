@@ -1,0 +1,120 @@
+"""The picture, the figures and the tables as HTML that needs nothing else."""
+
+import re
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from costviewer.export import pictures
+from costviewer.export.source import Source
+from costviewer.graph.text import printable
+from costviewer.present.reports import Report
+from costviewer.present.summary import overview
+from costviewer.present.table import Table, TableColumn
+from costviewer.present.tables.hotspots import by_node
+
+_MOST_ROWS, _ROWS_IN_A_NOTEBOOK = 2000, 10
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_STYLE = """
+body { font: 14px/1.4 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 1300px;
+  margin: 24px auto; padding: 0 16px }
+h1 { font-size: 22px; overflow-wrap: anywhere } h2 { font-size: 17px; margin: 28px 0 6px }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 16px }
+dt, p { color: #59636e } dd { margin: 0; overflow-wrap: anywhere }
+.rows { max-height: 520px; overflow: auto; border: 1px solid #d1d9e0 }
+table { border-collapse: collapse; width: 100% }
+th, td { padding: 3px 10px; text-align: left; overflow-wrap: anywhere }
+th { position: sticky; top: 0; background: #eef1f4; white-space: nowrap }
+th button { all: unset; cursor: pointer } th button:focus-visible { outline: auto }
+th[aria-sort=ascending] button::after { content: " ▲" }
+th[aria-sort=descending] button::after { content: " ▼" }
+tbody tr:nth-child(even) { background: #f8f9fb }
+.number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+"""
+_SORTING = """
+for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => {
+  const body = heading.closest("table").tBodies[0], isNumber = heading.className === "number";
+  const was = heading.getAttribute("aria-sort"), falls = was ? was === "ascending" : isNumber;
+  const cell = row => row.cells[heading.cellIndex];
+  const number = row => Number(cell(row).dataset.value ?? -Number.MAX_VALUE);
+  const compare = isNumber ? (a, b) => number(a) - number(b)
+    : (a, b) => cell(a).textContent.localeCompare(cell(b).textContent, undefined, {numeric: true});
+  body.append(...[...body.rows].sort((a, b) => falls ? compare(b, a) : compare(a, b)));
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", falls ? "descending" : "ascending");
+});
+"""
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _cell(column: TableColumn, row: int) -> str:
+    if column.numbers is None:
+        return f"<td>{_text(column.text(row))}</td>"
+    value = "" if column.value(row) is None else f' data-value="{column.numbers[row]:.17g}"'
+    bar = round(100 * min(abs(column.bar(row)), 1)) if column.bar else 0
+    style = f' style="background: linear-gradient(90deg, #f29d6655 {bar}%, #0000 0)"' * bool(bar)
+    return f'<td class="number"{value}{style}>{_text(column.text(row))}</td>'
+
+
+def _table(table: Table, most: int, sorts: bool) -> Iterator[str]:
+    yield "<table><thead><tr>"
+    for column in table.columns:
+        title = f"<button>{_text(column.title)}</button>" if sorts else _text(column.title)
+        yield f"""<th{' class="number"' * (column.numbers is not None)}>{title}</th>"""
+    yield "</tr></thead><tbody>"
+    for row in table.rows[:most].tolist():
+        yield f"<tr>{''.join(_cell(column, row) for column in table.columns)}</tr>"
+    yield "</tbody></table>"
+
+
+def _section(title: str, table: Table) -> Iterable[str]:
+    if not len(table.rows):
+        return ()
+    cut = f"<p>The first {_MOST_ROWS:,} of {len(table.rows):,}.</p>" * (
+        len(table.rows) > _MOST_ROWS
+    )
+    return f'<h2>{title}</h2>{cut}<div class="rows">', *_table(table, _MOST_ROWS, True), "</div>"
+
+
+def _picture(source: Source) -> str:
+    """As wide as it is drawn, or as the page."""
+    drawing = pictures.write(".svg", source).decode()
+    opening = re.search(r'<svg[^>]*(viewBox="0 0 ([\d.]+) [^"]*")[^>]*>', drawing)
+    assert opening
+    style = f"width: 100%; max-width: {opening[2]}px; height: auto"
+    return f'<svg {opening[1]} role="img" style="{style}">{drawing[opening.end() :]}'
+
+
+def _report(source: Source) -> Report:
+    return Report(source.file, source.metric, "layer", None, 1)
+
+
+def write(source: Source) -> bytes:
+    report, name = _report(source), _text(source.name)
+    graph, column = report.graph, report.column
+    is_listed = graph.structure.operations & (column.known if column else True)
+    layers, _, transfers, _ = report.tables()
+    parts = [
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{name}</title><style>{_STYLE}</style></head><body><h1>{name}</h1>",
+        _picture(source),
+        "<dl>",
+        *(f"<dt>{_text(title)}</dt><dd>{_text(text)}</dd>" for title, text in overview(report)),
+        "</dl>",
+        *_section("Layers", layers),
+        *_section("Operations", by_node(graph, report.metric, column, is_listed)),
+        *_section("Transfers", transfers),
+        f"<script>{_SORTING}</script></body></html>\n",
+    ]
+    return "\n".join(parts).encode()
+
+
+def for_a_notebook(source: Source) -> str:
+    """With no style sheet or script, which would reach the rest of the notebook."""
+    layers = next(_report(source).tables())
+    table = _table(layers, _ROWS_IN_A_NOTEBOOK, False) if len(layers.rows) else ()
+    return "\n".join(("<div>", _picture(source), *table, "</div>"))

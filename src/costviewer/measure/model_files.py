@@ -1,0 +1,41 @@
+"""Tells what a model's file is."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from costviewer.errors import AmbiguousKindError, Error
+from costviewer.files import reading
+from costviewer.measure.job import Format, Job
+from costviewer.progress import Progress
+
+_MODELS = "give a .keras file, a SavedModel's folder, a frozen GraphDef or an optimized function"
+
+
+def is_keras_file(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() in (".keras", ".h5", ".hdf5")
+
+
+def job_for(path: Path, scratch: Path, progress: Progress) -> Job:
+    if is_keras_file(path):
+        return Job(str(path), Format.KERAS)
+    for marker in ("saved_model.pb", "saved_model.pbtxt"):
+        folder = path.parent if path.name == marker else path
+        if (folder / marker).is_file():
+            return Job(str(folder), Format.SAVED_MODEL)
+    if path.is_dir():
+        raise Error(f"this folder has no saved_model.pb; {_MODELS}")
+    raw = reading.read_file(path, progress)
+    try:
+        loaded = reading.load(raw, progress=progress)
+    except AmbiguousKindError:
+        loaded = reading.load(raw, "graph")
+    message: Any = loaded.message
+    job = Job(str(scratch / "graph.pb"), Format.GRAPH)
+    if loaded.kind.name == "optimized_function":
+        job = replace(job, format=Format.FUNCTION, targets=sorted(message.node_name_to_control_ret))
+        message = message.function_graph
+    elif loaded.kind.name != "graph":
+        raise Error(f"it is not a model ({loaded.kind.title.lower()}); {_MODELS}")
+    Path(job.path).write_bytes(message.SerializeToString())
+    return job
