@@ -5,7 +5,7 @@ PYTHON_313 ?= python3.13
 ARGS ?=
 
 .PHONY: run test lint proto check-proto ops bench screenshots bundle clean
-.PHONY: test-tensorflow test-install test-bundle test-lowest test-python313
+.PHONY: test-tensorflow test-old-tensorflow test-install test-bundle test-lowest test-python313
 
 run: .venv/.run
 	.venv/bin/costviewer --example
@@ -43,7 +43,10 @@ bundle: .venv-bundle/.ready
 	.venv-bundle/bin/pyinstaller --noconfirm --log-level WARN packaging/costviewer.spec
 
 test-tensorflow: .venv-tensorflow/.ready
-	.venv-tensorflow/bin/python -m pytest tests/with_tensorflow $(ARGS)
+	.venv-tensorflow/bin/python -m pytest tests/with_tensorflow --ignore-glob "*old_version*" $(ARGS)
+
+test-old-tensorflow: .venv-old-tensorflow/.ready
+	.venv-old-tensorflow/bin/python -m pytest tests/with_tensorflow/test_old_version.py $(ARGS)
 
 test-install: .venv/.test
 	.venv/bin/python -m pytest -m install tests/installs $(ARGS)
@@ -87,6 +90,11 @@ PIP = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 .venv-tensorflow/.ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(PIP) -e ".[test]" "tensorflow-cpu>=2.22"
+	touch $@
+
+.venv-old-tensorflow/.ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(PIP) -e ".[test]" "tensorflow-cpu==2.16.*" "keras==3.3.*"
 	touch $@
 
 .venv-lowest/.ready: pyproject.toml packaging/lowest_versions.py

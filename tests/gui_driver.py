@@ -132,8 +132,10 @@ class Driver:
         assert self.panels.properties.start_editing(*trail), f"{trail} is not editable"
         self.type(to)
         if popup := QApplication.activePopupWidget():
-            popup.hide()
-        self.press("Return")
+            self.qtbot.keyClick(popup, Qt.Key.Key_Return)
+            self.settle()
+        else:
+            self.press("Return")
 
     def verb(self, title, *trail):
         panel = self.panels.properties

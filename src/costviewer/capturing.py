@@ -74,9 +74,7 @@ class Capture:
         with _scratch(str(self.path)) as scratch:
             job = job_for(self.path, scratch, progress)
             if self.is_training and job.format is not Format.KERAS:
-                raise Error(
-                    f"training takes a Keras file, and this {job.format.value} has no loss or optimiser"
-                )
+                raise Error(f"training takes a Keras file, and not this {job.format.value}")
             job = replace(job, sizes=self.sizes, is_training=self.is_training, imports=self.imports)
             return _measured(job, self.path.name, self.steps, scratch, python, progress)
 

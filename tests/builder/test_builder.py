@@ -10,7 +10,7 @@ from costviewer.builder.fields import default_item, is_map, item_field, key_fiel
 from costviewer.builder.history import History
 from costviewer.kinds.table import KINDS
 from costviewer.schema import is_repeated
-from costviewer.schema.graph_pb2 import NodeDef, OptimizedFunctionGraph
+from costviewer.schema.graph_pb2 import AttrValue, NodeDef, OptimizedFunctionGraph
 
 UNKNOWN_FIELD = b"\xf8\x07\x2a"
 
@@ -60,7 +60,7 @@ def test_maps_are_put_to_rekeyed_and_removed_from(building):
 
 
 def test_one_member_of_a_oneof_replaces_another(building):
-    node = NodeDef(attr={"k": {"i": 3}})
+    node = NodeDef(attr={"k": AttrValue(i=3)})
     value = building(node).child("attr", "k")
     value.child("list").add("i", 4)
     assert node.attr["k"].WhichOneof("value") == "list"
@@ -124,7 +124,7 @@ def test_a_new_output_aliases_nothing(building):
     ],
 )
 def test_a_misused_verb_says_why_and_changes_nothing(building, misuse, reason):
-    node = NodeDef(input=["a"], attr={"k": {"i": 1}, "l": {}})
+    node = NodeDef(input=["a"], attr={"k": AttrValue(i=1), "l": AttrValue()})
     before = wire(node)
     with pytest.raises(Error, match=reason):
         misuse(building(node))

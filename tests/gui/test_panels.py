@@ -72,13 +72,13 @@ def test_grouped_by_device_every_transfer_is_drawn_and_the_saved_file_has_the_sa
     )
     app.tab.edit("Set", lambda editors: Edit(editors).node("block0/Relu").set("compute_cost", 1))
     app.settle()
-    assert "traffic 896 KiB (no change)" in app.status
+    assert "traffic 896 KiB ·" in app.status
 
 
 def test_take_costs_from_trace_is_offered_only_while_there_is_something_to_take(app):
     app.open("rnn_while_train.runmeta.pb")
     app.run("from_trace")
-    assert app.tab.modified and "work 2.13 ms (no change)" in app.status
+    assert app.tab.modified and "work 2.13 ms ·" in app.status
     assert not app.window.menus.actions["from_trace"].isEnabled()
 
 
@@ -106,7 +106,7 @@ def test_halving_a_cost_off_the_critical_path_gains_nothing_there(app):
     app.click("left")
     app.set("compute_cost", to="5")
     assert "work 111 µs (−4.3%)" in app.status
-    assert "critical path 106 µs (no change)" in app.status
+    assert "critical path 106 µs ·" in app.status
     app.press("Ctrl+S")
     assert "(" not in app.status
 

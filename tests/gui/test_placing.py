@@ -50,7 +50,9 @@ def test_the_machine_is_typed_over_saved_opened_and_recovered(app):
     editor.devices.item(1, 0).setText("2")
     app.settle()
     assert "predicted 9.02 ms" in app.status
-    app.answers += [path := app.folder / "machine.json", path]
+    app.answers += ["Cancel", path := app.folder / "machine.json", path]
+    app.run("close")
+    assert app.asked[0].startswith("Discard the machine")
     app.run("save_machine")
     app.run("reset_machine")
     assert "predicted 18 ms" in app.status

@@ -64,7 +64,7 @@ def test_a_bar_has_its_heat_and_a_click_selects_its_node_in_every_page(app):
     assert colours[0].lightness() < 100 and colours[1].name() == picture.theme.paper
     app.qtbot.mouseClick(page.widget.viewport(), LEFT, NO_KEY, spot(page, 60_000, row))
     assert app.selected == [FILTER] and app.panels.properties.subject.name == FILTER
-    assert "step time 75.6 ms  ·  work 96.7 ms, 1.3× parallel" in app.status
+    assert "step time 75.6 ms · predicted 75.7 ms · work 96.7 ms, 1.3× parallel" in app.status
 
 
 def test_a_span_selects_what_ran_in_it_and_memory_stays_lined_up(app):

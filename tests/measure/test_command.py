@@ -1,13 +1,15 @@
 """What `costviewer capture` does before TensorFlow runs, and when it dies."""
 
+import ast
 import sys
 
 import pytest
 from click.testing import CliRunner
-from support import sample
+from support import ROOT, sample
 
 import costviewer
 from costviewer.cli import main
+from costviewer.measure.process import PORTABLE
 
 
 @pytest.fixture(autouse=True)
@@ -77,3 +79,22 @@ def test_from_python_a_path_and_no_steps_are_refused():
         costviewer.capture("model.keras")
     with pytest.raises(costviewer.Error, match="steps must be"):
         costviewer.capture(abs, steps=0)
+
+
+def test_another_python_is_handed_all_of_costviewer_that_its_work_imports():
+    names = {f"costviewer.{name.replace('/', '.')}" for name in PORTABLE}
+    for name in PORTABLE:
+        tree = ast.parse((ROOT / f"src/costviewer/{name}.py").read_text(), feature_version=(3, 10))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("costviewer"):
+                assert (
+                    node.module in names
+                    or {f"{node.module}.{each.name}" for each in node.names} <= names
+                )
+
+
+def test_a_python_that_is_none_and_training_a_graph_are_refused(stand_in):
+    assert "neither a Python nor" in refusal("model.keras", "-o", "run.pb", "--python", "packages")
+    assert "training takes a Keras file" in refusal(
+        sample("mlp_train.graph.pb"), "-o", "run.pb", "--train"
+    )

@@ -13,7 +13,7 @@ from costviewer.kinds.table import KINDS
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.nodes import factor_of
 from costviewer.schema import is_repeated, meanings
-from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.schema.graph_pb2 import AttrValue, GraphDef
 
 
 def file_of(kind, message=None):
@@ -83,7 +83,7 @@ def test_no_field_lacks_an_editor():
 
 def constant(**tensor):
     graph = GraphDef()
-    graph.node.add(name="c", op="Const", attr={"value": {"tensor": tensor}})
+    graph.node.add(name="c", op="Const", attr={"value": AttrValue(tensor=tensor)})
     file = file_of("graph", graph)
     attributes = next(row for row in MessageRows(file).fields(("node", 0)) if row.label == "attr")
     return file, attributes.children()[0]

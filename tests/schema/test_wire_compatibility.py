@@ -29,7 +29,7 @@ def _facts(field):
         "json_name": field.json_name,
         "type": field.type,
         "repeated": is_repeated(field),
-        "packed": field.is_packed,
+        "unpacked": field.GetOptions().HasField("packed") and not field.GetOptions().packed,
         "presence": field.has_presence,
         "deprecated": field.GetOptions().deprecated,
         "oneof": field.containing_oneof and field.containing_oneof.name,

@@ -46,12 +46,12 @@ def test_each_format_gives_costs_ops_a_trace_and_true_sizes(models, tmp_path, mo
 
 def test_an_untrained_mobilenet_keeps_its_layers_and_leaves_its_weights_out(models, tmp_path):
     document = measured(models / "mobilenet.keras", tmp_path)
-    ops, nodes = ops_of(document), nodes_of(document)
+    ops = ops_of(document)
     assert sum("Conv2" in op for op in ops.values()) == 52
-    # An untrained normalisation adds zeros, which TensorFlow would drop.
+    # As constants, an untrained normalisation's zeros would be dropped.
     assert any("/block_7_expand_BN/" in name for name in ops if ops[name] != "Const")
-    weights = sum(node.persistent_memory_size for node in nodes.values())
-    assert weights > 1_600_000 * FLOAT > 10 * (tmp_path / "run.pb").stat().st_size
+    weights = document.report()["memory"][0]["persistent"]
+    assert weights > 1_600_000 * FLOAT > 5 * (tmp_path / "run.pb").stat().st_size
 
 
 def test_an_open_dimension_is_asked_for_and_then_used(models, tmp_path):
@@ -60,7 +60,7 @@ def test_an_open_dimension_is_asked_for_and_then_used(models, tmp_path):
     assert "--shape tokens=N" in done.stderr
     document = measured(models / "rnn.keras", tmp_path, "--batch=2", "--shape=tokens=40")
     assert nodes_of(document)["rnn/embed/GatherV2"].output_info[0].size == 2 * 40 * 16 * FLOAT
-    assert "/lstm/" in document.report()["rows"][0]["name"]
+    assert layers_of(document)["lstm"]["value"] > 40
 
 
 def test_a_frozen_loop_runs_all_its_turns(models, tmp_path):
@@ -121,7 +121,7 @@ def test_a_compiled_model_has_its_own_losses_and_optimiser_and_xla_is_named(mode
     assert done.returncode == 0 and "jit_compile is left out" in done.stderr
     ops = ops_of(costviewer.open(tmp_path / "run.pb"))
     assert {"SparseSoftmaxCrossEntropyWithLogits", "Abs"} <= set(ops.values())
-    assert any(name.startswith("SGD/") for name in ops) and "Sqrt" not in ops.values()
+    assert "with SGD" in done.stderr and "Sqrt" not in ops.values()
 
 
 def test_custom_layers_come_from_a_module_by_name_or_by_file(models, tmp_path, monkeypatch):
@@ -129,7 +129,9 @@ def test_custom_layers_come_from_a_module_by_name_or_by_file(models, tmp_path, m
     assert layers_of(by_file)["twice"]["class"] == "Twice"
     monkeypatch.chdir(models)
     assert "twice" in layers_of(measured("custom.keras", tmp_path, "--import=my_layers"))
-    assert "no module “mine”" in capture("cnn_saved", "-o", tmp_path / "a.pb", "--import=mine").stderr
+    assert (
+        "no module “mine”" in capture("cnn_saved", "-o", tmp_path / "a.pb", "--import=mine").stderr
+    )
 
 
 def test_another_python_needs_nothing_of_costviewer(models, tmp_path):

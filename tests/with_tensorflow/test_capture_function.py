@@ -72,7 +72,7 @@ def recomputing(x):
         tape.watch(x)
         with tf.device("CPU:1"):
             loss = tf.reduce_sum(tf.recompute_grad(lambda x: tf.tanh(x @ weight))(x))
-    return tape.gradient(loss, x)
+    return loss, tape.gradient(loss, x)
 
 capture("recomputed", recomputing, tf.ones((4, 8)))
 
@@ -106,7 +106,7 @@ def test_the_calling_script_is_not_run_again(folder):
 
 def test_sizes_and_aliases_are_true_though_eager_code_ran(folder):
     nodes = costviewer.open(folder / "custom.pb").message.cost_graph.node
-    [dense] = [n for n in nodes if n.name.startswith("custom/hidden/") and n.input_info]
+    [dense] = [n for n in nodes if n.name == "custom/hidden/BiasAdd"]
     assert (dense.output_info[0].size, dense.output_info[0].alias_input_port) == (5 * 64 * 4, -1)
 
 
@@ -134,7 +134,14 @@ def nodes_in(path):
 
 
 def test_weights_stay_variables_so_lora_keeps_both_products(folder):
-    assert sum("MatMul" in facts["op"] for facts in nodes_in(folder / "lora.pb").values() if "op" in facts) == 2
+    assert (
+        sum(
+            "MatMul" in facts["op"]
+            for facts in nodes_in(folder / "lora.pb").values()
+            if "op" in facts
+        )
+        == 2
+    )
 
 
 def test_a_dataset_or_a_batch_is_taken_as_fit_takes_it(folder, facts):
@@ -143,8 +150,10 @@ def test_a_dataset_or_a_batch_is_taken_as_fit_takes_it(folder, facts):
 
 
 def test_recomputation_and_the_callers_devices_are_measured(folder):
-    tanhs = [each for each in nodes_in(folder / "recomputed.pb").values() if each.get("op") == "Tanh"]
-    assert len(tanhs) >= 1 and all(each["device"].endswith("CPU:1") for each in tanhs)
+    tanhs = [
+        each for each in nodes_in(folder / "recomputed.pb").values() if each.get("op") == "Tanh"
+    ]
+    assert sorted(each["device"][-5:] for each in tanhs) == ["CPU:0", "CPU:1"]
     assert "TanhGrad" in ops_in(folder / "recomputed.pb")
 
 

@@ -39,7 +39,7 @@ class Changes:
         return replace(self, noise=both.only(both.known), total_noise=total)
 
     def is_noise(self, row: int) -> bool:
-        limit = self.noise and self.noise[row]
+        limit = self.noise[row] if self.noise else None
         return limit is not None and 0 < abs(self.change[row] or 0) <= limit
 
     def largest(self) -> Ints:

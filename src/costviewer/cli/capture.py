@@ -103,7 +103,7 @@ def capture(
     shapes: dict[str, tuple[int, ...]],
     save_devices: Path | None,
 ) -> None:
-    """Measure a model with TensorFlow: a .keras file, a SavedModel, a frozen graph or a function."""
+    """Measure a model with TensorFlow: a .keras file, a SavedModel, a graph or a function."""
     from costviewer.capturing import Capture
     from costviewer.document import saving
     from costviewer.measure.inputs import Sizes

@@ -7,12 +7,13 @@ from costviewer.graph.text import shortened
 _COLOUR = re.compile(r"\x1b\[\d+m")
 # The cause follows the last of these.
 _PREAMBLE = re.compile(
-    r"\A.*(?:Exception encountered when calling [^\n]*|\nNode: '[^\n]*|\n {4}(?=\w*Error: ))",
+    r"\A.*(?:Graph execution error:|Exception encountered when calling [^\n]*"
+    r"|\nNode: '[^\n]*|\n {4}(?=\w*Error: ))",
     re.DOTALL,
 )
 _APPENDIX = re.compile(r"\n\s*(?:Arguments received|Original stack|\[\[)|Full object config:")
 _HINTS = {
-    "Could not locate": "Give its module with --import, or call costviewer.capture(model) in Python.",
+    "Could not locate": "Give its module with --import, or use costviewer.capture(model).",
     "Lambda": "With Python code in a model, call costviewer.capture(model) in Python.",
     "Op type not registered": "Give the module that loads it with --import.",
     "pyfunc_": "A py_function can't be measured, as it lives in the process that defined it.",

@@ -43,8 +43,8 @@ def has_tensorflow() -> bool:
 def require_tensorflow() -> None:
     if not has_tensorflow():
         raise Error(
-            "capture needs TensorFlow. Give the Python of an environment that has it, with --python; "
-            'or install it with `pip install tensorflow`, or `pip install ".[tensorflow]"` in the clone'
+            "capture needs TensorFlow. Give an environment that has it with --python, or run "
+            '`pip install tensorflow`, or `pip install ".[tensorflow]"` in the clone of costviewer'
         )
 
 
@@ -82,7 +82,7 @@ def _call(
     result, reports, log = scratch / worker.RESULT, scratch / worker.REPORTS, scratch / "log.txt"
     result.unlink(missing_ok=True)
     reports.write_text('["Starting TensorFlow", 0]\n')
-    command = [python or sys.executable, scratch / "code/start.py", scratch]
+    command = [python or sys.executable, str(scratch / "code/start.py"), str(scratch)]
     with (
         log.open("wb") as output,
         subprocess.Popen(

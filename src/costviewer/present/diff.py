@@ -37,6 +37,7 @@ class Diff:
             raise Error(f"rows can be by {', '.join(COMPARED_BY)}, not by “{by}”")
         check_top(top)
         self.metric, self._top, self._by = chosen_metric(new.graph, metric_key), top, by
+        self._olds_metric = chosen_metric(old.graph, metric_key)
         graphs = as_asked(old.graph, metric_key), as_asked(new.graph, metric_key)
         self._old, self._new = (Analyses(graph, topology) for graph in graphs)
         self._nodes = Comparison.of(*graphs, across_builds=by == "layer")
@@ -53,8 +54,8 @@ class Diff:
     def growth(self) -> Fraction | float:
         """Of the total, in percent."""
         old, new = (each.column(self.metric) for each in (self._old, self._new))
-        if not (old and new and self.metric.additive):
-            raise Error(f"--fail-above needs a total of {self.metric.key} in both files")
+        if not (old and new and self.metric.additive) or self.metric is not self._olds_metric:
+            raise Error(f"--fail-above needs a total of {self._olds_metric.key} in both files")
         return Fraction(100 * (new.total - old.total), abs(old.total)) if old.total else math.inf
 
     def table(self) -> Table:

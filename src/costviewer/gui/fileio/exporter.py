@@ -42,7 +42,7 @@ def _source(tab: Tab, view: ExportView, is_plain: bool = False) -> Source:
         tracks=tab.forecast.tracks,
         footer=not is_plain,
         stubs=not is_plain,
-        metric=None if tab.heat.metric is TIME else tab.heat.metric and tab.heat.metric.key,
+        metric=metric.key if (metric := tab.heat.metric) and metric is not TIME else None,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from costviewer.document import saving
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
+from costviewer.graph.machine import MachineFigures
 from costviewer.gui.fileio.recent import remember
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
@@ -87,6 +88,20 @@ class Saver:
                 answers = [Answer.SAVE, Answer.DISCARD, Answer.CANCEL]
                 answer = dialogs.ask(self._parent, f"Save the changes to {file.name}?", "", answers)
                 if answer is Answer.CANCEL or (answer is Answer.SAVE and not self.save(file)):
+                    return False
+            if (
+                file.machine not in (file.saved_machine, MachineFigures())
+                and file is not self._lent
+            ):
+                question, answers = (
+                    f"Discard the machine of {file.name}?",
+                    [Answer.DISCARD, Answer.CANCEL],
+                )
+                detail = "It is no part of the file. Analyze ▸ Machine ▸ Save… keeps it."
+                if (
+                    dialogs.ask(self._parent, question, detail, answers, is_risky=True)
+                    is Answer.CANCEL
+                ):
                     return False
         return True
 

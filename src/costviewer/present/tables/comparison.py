@@ -44,14 +44,15 @@ def _headline(metric: Metric | None, changes: Changes | None, added: Ints, remov
         return counts
     old, new = changes.old.total, changes.new.total
     both = f"{readable(old, metric.unit)} → {readable(new, metric.unit)}"
-    return f"{metric.title} {both} ({relative_change(old, new)}). {on_noise(changes, metric.unit)}{counts}"
+    noise = on_noise(changes, metric.unit)
+    return f"{metric.title} {both} ({relative_change(old, new)}). {noise}{counts}"
 
 
 def on_noise(changes: Changes, unit: Unit) -> str:
-    if changes.total_noise is None:
+    if (noise := changes.total_noise) is None:
         return ""
-    is_noise = abs(changes.new.total - changes.old.total) <= changes.total_noise
-    return f"The total's change is {'within' if is_noise else 'beyond'} the noise of {readable(changes.total_noise, unit)}. "
+    where = "within" if abs(changes.new.total - changes.old.total) <= noise else "beyond"
+    return f"The total's change is {where} the noise of {readable(noise, unit)}. "
 
 
 def _op(comparison: Comparison, row: int) -> str:

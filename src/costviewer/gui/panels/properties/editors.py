@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, Qt
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
@@ -53,6 +53,10 @@ class EntryDelegate(QStyledItemDelegate):
         assert line
         line.setText(row.entry.text)
         line.selectAll()
+        # While completions are shown, Enter comes from their list, and passes by the filter.
+        line.returnPressed.connect(
+            lambda: QTimer.singleShot(0, editor, lambda: self._finish(editor))
+        )
         editor.setAccessibleName(row.label)
         return editor
 
