@@ -147,3 +147,8 @@ def test_ops_are_compared_by_their_sums():
         b.node("hidden1/Relu").set("compute_cost", b.node("hidden1/Relu").get("compute_cost") + 9)
     first = new.diff(old, by="op")["rows"][0]
     assert (first["name"], first["change"]) == ("_FusedMatMul", 9)
+
+
+def test_sends_and_receives_make_no_layers():
+    rows = costviewer.open(sample("gpu_copies_streams.run.pbtxt")).report(by="layer")["rows"]
+    assert all(row["value"] for row in rows)

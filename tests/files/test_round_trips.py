@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from google import protobuf
 from google.protobuf import json_format, text_format
 from messages import FLOAT_MAX, filled
 from support import opened, run_python, sample, tensorflow_class
@@ -61,6 +62,7 @@ def test_the_largest_float_is_read_as_protobuf_prints_it(printer):
     assert opened(printer(message)).message == message
 
 
+@pytest.mark.skipif(protobuf.__version__ < "5", reason="there it rounds floats in JSON otherwise")
 def test_protobufs_pure_python_back_end_reads_edits_and_saves_alike(tmp_path):
     program = """
 import sys, warnings, costviewer

@@ -96,8 +96,9 @@ def test_a_found_node_is_brought_into_view_and_the_critical_path_is_lit(app):
     assert sum((row.end - row.start).sum() for row in rows) == pytest.approx(74_115, rel=0.002)
 
 
-def test_a_file_with_no_trace_says_how_to_get_one(app, tmp_path):
-    assert "costviewer capture" in page_of(app, "mlp_train.cost.pb").notice.text()
+def test_with_no_trace_the_step_is_predicted_or_it_says_how_to_get_one(app, tmp_path):
+    assert page_of(app, "mlp_train.cost.pb").which.currentText() == "Predicted"
+    assert "costviewer capture" in page_of(app, "mlp_train.graph.pb").notice.text()
     with pytest.raises(costviewer.Error, match="no trace"):
         costviewer.open(sample("mlp_train.cost.pb")).export(tmp_path / "a.trace.json")
 

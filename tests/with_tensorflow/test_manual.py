@@ -33,7 +33,7 @@ def names_in(path):
 
 
 def test_a_model_and_its_training_step(tmp_path, run_script):
-    run_script(tmp_path, lines_under("Measure from Python") + lines_under("A training step"))
+    run_script(tmp_path, lines_under("Measure from Python"))
     assert "/hidden/" in names_in(tmp_path / "forward.pb")[0]
     names = names_in(tmp_path / "train.pb")
     assert any(name.startswith("gradient_tape/") for name in names)

@@ -127,20 +127,28 @@ def layers(graph: Graph) -> Layers:
     known = _KNOWN.get(graph.structure)
     if known is None or known[0] is not graph.ops or known[1] is not graph.outputs:
         found = _by_name(graph) if goes_by_name(graph) else _found(graph)
-        known = graph.ops, graph.outputs, replace(found, classes=_classes(graph, found)).whole()
+        known = graph.ops, graph.outputs, _with_config(graph, found).whole()
         _KNOWN[graph.structure] = known
     return known[2]
 
 
-def _classes(graph: Graph, found: Layers) -> dict[Scope, str]:
+def _with_config(graph: Graph, found: Layers) -> Layers:
     kinds = {layer.path: layer.kind for layer in graph.side.layers} if graph.side else {}
     if not (kinds and graph.side):
-        return {}
+        return found
     scopes = sorted({*found.scopes, *found.blocks}, key=len)
     paths = scopes if graph.structure.stand_ins else paths_of(scopes, graph.side.layers)
     # What is inside a layer leads to it too.
     path_of = dict(zip(scopes, paths, strict=True))
-    return {s: kinds[p] for s, p in path_of.items() if p in kinds and path_of.get(s[:-1]) != p}
+    own = {s: p for s, p in path_of.items() if p in kinds and path_of.get(s[:-1]) != p}
+    names = found.names
+    # Some versions of Keras put a counter after every layer's name.
+    if own and all(scope[-1] == f"{path[-1]}_1" for scope, path in own.items()):
+        names = [
+            f"{name}/".replace("_1/", "/")[:-1] if path_of[scope] else name
+            for name, scope in zip(names, found.scopes, strict=True)
+        ]
+    return replace(found, names=names, classes={scope: kinds[path] for scope, path in own.items()})
 
 
 def _by_name(graph: Graph) -> Layers:

@@ -36,6 +36,7 @@ _FUNCTION = re.compile(
     r"|(?:stateless_)?random_(?:uniform|normal)|clip_by_value|BiasAdd|MatMul|Conv[123]D|ArgMax"
     r"|switch_pred|TensorArray\w*|\w+_grad)(?:_\d+)?"
 )
+_CARRIER = re.compile(r"(?:(?:/ctrl)?/_\d+)+$")
 _DEEPEST = 8
 _READ = "ReadVariableOp"
 
@@ -92,6 +93,8 @@ def _parsed(folder: str) -> tuple[Scope, bool]:
 def _folder(name: str) -> str:
     if "/_" in name and ("put/_" in name or "_node/_" in name):
         return name
+    # A send or a receive is named after the operation whose tensor it carries.
+    name = _CARRIER.sub("", name) if "/_" in name else name
     folder = name[: name.rfind("/") + 1]
     # Each operation's gradient has a folder of its own, and they would be too many to parse.
     if folder.endswith("_grad/") and "while" not in folder and "cond" not in folder:
