@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
-from typing import Any
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any
 
 from costviewer import arguments, predicting
 from costviewer.document import new_files, saving
@@ -27,6 +25,9 @@ from costviewer.present.diff import Diff
 from costviewer.present.predictions import suggestion_data
 from costviewer.present.reports import Report, check, problems_of
 from costviewer.progress import quietly
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 PathLike = str | os.PathLike[str]
 

@@ -1,3 +1,7 @@
+import random
+from contextlib import suppress
+
+import numpy as np
 import pytest
 from support import cost_graph, document, opened, problems_of, sample
 
@@ -162,3 +166,34 @@ def test_each_fault_is_one_error_at_its_node(spoil, node, message):
 def test_a_cycle_is_no_problem_while_ops_are_unknown():
     file = opened(cost_graph("a 1 b", "b 1 a"))
     assert (file.graph().structure.flow.cycles, file.problems()) == ([[0, 1]], [])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_is_derived_after_an_edit_is_what_reading_it_all_gives(seed):
+    def facts(graph):
+        structure, costs = graph.structure, graph.costs.values()
+        arrays = structure.edges.rows(), structure.ids, structure.operations, graph.devices.codes
+        arrays += (*(each.floats for each in costs), np.array(structure.partitions))
+        lists = graph.names, graph.devices.names, graph.outputs.by_node, structure.dangling
+        return str([each.tolist() for each in arrays]), lists, graph.inaccurate
+
+    def edit(b, one, other, turn):
+        edits = (
+            lambda: b.node(one).remove(join=chance.random() < 0.5),
+            lambda: b.node(one).rename(f"new{turn}").connect(f"^{other}"),
+            lambda: b.node(one).duplicate().set("temporary_memory_size", -1),
+            lambda: b.root.move_item("node", 3, 40).remove_item("node", 9),
+        )
+        chance.choice(edits)()
+
+    chance = random.Random(seed)
+    file = opened(sample(chance.choice(["cnn_4gpu.cost.pb", "repeated_ids.cost.pb"])).read_bytes())
+    doc = costviewer.Document(file)
+    for turn in range(8):
+        with suppress(costviewer.Error), doc.edit() as b:
+            one, other = chance.sample(list(file.graph().names), 2)
+            b.node(other).set("inaccurate", True).set("device", f"/gpu:{turn}")
+            edit(b, one, other, turn)
+        if chance.random() < 0.3:
+            doc.undo()
+        assert facts(file.graph()) == facts(file.adapter().read(file.message))

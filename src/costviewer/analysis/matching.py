@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -20,10 +21,14 @@ from costviewer.kinds.graph_def.inlining import uncounted
 
 def counterparts(names: Sequence[str], others: Sequence[str]) -> Ints:
     """Each name's place among the others, or -1. Repeats of a name pair off in order."""
+    index = dict(zip(others, range(len(others)), strict=True))
+    found = ints(map(index.get, names, repeat(-1)))
+    if len(index) == len(others) and np.bincount(found + 1)[1:].max(initial=0) <= 1:
+        return found
     places: dict[str, list[int]] = {}
     for place in reversed(range(len(others))):
         places.setdefault(others[place], []).append(place)
-    return ints(found.pop() if (found := places.get(name)) else -1 for name in names)
+    return ints(left.pop() if (left := places.get(name)) else -1 for name in names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -146,6 +146,15 @@ class Transaction:
             ends = (None, path[-1]) if old is None else (path[-1], None)
             self.shifts.append(Shift(path[:-1], *ends))
 
+    def change_each(self, path: Path, field: str, values: Iterable[tuple[int, int, int]]) -> None:
+        """A number in many entries of a list: each one's index, and its old and new value."""
+        entries = follow(self.root, path)
+        for index, old, new in values:
+            if old != new:
+                setattr(entries[index], field, new)
+                # Quicker than calling the class.
+                self.changes.append(tuple.__new__(Change, ((*path, index, field), old, new)))
+
     def move(self, path: Path, origin: int, destination: int) -> None:
         entry = stored(follow(self.root, path)[origin])
         self.change((*path, origin), entry, None)

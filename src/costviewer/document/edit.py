@@ -9,10 +9,13 @@ import numpy as np
 from costviewer import arguments
 from costviewer.analysis.traffic import traffic
 from costviewer.builder.builder import Builder
+from costviewer.builder.changes import shifted
 from costviewer.errors import Error
 from costviewer.graph import metrics
+from costviewer.graph.columns import INT64_MAX, Column
 from costviewer.graph.text import quoted
 from costviewer.kinds.builders import NodeBuilder, builder_at
+from costviewer.kinds.cost_graph.reading import COST_FIELDS
 from costviewer.kinds.devices import DeviceEditor
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.run_metadata.turns import repeated
@@ -22,9 +25,38 @@ class Nodes:
     """Edits several nodes at once."""
 
     def __init__(self, editor: Editor, nodes: Sequence[int]) -> None:
-        before = editor.structure
-        self._editor = editor
-        self._builders = [NodeBuilder(editor, editor.path_of(before, node)) for node in nodes]
+        self._editor, self._nodes, self._before = editor, nodes, editor.structure
+        self._shifts_seen = len(editor.transaction.shifts)
+        # Those that are in no list come last, and have no path.
+        if nodes:
+            editor.path_of(self._before, max(nodes))
+
+    @property
+    def _builders(self) -> list[NodeBuilder]:
+        shifts, editor = self._editor.transaction.shifts[self._shifts_seen :], self._editor
+        paths = [shifted(editor.path_of(self._before, node), shifts) for node in self._nodes]
+        if None in paths:
+            raise Error("this builder's message was removed")
+        return [NodeBuilder(editor, path) for path in paths if path]
+
+    def _scale_at_once(self, field: str, top: int, bottom: int, times: Column | None) -> bool:
+        """For a cost graph's own fields, unless its list has changed or a result would not fit."""
+        editor, lists = self._editor, self._before.node_lists
+        if field not in COST_FIELDS or field not in editor.reader.value_fields:
+            return False
+        if editor.transaction.shifts[self._shifts_seen :] or len(lists) != 1:
+            return False
+        entries, nodes = editor.read(lists[0].path), list(self._nodes)
+        old = [getattr(entries[node], field) for node in nodes]
+        values = times.values[nodes].tolist() if times else old
+        new = [
+            (2 * v * top + bottom) // (2 * bottom) if v > 0 else own
+            for v, own in zip(values, old, strict=True)
+        ]
+        if max(new, default=0) > INT64_MAX:
+            return False
+        editor.transaction.change_each(lists[0].path, field, zip(nodes, old, new, strict=True))
+        return True
 
     def set(self, field: str, value: Any) -> Self:
         """Give every node this value."""
@@ -42,6 +74,8 @@ class Nodes:
         graph = self._editor.graph
         # In a loop, the time to scale is that of all turns.
         times = graph.costs[field] if field == metrics.TIME.key and graph.own_times else None
+        if self._scale_at_once(field, top, bottom, times):
+            return self
         for node in self._builders:
             if field == metrics.OUTPUT.key:
                 ports = range(len(node.get("output_info")))
@@ -80,7 +114,8 @@ class Edit:
         """One builder for several nodes."""
         if isinstance(names, str):
             raise Error("nodes() takes a list of names; for one, use node()")
-        found = map(self._editor.find, arguments.texts("names", names))
+        names, index = arguments.texts("names", names), self._editor.structure.index
+        found = (index[name] if name in index else self._editor.find(name) for name in names)
         return Nodes(self._editor, list(dict.fromkeys(found)))
 
     def add_node(self, name: str, **fields: Any) -> NodeBuilder:

@@ -14,7 +14,7 @@ class FormerNames:
 
     def follow(self, changes: Iterable[Change]) -> None:
         for path, old, new in changes:
-            if path[-1:] == ("name",) and isinstance(old, str) and isinstance(new, str):
+            if isinstance(old, str) and path[-1:] == ("name",) and isinstance(new, str):
                 names = self._by_list.setdefault(path[:-2], {})
                 if (former := names.pop(old, old)) != new:
                     names[new] = former

@@ -41,10 +41,9 @@ class LiveMessage:
         Not while a program holds the message, though: it would no longer see the edits.
         """
         for _, _, new in applied:
-            size = len(new) if isinstance(new, str | bytes) else 0
-            self._waste += size + isinstance(new, Packed) * _SWELLING * min(
-                size + 4, _SWOLLEN_BYTES
-            )
+            if isinstance(new, (str, bytes)):
+                swollen = _SWELLING * min(len(new) + 4, _SWOLLEN_BYTES)
+                self._waste += len(new) + isinstance(new, Packed) * swollen
         is_shared = sys.getrefcount(self.root) > sys.getrefcount(self._unshared)
         if self._waste > self._tolerated and not is_shared:
             renewed = type(self.root)()

@@ -3,9 +3,8 @@
 import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from costviewer.analysis.rollups import combined
@@ -15,6 +14,9 @@ from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.text import printable
 from costviewer.present.picture import Picture
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Attributes = dict[str, Any]
 
@@ -94,6 +96,8 @@ def _content(source: Source) -> _Content:
 
 def _digraph(content: _Content, numbers_edges: bool) -> "nx.MultiDiGraph[str]":
     keys = content.keys
+    import networkx as nx
+
     result: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     result.add_nodes_from(zip(keys, content.nodes, strict=True))
     for number, (source, target, attributes) in enumerate(content.edges):
@@ -108,7 +112,9 @@ def to_networkx(graph: Graph) -> "nx.MultiDiGraph[str]":
 def graphml(source: Source) -> bytes:
     """An edge's key is written as its id, which must be unique in the file."""
     data = io.BytesIO()
-    nx.write_graphml_xml(_digraph(_content(source), numbers_edges=True), data, named_key_ids=True)
+    from networkx import write_graphml_xml
+
+    write_graphml_xml(_digraph(_content(source), numbers_edges=True), data, named_key_ids=True)
     return data.getvalue()
 
 

@@ -106,7 +106,7 @@ class _Pieces:
     ) -> Iterator[tuple[Callable[[], Any], memoryview]]:
         by_number = message_type.fields_by_number
         counted = {number for number, f in by_number.items() if f.name in limits.NODE_LISTS}
-        start = 0
+        start, seen = 0, self._look_ahead(data, 0, counted)
         for record in wire.records(data):
             self._nodes += record.number in counted
             self._entries += 1
@@ -122,8 +122,17 @@ class _Pieces:
             else:
                 yield target, data[start : record.end]
             start = record.end
+            seen = seen if start < seen else self._look_ahead(data, start, counted)
         self._check()
         yield target, data[start:]
+
+    def _look_ahead(self, data: memoryview, at: int, nodes: set[int]) -> int:
+        """Returns how far it has looked."""
+        if nodes := {number for number in nodes if number < 16}:
+            limits.check_nodes(self._nodes + wire.tiny_fields(data, at, limits.NODES, nodes)[0])
+        count, end = wire.tiny_fields(data, at, limits.ENTRIES)
+        limits.check_entries(self._entries + count)
+        return end
 
     def _check(self) -> None:
         limits.check_nodes(self._nodes)

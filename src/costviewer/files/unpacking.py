@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from costviewer.errors import Error
-from costviewer.files import limits
+from costviewer.files import limits, wire
 from costviewer.files.other_formats import refuse_other_formats
 from costviewer.progress import Progress
 
@@ -66,6 +66,11 @@ def read_all(stream: IO[bytes], size: int | None, progress: Progress) -> bytes:
     return data.getvalue()
 
 
+def _refuse_tiny_fields(start: bytes) -> None:
+    if not is_text(start):
+        limits.check_entries(wire.tiny_fields(start, 0, limits.ENTRIES)[0])
+
+
 def gunzipped(packed: bytes, progress: Progress) -> bytes:
     """Anything large is measured before it is kept, so that a bomb never fills memory."""
     source, kept, size = io.BytesIO(packed), [], 0
@@ -74,6 +79,9 @@ def gunzipped(packed: bytes, progress: Progress) -> bytes:
             size += len(chunk)
             if size <= _KEPT_UNCOUNTED:
                 kept.append(chunk)
+            elif kept:
+                _refuse_tiny_fields(b"".join(kept))
+                kept.clear()
             progress("Unpacking", source.tell() / len(packed))
         if size <= _KEPT_UNCOUNTED:
             return b"".join(kept)

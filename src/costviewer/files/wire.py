@@ -1,8 +1,10 @@
 """Protobuf's framing, walked without parsing: to count, to sample and to split."""
 
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ Bytes = bytes | memoryview
 # Protobuf's pure Python back end lets a string's own error through.
 DECODE_ERRORS = (DecodeError, UnicodeDecodeError)
 _FIXED_BYTES = {1: 8, 5: 4}
+_TINY, _BATCH = 16, 4096
 
 
 class FramingError(Error):
@@ -79,6 +82,27 @@ def records(data: Bytes) -> Iterator[Record]:
             raise CutOffError
         # Quicker than calling the class, and this runs for every node of a large file.
         yield tuple.__new__(Record, (tag >> 3, start, body, at))
+
+
+@cache
+def _tiny_batch(numbers: frozenset[int]) -> re.Pattern[bytes]:
+    short, whole = (re.escape(bytes(n << 3 | kind for n in numbers)) for kind in (2, 0))
+    bodies = b"|".join(re.escape(bytes([size])) + b"." * size for size in range(_TINY))
+    one = rb"[%s](?:%s)|[%s][\x80-\xff]{0,9}+[\x00-\x7f]" % (short, bodies, whole)
+    return re.compile(rb"(?s)(?:%s){%d}+" % (one, _BATCH))
+
+
+def tiny_fields(
+    data: Bytes, at: int, most: int, numbers: Iterable[int] = range(1, 16)
+) -> tuple[int, int]:
+    """How many follow each other from `at`, to within a batch or until over `most`; and their end.
+
+    A hostile file has millions, and this is twenty times as quick as `records`.
+    """
+    count, batch = 0, _tiny_batch(frozenset(numbers))
+    while count <= most and (found := batch.match(data, at)):
+        count, at = count + _BATCH, found.end()
+    return count, at
 
 
 def is_cut_off(data: Bytes) -> bool:

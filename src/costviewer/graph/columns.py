@@ -86,6 +86,16 @@ class Labels:
     def tolist(self) -> list[str]:
         return [self.names[code] for code in self.codes.tolist()]
 
+    def joined(self, more: "Labels", nodes: Ints) -> "Labels":
+        """Of these nodes, where those of `more` are numbered after its own."""
+        both = Labels.of((*self.names, *more.names))
+        codes = both.codes[np.append(self.codes, more.codes + len(self.names))[nodes]]
+        firsts = np.full(len(both.names), len(codes))
+        np.minimum.at(firsts, codes, np.arange(len(codes)))
+        order = np.argsort(firsts)
+        used = order[firsts[order] < len(codes)].tolist()
+        return Labels(np.argsort(order)[codes], tuple(both.names[code] for code in used))
+
     def replaced(self, changed: Mapping[int, str]) -> "Labels":
         if all(self[node] == label for node, label in changed.items()):
             return self

@@ -3,17 +3,44 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import networkx as nx
 import numpy as np
 
-from costviewer.graph.arrays import Ints, distinct_pairs, grouped, ints, starts_of
+from costviewer.graph.arrays import Ints, Mask, distinct_pairs, grouped, ints, starts_of
 
 
 def cycles(source: Ints, target: Ints) -> list[list[int]]:
     """The sets of two or more nodes that all reach each other."""
+    import networkx as nx
+
     digraph: nx.DiGraph[int] = nx.DiGraph()
     digraph.add_edges_from(zip(source.tolist(), target.tolist(), strict=True))
     return sorted(sorted(s) for s in nx.strongly_connected_components(digraph) if len(s) > 1)
+
+
+def reached(start: Mask, source: Ints, target: Ints) -> Mask:
+    """From these nodes along these edges, themselves included."""
+    following = target[np.argsort(source, kind="stable")].tolist()
+    bounds = starts_of(np.bincount(source, minlength=len(start))).tolist()
+    seen, pending = start.tolist(), np.flatnonzero(start).tolist()
+    for node in pending:
+        for other in following[bounds[node] : bounds[node + 1]]:
+            if not seen[other]:
+                seen[other] = True
+                pending.append(other)
+    return np.array(seen, bool)
+
+
+def components(size: int, first: Ints, second: Ints) -> Ints:
+    """Each node's connected component under these pairs, named after its first node."""
+    leader = np.arange(size)
+    while len(first):
+        np.minimum.at(leader, np.maximum(first, second), np.minimum(first, second))
+        while not np.array_equal(above := leader[leader], leader):
+            leader = above
+        first, second = leader[first], leader[second]
+        apart = first != second
+        first, second = first[apart], second[apart]
+    return leader
 
 
 def _peel(size: int, source: Ints, target: Ints) -> list[int]:

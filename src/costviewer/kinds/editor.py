@@ -10,7 +10,8 @@ from costviewer.builder.changes import Shift, Transaction, follow
 from costviewer.builder.shifting import ShiftingBuilder
 from costviewer.builder.values import checked
 from costviewer.errors import CycleError, Error
-from costviewer.graph.arrays import grouped
+from costviewer.graph.arrays import Mask
+from costviewer.graph.flow import reached
 from costviewer.graph.model import EdgeKind, Graph, Path, Structure
 from costviewer.graph.text import quoted
 from costviewer.kinds.node_paths import NodePaths
@@ -199,7 +200,7 @@ class Editor(ABC):
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
         """Add an input, or replace the one in `slot`."""
         before = self.structure
-        if not allow_cycle and node in self.upstream_of(source.node):
+        if not allow_cycle and self.upstream_of(source.node)[node]:
             producer, consumer = quoted(before.names[source.node]), quoted(before.names[node])
             raise CycleError(f"an edge from {producer} to {consumer} would make a cycle")
         if slot is not None:
@@ -294,22 +295,17 @@ class Editor(ABC):
     def _sources(self, before: Structure, node: int) -> list[Source]:
         return [self.source_of(before, edge) for edge in before.inputs(node).tolist()]
 
-    def upstream_of(self, node: int) -> set[int]:
+    def upstream_of(self, node: int) -> Mask:
         """With the node itself. An edge to any of these would make a cycle that is no loop."""
         graph = self.graph
         loops_back = np.array([op in LOOP_BACK_OPS for op in graph.ops.names], bool)[
             graph.ops.codes
         ]
         if loops_back[node]:
-            return set()
+            return np.zeros(len(graph), bool)
         forward = ~loops_back[graph.edges.source]
-        producers = grouped(graph.edges.target[forward], graph.edges.source[forward], len(graph))
-        reached, pending = {node}, [node]
-        while pending:
-            fresh = set(producers[pending.pop()]) - reached
-            reached |= fresh
-            pending += fresh
-        return reached
+        edges = graph.edges
+        return reached(np.arange(len(graph)) == node, edges.target[forward], edges.source[forward])
 
 
 def _heir(node: int, into: Mapping[int, list[Source]]) -> Source | None:

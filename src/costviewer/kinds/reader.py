@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from costviewer.builder.changes import Change
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph, Path, Structure
+
+_MOST_FOLLOWED = 5000
 
 
 class GraphReader(ABC):
@@ -34,10 +37,17 @@ class GraphReader(ABC):
     ) -> dict[str, set[int]] | None:
         """The nodes whose values changed, by field; None if the structure may have changed."""
         touched: dict[str, set[int]] = {}
-        for change in changes:
-            inside = structure.node_at(change.path)
-            if inside is None:
-                if self.reads(change.path):
+        firsts = {nodes.path: nodes.first for nodes in structure.node_lists}
+        for path, _, _ in changes:
+            # Most are a node's own field, and a scaling has one for each node.
+            if (
+                (first := firsts.get(path[:-2])) is not None
+                and path[1:]
+                and path[-1] in self.value_fields
+            ):
+                touched.setdefault(path[-1], set()).add(first + path[-2])
+            elif (inside := structure.node_at(path)) is None:
+                if self.reads(path):
                     return None
             elif inside[1] and inside[1][0] in self.value_fields:
                 touched.setdefault(inside[1][0], set()).add(inside[0])
@@ -57,3 +67,24 @@ def overlap(first: Path, second: Path) -> bool:
     """Whether one path leads into the other."""
     shared = min(len(first), len(second))
     return first[:shared] == second[:shared]
+
+
+def origins_after(changes: Sequence[Change], path: Path, size: int) -> Ints | None:
+    """For each entry of a list, its place before the changes, or -1 if it is new or changed.
+
+    None if reading it all again is as quick, or the only way.
+    """
+    if len(changes) > _MOST_FOLLOWED:
+        return None
+    origins, depth = list(range(size)), len(path)
+    for change in (each for each in changes if overlap(each.path, path)):
+        if len(change.path) <= depth:
+            return None
+        index, is_whole = change.path[depth], len(change.path) == depth + 1
+        if is_whole and change.new is None:
+            del origins[index]
+        elif is_whole and change.old is None:
+            origins.insert(index, -1)
+        else:
+            origins[index] = -1
+    return ints(origins)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.arrays import Ints, Mask, ints
+from costviewer.graph.flow import components
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import is_reference
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
@@ -39,9 +39,7 @@ class Together:
 
     @classmethod
     def of(cls, size: int, bonds: Iterable[Bond], held: Iterable[int] = ()) -> "Together":
-        leader = np.arange(size)
-        for members in nx.connected_components(nx.Graph([bond[:2] for bond in bonds])):
-            leader[list(members)] = min(members)
+        leader = components(size, *ints(end for bond in bonds for end in bond[:2]).reshape(-1, 2).T)
         return cls(leader, np.isin(leader, leader[list(held)]))
 
     def companions(self, nodes: Ints) -> Ints:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from costviewer.graph.arrays import Floats
@@ -41,6 +40,8 @@ def _ring(count: int) -> Floats:
         )
     if count <= 2:
         return np.array([(2.8 * width * i, 0.0) for i in range(count)])
+    import networkx as nx
+
     ring: nx.Graph[int] = nx.cycle_graph(count)
     circle = np.array(list(nx.circular_layout(ring).values()), np.float64)
     # Turned so that the first half is on the left: two NUMA nodes then face each other.

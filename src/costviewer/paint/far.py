@@ -32,20 +32,31 @@ def _blend(first: str, second: str, share: float) -> Colours:
     return blended
 
 
+def _blank(picture: Picture, region: QRectF, scale: float) -> QImage:
+    width, height = (max(math.ceil(side * scale), 1) for side in (region.width(), region.height()))
+    image = QImage(width, height, QImage.Format.Format_RGB32)
+    image.fill(QColor(picture.theme.paper))
+    return image
+
+
+def as_shapes(picture: Picture, region: QRectF, scale: float, detail: float) -> QImage:
+    """With as much in it as the scale `detail` shows."""
+    with QPainter(image := _blank(picture, region, scale)) as painter:
+        painter.scale(scale, scale)
+        painter.translate(-region.topLeft())
+        paint_near(painter, picture, region, detail)
+    return image
+
+
 def render(picture: Picture, region: QRectF, scale: float) -> QImage:
     """`scale` is in the image's pixels."""
     scene, theme = picture.scene, picture.theme
-    width, height = (max(math.ceil(side * scale), 1) for side in (region.width(), region.height()))
-    image = QImage(width, height, QImage.Format.Format_RGB32)
-    image.fill(QColor(theme.paper))
     corners = region.left(), region.top(), region.right(), region.bottom()
     boxes = touching(scene.boxes, *corners)
     if scene.groups or len(boxes) <= _MOST_SHAPES:
-        with QPainter(image) as painter:
-            painter.scale(scale, scale)
-            painter.translate(-region.topLeft())
-            paint_near(painter, picture, region, min(scale, 0.3))
-        return image
+        return as_shapes(picture, region, scale, min(scale, 0.3))
+    image = _blank(picture, region, scale)
+    width, height = image.width(), image.height()
     pixels = np.frombuffer(image.bits(), np.uint32).reshape(height, width)
     if scale >= _EDGES_SHOW:
         edges = touching(scene.routes.bounds, *corners)

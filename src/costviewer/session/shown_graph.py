@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from costviewer.analysis.changed import Changed, Definitions, changed
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.matching import counterparts
@@ -68,4 +70,6 @@ class ShownGraph:
         self.graph = self.comparison.union if self.comparison else own
         if self.graph.structure is old.structure:
             return None
-        return counterparts([renamed.get(name, name) for name in self.graph.names], old.names)
+        names = self.graph.names
+        names = list(map(renamed.get, names, names)) if renamed else names
+        return np.arange(len(old)) if names == old.names else counterparts(names, old.names)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.layers.config import paths_of
-from costviewer.analysis.layers.dataflow import Dataflow, reached, spread
+from costviewer.analysis.layers.dataflow import Dataflow, spread
 from costviewer.analysis.layers.names import Names, Scope, parsed_names
 from costviewer.analysis.layers.phases import Phase
 from costviewer.analysis.layers.rows import layer_scopes
 from costviewer.analysis.layers.weights import Weights
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.columns import Labels
+from costviewer.graph.flow import reached
 from costviewer.graph.model import Graph
 from costviewer.ops.roles import APPLIES_GRADIENT, HAS_KERNEL, XLA_KERNELS, XLA_SOURCES
 

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from costviewer.analysis.layers.names import stem
-from costviewer.graph.arrays import Ints, Mask, starts_of
+from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.columns import Labels
+from costviewer.graph.flow import reached
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import is_reference
 from costviewer.ops.roles import (
@@ -26,19 +27,6 @@ from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 _LEAST_FED = 0.05
 _KERNEL_NAMES = re.compile(r"\w*(?:ReadVariableOp|merged_input)\w*")
-
-
-def reached(start: Mask, source: Ints, target: Ints) -> Mask:
-    """From these nodes along these edges, themselves included."""
-    following = target[np.argsort(source, kind="stable")].tolist()
-    bounds = starts_of(np.bincount(source, minlength=len(start))).tolist()
-    seen, pending = start.tolist(), np.flatnonzero(start).tolist()
-    for node in pending:
-        for other in following[bounds[node] : bounds[node + 1]]:
-            if not seen[other]:
-                seen[other] = True
-                pending.append(other)
-    return np.array(seen, bool)
 
 
 def spread(row: Ints, guests: Ints, hosts: Ints, order: Ints) -> None:

@@ -4,10 +4,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from costviewer.analysis.layers.dataflow import Dataflow, reached
+from costviewer.analysis.layers.dataflow import Dataflow
 from costviewer.analysis.layers.names import Names
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Labels
+from costviewer.graph.flow import reached
 from costviewer.ops.roles import ZEROS
 
 

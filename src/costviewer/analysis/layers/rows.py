@@ -4,12 +4,13 @@ from collections import Counter
 
 import numpy as np
 
-from costviewer.analysis.layers.dataflow import Dataflow, reached, spread
+from costviewer.analysis.layers.dataflow import Dataflow, spread
 from costviewer.analysis.layers.names import Names, Scope, differentiated
 from costviewer.analysis.layers.phases import Phase
 from costviewer.analysis.layers.weights import Weights
 from costviewer.graph.arrays import Ints, Mask, distinct_pairs, ints, parted
 from costviewer.graph.columns import Labels
+from costviewer.graph.flow import reached
 from costviewer.graph.model import EdgeKind
 
 

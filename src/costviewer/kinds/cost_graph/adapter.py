@@ -1,11 +1,11 @@
 """A cost graph's place in a message, and what is a problem in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from costviewer.builder.changes import Transaction, follow
+from costviewer.builder.changes import Change, Transaction, follow
 from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Problem
@@ -16,7 +16,7 @@ from costviewer.kinds.cost_graph.cost_editor import CostEditor
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.kind import Adapter
-from costviewer.kinds.reader import overlap
+from costviewer.kinds.reader import origins_after, overlap
 
 
 class CostAdapter(Adapter):
@@ -36,6 +36,11 @@ class CostAdapter(Adapter):
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         return reading.reread(follow(root, self.nodes_path), graph, touched)
+
+    def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        if (origins := origins_after(changes, self.nodes_path, len(graph))) is None:
+            return self.read(root)
+        return reading.read_again(follow(root, self.nodes_path), self.nodes_path, graph, origins)
 
     def editor(self, transaction: Transaction, graph: Graph) -> Editor:
         return CostEditor(self, transaction, graph)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, ints, ranges
+from costviewer.graph.arrays import Ints, Mask, ints, ranges, starts_of
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import (
@@ -57,8 +59,30 @@ def ids_are_local(structure: Structure) -> bool:
     return len(np.unique(ids[sources])) < len(sources)
 
 
-def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None = None) -> Graph:
-    """`transfers` maps a send's name to its receive's, where partition graphs tell."""
+class _Inputs(NamedTuple):
+    """As the file has them: by ids, which may name no node."""
+
+    # For each node: how many data and control inputs it has, and whether it may be a send.
+    counts: Ints
+    is_final: Mask
+    producers: Ints
+    ports: Ints
+    controls: Ints
+
+    def joined(self, more: "_Inputs", nodes: Ints) -> "_Inputs":
+        """Of these nodes, where those of `more` are numbered after its own."""
+        both: list[Any] = list(map(np.concatenate, zip(self, more, strict=True)))
+        counts, is_final, producers, ports, controls = both
+        data, waits = (ranges(starts_of(each)[nodes], each[nodes]) for each in counts.T)
+        return _Inputs(
+            counts[nodes], is_final[nodes], producers[data], ports[data], controls[waits]
+        )
+
+
+_INPUTS = WeakKeyDictionary[Structure, _Inputs]()
+
+
+def _unwired(nodes: Iterable[Node]) -> tuple[Graph, _Inputs]:
     names, devices, numbers, outputs = [], [], list[int](), []
     producers, ports, controls, counts = [], [], list[int](), list[int]()
     numbers_of, tensors = attrgetter("id", "is_final", "inaccurate", *COST_FIELDS), _Tensors()
@@ -75,19 +99,9 @@ def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None 
             producers.append(entry.preceding_node)
             ports.append(entry.preceding_port)
     ids, is_final, inaccurate, *costs = ints(numbers).reshape(-1, 3 + len(COST_FIELDS)).T.copy()
-    starts = np.cumsum(ints(name == "_SOURCE" for name in names))
-    bare = Structure(
-        names,
-        Edges.of(),
-        node_lists=[NodeList(path, 0, len(names))],
-        ids=ids,
-        partitions=np.maximum(starts, 1) if len(names) and starts[-1] > 1 else None,
-    )
-    fan_in = ints(counts).reshape(-1, 2).T
-    edges, dangling = _edges(bare, ints(producers + controls), ints(ports), fan_in)
-    pairs = _transfers(bare, np.flatnonzero(is_final), fan_in[0], transfers)
-    return Graph(
-        replace(bare, edges=edges.with_transfers(pairs), dangling=dangling),
+    bare = Structure(names, Edges.of(), ids=ids)
+    graph = Graph(
+        bare,
         Labels.blank(len(names)),
         Labels.of(devices),
         Outputs(outputs),
@@ -96,6 +110,69 @@ def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None 
         time_source=COST_GRAPH,
         may_count_one_turn=True,
     )
+    return graph, _Inputs(
+        ints(counts).reshape(-1, 2), is_final > 0, *map(ints, (producers, ports, controls))
+    )
+
+
+def _wired(
+    graph: Graph, inputs: _Inputs, operations: Mask, path: Path, transfers: Mapping[str, str] | None
+) -> Graph:
+    names, is_start = graph.names, ~operations
+    is_start[is_start] = [names[node] == "_SOURCE" for node in np.flatnonzero(is_start).tolist()]
+    bare = replace(
+        graph.structure,
+        node_lists=[NodeList(path, 0, len(names))],
+        partitions=np.maximum(np.cumsum(is_start), 1) if is_start.sum() > 1 else None,
+    )
+    wanted = np.append(inputs.producers, inputs.controls)
+    edges, dangling = _edges(bare, wanted, inputs.ports, inputs.counts.T)
+    pairs = _transfers(bare, np.flatnonzero(inputs.is_final), inputs.counts[:, 0], transfers)
+    structure = replace(bare, edges=edges.with_transfers(pairs), dangling=dangling)
+    vars(structure)["operations"], _INPUTS[structure] = operations, inputs
+    return replace(graph, structure=structure)
+
+
+def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None = None) -> Graph:
+    """`transfers` maps a send's name to its receive's, where partition graphs tell."""
+    graph, inputs = _unwired(nodes)
+    return _wired(graph, inputs, graph.structure.operations, path, transfers)
+
+
+def read_again(nodes: Sequence[Node], path: Path, old: Graph, origins: Ints) -> Graph:
+    """Only the nodes whose origin is -1 are read. Any other is as that node of `old` was."""
+    fresh, taken = np.flatnonzero(origins < 0), origins.copy()
+    new, inputs = _unwired(map(nodes.__getitem__, fresh.tolist()))
+    taken[fresh] = len(old) + np.arange(len(fresh))
+    places = taken.tolist()
+
+    def listed(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+        return list(map([*first, *second].__getitem__, places))
+
+    def column(first: Any, second: Any) -> Any:
+        return np.append(first, second)[taken]
+
+    guessed = [*old.inaccurate, *(len(old) + node for node in new.inaccurate)]
+    graph = replace(
+        new,
+        structure=Structure(
+            listed(old.names, new.names),
+            Edges.of(),
+            ids=column(old.structure.ids, new.structure.ids),
+        ),
+        ops=Labels.blank(len(taken)),
+        devices=old.devices.joined(new.devices, taken),
+        outputs=Outputs(listed(old.outputs.by_node, new.outputs.by_node)),
+        costs={
+            key: Column(
+                column(old.costs[key].values, own.values), column(old.costs[key].known, own.known)
+            )
+            for key, own in new.costs.items()
+        },
+        inaccurate=frozenset(np.flatnonzero(np.isin(taken, guessed)).tolist()),
+    )
+    operations = column(old.structure.operations, new.structure.operations)
+    return _wired(graph, _INPUTS[old.structure].joined(inputs, taken), operations, path, None)
 
 
 def _edges(

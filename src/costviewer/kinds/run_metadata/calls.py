@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 
-import networkx as nx
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, parted
+from costviewer.graph.arrays import Ints, Mask, ints, parted
+from costviewer.graph.flow import components
 from costviewer.graph.model import TERMINALS
 from costviewer.kinds.graph_def.body import split_input
 from costviewer.kinds.run_metadata.labels import Label, before_transfer
@@ -64,12 +64,9 @@ def _innermost_calls(is_call: Mask, start: Ints, finish: Ints) -> Ints:
 def _pieces(identities: Sequence[Identity], namesakes: Counter[str]) -> Ints:
     """Those that are joined by edges share a number. A name that two have joins neither."""
     index = {name: at for at, (name, _) in enumerate(identities) if namesakes[name] == 1}
-    joined: nx.Graph[int] = nx.Graph()
+    joined = list[int]()
     for place, (_, label) in enumerate(identities):
         for source in (split_input(text)[1] for text in label.inputs):
             if (other := index.get(source, index.get(before_transfer(source)))) is not None:
-                joined.add_edge(place, other)
-    piece = np.arange(len(identities))
-    for members in nx.connected_components(joined):
-        piece[list(members)] = min(members)
-    return piece
+                joined += place, other
+    return components(len(identities), *ints(joined).reshape(-1, 2).T)

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import networkx as nx
-
 from costviewer.builder.changes import Shift
 from costviewer.errors import Error
 from costviewer.graph.model import EdgeKind, Path, Structure
@@ -73,6 +71,8 @@ class TransferEditor(Editor):
     def _put_producers_first(self) -> None:
         structure = self.structure
         count, edges = structure.node_lists[0].size, structure.edges
+        import networkx as nx
+
         digraph: nx.DiGraph[int] = nx.DiGraph()
         digraph.add_nodes_from(range(count))
         pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)

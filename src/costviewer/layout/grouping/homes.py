@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 
 from costviewer.analysis.layers.dataflow import spread
@@ -10,6 +9,7 @@ from costviewer.analysis.layers.model import Layers
 from costviewer.analysis.layers.names import differentiated
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Ints, Mask, distinct_pairs, ints
+from costviewer.graph.flow import components
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.ops.roles import REARRANGES
 
@@ -149,8 +149,6 @@ def _clusters(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
         passed[second] = max(passed[second], passed[first] + step)
     level = ints(passed)[stage]
     inside &= level[source] == level[target]
-    joined: nx.Graph[int] = nx.Graph()
-    joined.add_edges_from(zip(source[inside].tolist(), target[inside].tolist(), strict=True))
-    for members in nx.connected_components(joined):
-        cluster[list(members)] = min(members)
+    joined = np.union1d(source[inside], target[inside])
+    cluster[joined] = components(len(cluster), source[inside], target[inside])[joined]
     return cluster

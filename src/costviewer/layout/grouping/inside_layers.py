@@ -4,12 +4,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from costviewer.analysis.layers.dataflow import reached, spread
+from costviewer.analysis.layers.dataflow import spread
 from costviewer.analysis.layers.model import Layers
 from costviewer.analysis.layers.names import as_written, shared_scope, stem
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.columns import Labels
+from costviewer.graph.flow import reached
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.layout.grouping.folding import Folder
 from costviewer.layout.grouping.group import Group, Sort

@@ -1,65 +1,45 @@
 """Which links to turn against the flow, and the earliest layer of each node after that."""
 
 import heapq
-from itertools import islice
-from typing import TypeAlias
 
-import networkx as nx
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, ints
-from costviewer.layout.layered.links import Links, Pulse, batches
-
-Digraph: TypeAlias = "nx.DiGraph[int]"
+from costviewer.graph.arrays import Ints, Mask, ints, starts_of
+from costviewer.graph.flow import cycles
+from costviewer.layout.layered.links import Links, Pulse
 
 
 def earliest_layers(links: Links, pulse: Pulse) -> tuple[Ints, Mask]:
     """Each node's layer, and the links that point up. The links must be distinct."""
-    digraph = _digraph(links, pulse)
-    layer = _generations(digraph, links.size, pulse)
-    turn = np.zeros(len(links), bool)
+    layer, turn = _generations(links, pulse), np.zeros(len(links), bool)
     if (layer < 0).any():
-        cycle = np.full(links.size, -1)
-        for number, members in enumerate(nx.strongly_connected_components(digraph)):
-            if number % 4096 == 0:
-                pulse()
-            if len(members) > 1:
-                cycle[list(members)] = number
+        cycle, stuck = np.full(links.size, -1), links.only(layer[links.upper] < 0)
+        for number, members in enumerate(cycles(stuck.upper, stuck.lower)):
+            cycle[members] = number
         inside = (cycle[links.upper] >= 0) & (cycle[links.upper] == cycle[links.lower])
         entered = np.bincount(links.lower[~inside], minlength=links.size) > 0
         rank = _unrolled(links.only(inside), entered, pulse)
         turn = inside & (rank[links.upper] > rank[links.lower])
-        backward = list(zip(links.upper[turn].tolist(), links.lower[turn].tolist(), strict=True))
-        digraph.remove_edges_from(backward)
-        digraph.add_edges_from((target, source) for source, target in backward)
-        layer = _generations(digraph, links.size, pulse)
-    # Its cached views refer back to it, so it would otherwise wait for the cycle collector.
-    digraph.clear()
+        layer = _generations(links.turned(turn), pulse)
     return layer, turn
 
 
-def _digraph(links: Links, pulse: Pulse) -> Digraph:
-    digraph: Digraph = nx.DiGraph()
-    nodes = range(links.size)
-    for batch in batches(links.size, pulse):
-        digraph.add_nodes_from(nodes[batch])
-    pairs = zip(links.upper.tolist(), links.lower.tolist(), strict=True)
-    for batch in batches(len(links), pulse):
-        digraph.add_edges_from(islice(pairs, batch.stop - batch.start))
-    return digraph
-
-
-def _generations(digraph: Digraph, size: int, pulse: Pulse) -> Ints:
+def _generations(links: Links, pulse: Pulse) -> Ints:
     """The longest path to each node, or -1 where a cycle leads to it."""
-    layer = [-1] * size
-    try:
-        for depth, generation in enumerate(nx.topological_generations(digraph)):
-            if depth % 512 == 0:
-                pulse()
-            for node in generation:
-                layer[node] = depth
-    except nx.NetworkXUnfeasible:
-        pass
+    lowers, bounds = (
+        links.lower[np.argsort(links.upper)].tolist(),
+        starts_of(links.fan_out()).tolist(),
+    )
+    waiting, layer = links.fan_in().tolist(), np.where(links.fan_in(), -1, 0).tolist()
+    ready = [node for node in range(links.size) if not waiting[node]]
+    for count, node in enumerate(ready):
+        if not count % 16384:
+            pulse()
+        for lower in lowers[bounds[node] : bounds[node + 1]]:
+            waiting[lower] -= 1
+            if not waiting[lower]:
+                layer[lower] = layer[node] + 1
+                ready.append(lower)
     return ints(layer)
 
 

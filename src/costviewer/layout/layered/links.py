@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs
+from costviewer.graph.flow import components
 
 # Called between steps, so that the work can be cancelled.
 Pulse = Callable[[], None]
@@ -54,14 +55,4 @@ class Links:
         return np.bincount(self.upper, minlength=self.size)
 
     def components(self) -> Ints:
-        """Each node's connected component, named after its first node."""
-        leader = np.arange(self.size)
-        first, second = self.upper, self.lower
-        while len(first):
-            np.minimum.at(leader, np.maximum(first, second), np.minimum(first, second))
-            while not np.array_equal(above := leader[leader], leader):
-                leader = above
-            first, second = leader[first], leader[second]
-            apart = first != second
-            first, second = first[apart], second[apart]
-        return leader
+        return components(self.size, self.upper, self.lower)

@@ -137,7 +137,7 @@ class NewNode:
             if signature and not signature.outputs:
                 raise Error(f"{answers.op} has no output that they could read")
             upstream = editor.upstream_of(new.node)
-            if any(after.index[name] in upstream for name, _ in readers):
+            if any(upstream[after.index[name]] for name, _ in readers):
                 raise Error("one of its inputs depends on what is to read it")
             for name, slot in readers:
                 editor.put_input(after, after.index[name], slot, new)

@@ -17,7 +17,7 @@ from costviewer.present.picture import Picture
 _MINIMAP = QSizeF(170, 120)
 _SHARPEN_AFTER_MS = 140
 # While the camera moves, a tile serves for scales this many times larger or smaller than its own.
-_STRETCH = 1.6
+_STRETCH, _STRETCH_OF_TEXT = 1.6, 1.3
 _TILES_KEPT = 4
 _SMALL, _READABLE = 150, 0.65
 
@@ -36,8 +36,10 @@ class Surface(Viewport):
         self._minimap: QImage | None = None
         self.callouts: list[Callout] = []
         self._rest = QTimer(self, singleShot=True, interval=_SHARPEN_AFTER_MS)
-        self._rest.timeout.connect(self.update)
-        self.moved.connect(self._rest.start)
+        self._rest.timeout.connect(self._come_to_rest)
+        self.moved.connect(self._note_move)
+        # From the second frame of a move on, what is close by comes from a tile too.
+        self._is_gliding = self._was_painted = False
 
     def show_picture(self, picture: Picture) -> None:
         self.picture, self._tiles, self._minimap, self.callouts = picture, [], None, []
@@ -74,13 +76,15 @@ class Surface(Viewport):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (picture := self.picture):
             return
+        self._was_painted = True
         # An exception that leaves a painter active is a crash, hence the block.
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(picture.theme.paper))
-            if self.scale < LABELLED:
-                self._paint_far(painter, picture)
+            is_tiled = self.scale < LABELLED or self._is_gliding
+            if is_tiled:
+                self._paint_tile(painter, picture)
             self.look_through(painter)
-            if self.scale >= LABELLED:
+            if not is_tiled:
                 paint_near(painter, picture, self.region, self.scale)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter, picture)
@@ -88,23 +92,44 @@ class Surface(Viewport):
             paint_marks(painter, self.marks, picture.theme)
             self._paint_minimap(painter, picture)
 
-    def _paint_far(self, painter: QPainter, picture: Picture) -> None:
-        whole = QRectF(QPointF(), self.extent).adjusted(
-            -4 / self.scale, -4 / self.scale, 4 / self.scale, 4 / self.scale
-        )
+    def _note_move(self) -> None:
+        self._is_gliding = self._rest.isActive() and (self._was_painted or self._is_gliding)
+        self._was_painted = False
+        self._rest.start()
+
+    def _come_to_rest(self) -> None:
+        self._is_gliding = False
+        self.update()
+
+    def _paint_tile(self, painter: QPainter, picture: Picture) -> None:
+        # Stubs and tags stand out from the boxes.
+        reach = max(4 / self.scale, 30)
+        whole = QRectF(QPointF(), self.extent).adjusted(-reach, -reach, reach, reach)
         needed, moving = self.region & QRectF(QPointF(), self.extent), self._rest.isActive()
         if needed.isEmpty():
             return
         stretch = _STRETCH if moving else 1 + 1e-9
-        near = (t for t in self._tiles if 1 / stretch <= t.scale / self.scale <= stretch)
+        is_close = self.scale >= LABELLED
+        stretch = _STRETCH_OF_TEXT if is_close else stretch
+        alike = (t for t in self._tiles if (t.scale >= LABELLED) == is_close)
+        near = (t for t in alike if 1 / stretch <= t.scale / self.scale <= stretch)
         fitting = (tile for tile in near if tile.region.contains(needed))
         if not (tile := next(fitting, None)):
-            across, down = self.region.width() / 4, self.region.height() / 4
+            across, down = (
+                side / (8 if is_close else 4)
+                for side in (self.region.width(), self.region.height())
+            )
             region = self.region.adjusted(-across, -down, across, down) & whole
-            image = far.render(picture, region, self.scale * self.devicePixelRatioF())
+            pixels = self.scale * self.devicePixelRatioF()
+            image = (
+                far.as_shapes(picture, region, pixels, self.scale)
+                if is_close
+                else far.render(picture, region, pixels)
+            )
             tile = _Tile(region, self.scale, image)
             self._tiles = [tile, *self._tiles[: _TILES_KEPT - 1]]
         size = QSizeF(tile.image.size()) * (self.scale / tile.scale / self.devicePixelRatioF())
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_close)
         painter.drawImage(
             QRectF(QPointF(self.to_screen(tile.region.topLeft()).toPoint()), size), tile.image
         )
