@@ -28,7 +28,8 @@ def whole_number(what: str, value: Any) -> int:
 def texts(what: str, values: Any) -> list[str]:
     if not isinstance(values, Iterable):
         raise wrong(what, "a list", values)
-    return [text(f"each of the {what}", value) for value in values]
+    each = f"each of the {what}"
+    return [value if type(value) is str else text(each, value) for value in values]
 
 
 def path(what: str, value: Any) -> Path:

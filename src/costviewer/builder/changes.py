@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from costviewer.errors import Error
 from costviewer.graph.model import Path
+from costviewer.progress import uncollected
 
 
 class Packed(bytes):
@@ -149,11 +150,12 @@ class Transaction:
     def change_each(self, path: Path, field: str, values: Iterable[tuple[int, int, int]]) -> None:
         """A number in many entries of a list: each one's index, and its old and new value."""
         entries = follow(self.root, path)
-        for index, old, new in values:
-            if old != new:
-                setattr(entries[index], field, new)
-                # Quicker than calling the class.
-                self.changes.append(tuple.__new__(Change, ((*path, index, field), old, new)))
+        with uncollected():
+            for index, old, new in values:
+                if old != new:
+                    setattr(entries[index], field, new)
+                    # Quicker than calling the class.
+                    self.changes.append(tuple.__new__(Change, ((*path, index, field), old, new)))
 
     def move(self, path: Path, origin: int, destination: int) -> None:
         entry = stored(follow(self.root, path)[origin])

@@ -324,9 +324,9 @@ class OpenFile:
                 self._derived[function] = adapter, adapter.refreshed(self.message, graph, changes)
             else:
                 self._derived[function] = adapter, adapter.read(self.message)
-        just_now = FormerNames()
+        just_now, of_text = FormerNames(), [each for each in changes if type(each.old) is str]
         for names in (just_now, self._former_names):
-            names.follow(changes)
+            names.follow(of_text)
         graphs = [graph for _, graph in self._derived.values()]
         renamed = just_now.within(*(graph.structure for graph in graphs))
         self._announce(Update(renamed, renamed if self.kind.topology else {}))

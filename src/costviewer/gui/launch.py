@@ -5,13 +5,13 @@ import gc
 import io
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from costviewer import arguments
 from costviewer.paint.application import application
+from costviewer.progress import uncollected
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
@@ -34,19 +34,8 @@ def _run(app: "QApplication", window: "Window") -> int:
         sys.setswitchinterval(interval)
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Modules make many objects and no garbage, so the collector need never look at them."""
-    gc.disable()
-    try:
-        yield
-        gc.freeze()
-    finally:
-        gc.enable()
-
-
 def run_window(files: Sequence[str], example: str | None, **options: Any) -> int:
-    with _uncollected():
+    with uncollected():
         from costviewer.gui.examples import example_named
 
         chosen = None if example is None else example_named(example)
@@ -54,6 +43,8 @@ def run_window(files: Sequence[str], example: str | None, **options: Any) -> int
         app = application()
         from costviewer.gui.fileio.opener import Request
         from costviewer.gui.shell.window import Window
+
+        gc.freeze()
 
     # Unsaved edits are in a recovery file, so Ctrl+C may end the program as it does any other.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

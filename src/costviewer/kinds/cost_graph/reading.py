@@ -230,7 +230,10 @@ def reread(nodes: Sequence[Node], graph: Graph, touched: Mapping[str, set[int]])
                 by_node[i] = tensors.of(nodes[i])
             graph = replace(graph, outputs=Outputs(by_node))
         else:
-            which, values = ints(changed), ints(getattr(nodes[i], field) for i in changed)
+            which, values = (
+                ints(changed),
+                ints(map(attrgetter(field), map(nodes.__getitem__, changed))),
+            )
             part = _column(field, values, graph.structure.operations[which])
             column = graph.costs[field].replaced(which, part)
             graph = replace(graph, costs={**graph.costs, field: column})

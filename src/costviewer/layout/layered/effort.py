@@ -19,6 +19,8 @@ class Effort:
     # In each draft, rounds of sweeps and sifts that are spliced together. With none, only sweeps.
     rounds: int
     sifts: int
+    # After those, rounds of sifts alone, which cost an eighth as much as sweeps.
+    polishes: int = 0
 
 
 def effort_for(grid: Grid, brisk: bool) -> Effort:
@@ -27,10 +29,9 @@ def effort_for(grid: Grid, brisk: bool) -> Effort:
         return Effort(drafts=1, rounds=0, sifts=0)
     if brisk:
         return Effort(drafts=1, rounds=2, sifts=2)
-    work = len(grid) + pairs // 20
-    # Small graphs gain most from other starts, and large ones from more rounds.
-    if work < 1500:
-        return Effort(drafts=min(work // 25 + 1, 4500 // work, 10), rounds=7, sifts=4)
     if pairs > max(_TANGLED * len(grid), _MOST_PAIRS // 3):
-        return Effort(drafts=1, rounds=20, sifts=8)
-    return Effort(drafts=1, rounds=4 if work < 4000 else 12, sifts=4)
+        return Effort(drafts=1, rounds=12, sifts=8, polishes=1)
+    # Only the smallest graphs can afford other starts, and stay quicker than Graphviz.
+    return Effort(
+        drafts=min(len(grid) // 25 + 1, 3) if len(grid) < 100 else 1, rounds=7, sifts=6, polishes=1
+    )

@@ -14,7 +14,8 @@ from costviewer.layout.layered.sweeps import Sweeper, with_parallel_lanes
 from costviewer.layout.layered.trunk import Trunk
 
 # The rounds that begin anew. The others begin at the best order so far.
-_FRESH_STARTS = 1, 4
+_FRESH_STARTS = 1, 2, 4
+_SIFTS_IN_A_POLISH = 8
 
 
 def orders(grid: Grid, trunk: Trunk, room: Floats, effort: Effort, pulse: Pulse) -> Iterator[Ints]:
@@ -52,6 +53,11 @@ def _sifted(grid: Grid, sweeper: Sweeper, rivals: Rivals, effort: Effort) -> Ite
                 sweeper.shuffle()
             order = sweeper.swept(sweeper.swept(order, not downward), downward)
             for turn in range(effort.sifts):
+                order = sifters[turn % 2].sifted(order)
+            best = rivals.spliced(best, order)
+        for _ in range(effort.polishes if sifters else 0):
+            order = best
+            for turn in range(_SIFTS_IN_A_POLISH):
                 order = sifters[turn % 2].sifted(order)
             best = rivals.spliced(best, order)
         yield best

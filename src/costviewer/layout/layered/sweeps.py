@@ -27,7 +27,7 @@ class Sweeper:
         steps = grid.steps
         self._above = _neighbours(steps.lower, steps.upper, len(grid), pulse)
         self._below = _neighbours(steps.upper, steps.lower, len(grid), pulse)
-        self._rows = list(pairwise(grid.layer_starts.tolist()))
+        self._rows = [(a, b) for a, b in pairwise(grid.layer_starts.tolist()) if b - a > 1]
         self._shuffles = 0
 
     def shuffle(self) -> None:
@@ -64,20 +64,22 @@ class Sweeper:
         for count, (start, end) in enumerate(self._rows if downward else self._rows[::-1]):
             if not count % 1024:
                 self._pulse()
-            if end - start < 2:
-                continue
-            keyed, slots = [], []
+            # A layer whose neighbours are in order already, as most are, stays as it is.
+            keyed, last, is_sorted = [], -1.0, True
             for slot in range(start, end):
-                vertex = vertices[slot]
-                if others := behind[vertex]:
-                    if len(others) == 1:
-                        keyed.append((place[others[0]], slot, vertex))
-                    else:
-                        keyed.append((sum(map(place_of, others)) / len(others), slot, vertex))
-                    slots.append(slot)
-            keyed.sort()
-            for slot, (_, _, vertex) in zip(slots, keyed, strict=True):
-                vertices[slot], place[vertex] = vertex, slot
+                if others := behind[vertex := vertices[slot]]:
+                    key = (
+                        place[others[0]]
+                        if len(others) == 1
+                        else sum(map(place_of, others)) / len(others)
+                    )
+                    keyed.append((key, slot, vertex))
+                    if key < last:
+                        is_sorted = False
+                    last = key
+            if not is_sorted:
+                for (_, slot, _), (_, _, vertex) in zip(keyed, sorted(keyed), strict=True):
+                    vertices[slot], place[vertex] = vertex, slot
         return ints(vertices)
 
 
