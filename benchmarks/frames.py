@@ -43,7 +43,8 @@ def _measure(file: Path, with_peer: bool) -> dict[str, list[float]]:
 
     application()
     graph = open_path(file).graph()
-    scene, surface = flat_scene(graph.structure), Surface()
+    # What the window's worker has ready before the first frame.
+    scene, surface, _ = flat_scene(graph.structure).prepared(), Surface(), graph.edge_bytes
     picture = Picture(scene, graph, Colouring(TIME.key, TIME, graph.column(TIME.key)), LIGHT)
     surface.resize(*SIZE)
     surface.show_picture(picture)

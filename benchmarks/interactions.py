@@ -39,6 +39,15 @@ def _measure(file: Path) -> dict[str, float]:
         tab.heat.choose("output_size")
         results |= {f"{name}, {view} view": answer(act) for name, act in acts.items()}
         window.toolbar.search.clear()
+        if view is View.GROUPS:
+            last = len(tab.graph) - 9
+            results["Rename a node"] = answer(
+                lambda run: tab.edit("", lambda e: e(None).rename(last, f"new_{run}"))
+            )
+            results["Remove a node"] = answer(
+                lambda run: tab.edit("", lambda e: Nodes(e(None), [last - run]).remove())
+            )
+            results["Longest stall after an undo"] = live.settle(first=lambda: live.run("undo"))
     tab.navigation.show_view(View.FLAT)
     live.app.processEvents()
     results["Cancel a layout"] = seconds(lambda: (window.status.cancel.click(), window.repaint()))
@@ -46,10 +55,11 @@ def _measure(file: Path) -> dict[str, float]:
     return results
 
 
-def main(file: Path) -> None:
-    results = in_fresh_process(__file__, file)
+def main(files: list[Path]) -> None:
+    results = [in_fresh_process(__file__, file) for file in files]
     print_table(
-        [f"In the window, {file.name}", "ms"], ((k, f"{1000 * v:.0f}") for k, v in results.items())
+        ["In the window, ms", *(file.name for file in files)],
+        ((what, *(f"{1000 * each[what]:.0f}" for each in results)) for what in results[0]),
     )
 
 

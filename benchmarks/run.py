@@ -63,7 +63,7 @@ def main() -> None:
             "layout": lambda: (flat_layout.main([resnet, mobilenet, *arguments.also]), print()),
             "frames": lambda: frames.main(sized(10_000, 500_000)),
             "timeline": lambda: timeline_frames.main(Path(scratch)),
-            "interactions": lambda: interactions.main(large),
+            "interactions": lambda: interactions.main([large, *sized(500_000).values()]),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
             "long-use": lambda: long_use.main(large, Path(scratch)),
             "first-release": lambda: first_release.main(arguments.first, large, Path(scratch)),

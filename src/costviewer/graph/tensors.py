@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ class Outputs:
 
     @cached_property
     def sizes(self) -> Ints:
-        return ints(tensor.size for tensor in self.flat)
+        return self.mapped(attrgetter("size"))
 
     @cached_property
     def dense_sizes(self) -> Ints:
@@ -132,9 +133,15 @@ class Outputs:
     @cached_property
     def distinct(self) -> tuple[list[Tensor], Ints]:
         """The few different tensors, and which of them each is."""
-        seen: dict[Tensor, int] = {}
-        which = ints(seen.setdefault(tensor, len(seen)) for tensor in self.flat)
-        return list(seen), which
+        # Readers give equal tensors one object, and addresses are quicker to compare.
+        addresses, seen = (
+            np.fromiter(map(id, self.flat), np.int64, len(self.flat)),
+            dict[Tensor, int](),
+        )
+        objects = dict(zip(addresses.tolist(), self.flat, strict=True))
+        known = ints(sorted(objects))
+        which = ints(seen.setdefault(objects[address], len(seen)) for address in known.tolist())
+        return list(seen), which[np.searchsorted(known, addresses)]
 
     def mapped(self, fact: Callable[[Tensor], int]) -> Ints:
         """A fact of each tensor, worked out once for all that are alike."""

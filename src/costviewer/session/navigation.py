@@ -8,10 +8,13 @@ import numpy as np
 
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.columns import Column
+from costviewer.graph.model import Graph
 from costviewer.layout.grouping.group import Group, Key
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.scene import Scene
 from costviewer.layout.views import View, ViewOptions, default_view, scene_of
+from costviewer.progress import Progress, quietly
 from costviewer.session.events import Aspect, Background, Event
 from costviewer.session.heat_choice import HeatChoice, default_colouring
 from costviewer.session.selection import Selection
@@ -52,12 +55,24 @@ def _is_inside(key: Key, outer: Key) -> bool:
     return len(key) > len(outer) and key[: len(outer)] == outer
 
 
+def _drawable(
+    graph: Graph,
+    grouping: Grouping,
+    costs: Column | None,
+    options: ViewOptions,
+    progress: Progress = quietly,
+) -> Scene:
+    """With the edges' bytes, which the first frame would otherwise work out."""
+    _ = graph.edge_bytes
+    return scene_of(grouping, costs, options, progress)
+
+
 def first_scene(file: OpenFile) -> FirstScene:
     """It can be made on any thread."""
     graph = file.graph(file.model)
     costs, options = graph.column(default_colouring(graph)), ViewOptions(default_view(graph))
     grouping = Grouping(graph)
-    return grouping, options, scene_of(grouping, costs, options)
+    return grouping, options, _drawable(graph, grouping, costs, options)
 
 
 class Navigation:
@@ -172,7 +187,7 @@ class Navigation:
         if self.is_laying_out and self._coming.refit:
             transition = self._coming
         self.options, self._coming, self._ranked_by = options, transition, self._heat.cost_metric
-        work = partial(scene_of, self.grouping, self._heat.costs, options)
+        work = partial(_drawable, self._shown.graph, self.grouping, self._heat.costs, options)
 
         def show(scene: Scene) -> None:
             self.scene, self.transition, self._drawn = scene, transition, options

@@ -18,6 +18,7 @@ from costviewer.gui.panels.properties.panel import Properties
 from costviewer.gui.panels.summary import Summary
 from costviewer.gui.panels.transfers import Transfers
 from costviewer.gui.panels.unsaved_changes import UnsavedChanges
+from costviewer.gui.widgets import theme
 from costviewer.gui.widgets.panel import Panel
 from costviewer.session.tab import Tab
 
@@ -84,6 +85,10 @@ class Docks:
             firsts.append(first)
         window.resizeDocks(firsts, [172, 360, 340], Qt.Orientation.Vertical)
         window.resizeDocks(firsts[1:], [334, 334], Qt.Orientation.Horizontal)
+
+    def restyle(self) -> None:
+        for dock in self.docks.values():
+            theme.ink_icons(dock, "qt_dockwidget_floatbutton", "qt_dockwidget_closebutton")
 
     def bring_up(self, sort: type[SomePanel]) -> SomePanel:
         self.docks[sort].show()

@@ -86,8 +86,8 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowIcon(icons.app_icon())
         self._connect()
-        self._restyle()
         self._restore()
+        self._restyle()
         self._switch()
         if lent:
             self.workspace.add(lent, first_scene(lent))
@@ -156,6 +156,7 @@ class Window(QMainWindow):
     def _restyle(self) -> None:
         self.menus.paint_icons()
         self.toolbar.restyle()
+        self.docks.restyle()
         for tab in self.workspace.tabs:
             tab.changed.emit(Aspect.LOOK)
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
+from costviewer.gui.widgets import theme
+
 _LAST_FOLDER = "files/folder"
 
 
@@ -13,14 +15,20 @@ def _folder() -> str:
     return str(QSettings().value(_LAST_FOLDER, ""))
 
 
-def files_to_open(parent: QWidget, title: str) -> list[Path]:
-    """With no filter, as TensorFlow writes some files with no ending."""
-    paths = [
-        Path(name) for name in QFileDialog.getOpenFileNames(parent, title.rstrip("…"), _folder())[0]
-    ]
+def _chosen(dialog: QFileDialog) -> list[Path]:
+    theme.ink_icons(dialog, "backButton", "forwardButton", "toParentButton")
+    paths = list(map(Path, dialog.selectedFiles())) if dialog.exec() else []
+    dialog.deleteLater()
     if paths:
         QSettings().setValue(_LAST_FOLDER, str(paths[0].parent))
     return paths
+
+
+def files_to_open(parent: QWidget, title: str) -> list[Path]:
+    """With no filter, as TensorFlow writes some files with no ending."""
+    dialog = QFileDialog(parent, title.rstrip("…"), _folder())
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    return _chosen(dialog)
 
 
 def file_to_open(parent: QWidget, title: str) -> Path | None:
@@ -28,10 +36,10 @@ def file_to_open(parent: QWidget, title: str) -> Path | None:
 
 
 def folder_to_open(parent: QWidget, title: str) -> Path | None:
-    name = QFileDialog.getExistingDirectory(parent, title, _folder())
-    if name:
-        QSettings().setValue(_LAST_FOLDER, str(Path(name).parent))
-    return Path(name) if name else None
+    dialog = QFileDialog(parent, title, _folder())
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return next(iter(_chosen(dialog)), None)
 
 
 def file_to_save(
@@ -62,8 +70,4 @@ def file_to_save(
     if line := dialog.findChild(QLineEdit, "fileNameEdit"):
         line.textEdited.connect(lambda text: typed.insert(0, text))
     dialog.filterSelected.connect(follow)
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    if path:
-        QSettings().setValue(_LAST_FOLDER, str(path.parent))
-    return path
+    return next(iter(_chosen(dialog)), None)

@@ -1,8 +1,8 @@
 """Light or dark, as the widgets' palette."""
 
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QColor, QGuiApplication, QPainter, QPalette
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from costviewer.present.themes import DARK, LIGHT, Theme
 
@@ -32,6 +32,20 @@ def _apply(choice: str) -> None:
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.line))
     QApplication.setPalette(palette)
+    # Fusion outlines a menu in a darker shade of its window, which is lost on a dark one.
+    if theme.is_dark:
+        palette.setColor(role.Window, QColor(theme.faint))
+        palette.setColor(role.Base, QColor(theme.window).lighter(125))
+    QApplication.setPalette(palette, "QMenu")
+
+
+def ink_icons(widget: QWidget, *names: str) -> None:
+    """Qt's own arrows and crosses are black in any theme. `names` are of their buttons."""
+    for button in filter(None, (widget.findChild(QAbstractButton, name) for name in names)):
+        with QPainter(pixmap := button.icon().pixmap(32, 32)) as painter:
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            painter.fillRect(pixmap.rect(), QColor(current().ink))
+        button.setIcon(pixmap)
 
 
 class ThemeChoice(QObject):

@@ -10,6 +10,8 @@ from costviewer.layout.layered.grid import Grid
 _MOST_PAIRS = 600_000
 # With so many pairs for each vertex the layers are wide, and an order takes longer to settle.
 _TANGLED = 30
+# With so few, a large graph settles at once.
+_SPARSE, _LARGE = 8, 1500
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ def effort_for(grid: Grid, brisk: bool) -> Effort:
         return Effort(drafts=1, rounds=2, sifts=2)
     if pairs > max(_TANGLED * len(grid), _MOST_PAIRS // 3):
         return Effort(drafts=1, rounds=12, sifts=8, polishes=1)
+    if len(grid) > _LARGE and pairs < _SPARSE * len(grid):
+        return Effort(drafts=1, rounds=4, sifts=4)
     # Only the smallest graphs can afford other starts, and stay quicker than Graphviz.
     return Effort(
         drafts=min(len(grid) // 25 + 1, 3) if len(grid) < 100 else 1, rounds=7, sifts=6, polishes=1
