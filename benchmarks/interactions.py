@@ -20,7 +20,7 @@ def _measure(file: Path) -> dict[str, float]:
     results["Open a group"] = answer(lambda run: tab.navigation.toggle(groups[run]))
     tab.navigation.close_groups()
     live.run("hottest")
-    node = tab.selection.nodes.tolist()
+    node, last = tab.selection.nodes.tolist(), len(tab.graph) - 9
     for view in (View.GROUPS, View.FLAT):
         tab.navigation.show_view(view)
         if view is View.FLAT:
@@ -40,7 +40,6 @@ def _measure(file: Path) -> dict[str, float]:
         results |= {f"{name}, {view} view": answer(act) for name, act in acts.items()}
         window.toolbar.search.clear()
         if view is View.GROUPS:
-            last = len(tab.graph) - 9
             results["Rename a node"] = answer(
                 lambda run: tab.edit("", lambda e: e(None).rename(last, f"new_{run}"))
             )

@@ -4,11 +4,15 @@ import gzip
 import json
 import os
 import random
+import shutil
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from google.protobuf import json_format, text_format
 from support import ROOT, opened, sample
 
+import costviewer
 from costviewer import Document, Error
 from costviewer.files.wire import framed
 
@@ -75,3 +79,34 @@ def test_a_damaged_file_opens_or_gives_a_short_reason(name):
         else:
             json.dumps([doc.report(by="op"), doc.check()], allow_nan=False)
             assert doc.diff()["rows"] == [], number
+            with suppress(Error):
+                json.dumps([doc.report(by="layer"), doc.simulate()], allow_nan=False)
+                doc.place("GPU:0,GPU:1", memory="1 MiB", seconds=0)
+
+
+@pytest.mark.parametrize("which", ["machine", "placement", "side record", "event file"])
+def test_a_damaged_companion_is_used_or_left_out_or_gives_a_reason(tmp_path, which):
+    run, logs = tmp_path / "run.pb", shutil.copytree(sample("logs"), tmp_path / "logs")
+    doc = costviewer.open(sample("gpu_copies_streams.run.pbtxt"))
+    doc.export(mapped := tmp_path / "map.csv")
+    costviewer.open(logs).save(run)
+    machine = Path(shutil.copy(sample("version1.machine.json"), tmp_path))
+    path, use = {
+        "machine": (machine, lambda: doc.simulate(machine=machine)),
+        "placement": (mapped, lambda: doc.simulate(placement=mapped)),
+        "side record": (
+            tmp_path / "run.pb.costviewer.json",
+            lambda: costviewer.open(run).report(by="layer"),
+        ),
+        "event file": (
+            next(logs.rglob("*tfevents*")),
+            lambda: costviewer.open(logs).report(by="layer"),
+        ),
+    }[which]
+    seed = path.read_bytes()
+    for number in range(ROUNDS):
+        path.write_bytes(mutated(seed, random.Random(f"{which} {number}")))
+        try:
+            json.dumps(use(), allow_nan=False)
+        except Error as error:
+            assert len(str(error).replace(str(tmp_path), "")) < 400, number

@@ -1,12 +1,15 @@
 """Random clicks and commands. Whatever they do, nothing raises and undo brings the file back."""
 
+import os
 import random
 
 import pytest
 from gui_driver import LEFT, NO_KEY
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
+from support import sample
 
+from costviewer.analysis.placement import search
 from costviewer.document.undo_order import UndoOrder
 from costviewer.files.writing import canonical
 from costviewer.graph.arrays import ints
@@ -14,11 +17,13 @@ from costviewer.gui.pages.graph.picking import hit_at
 from costviewer.gui.widgets import dialogs
 from costviewer.present.details import details
 
+SEED = os.environ.get("COSTVIEWER_SEED", "")
 COMMANDS = """
 undo redo copy select_all edit_value scale add_node duplicate disconnect remove join add_device
 set_link totals graph devices memory groups flat hot neighbourhood open_group close_groups regroup
 by_device back zoom_in zoom_out fit zoom_selection log hottest critical_path compare_saved
 stop_comparing find_next remove remove graph flame enter_group enter_group timeline
+prediction edit_machine machine_devices reset_machine place expand_calls part compare_tab timeline
 """
 FILES = [
     ("cnn_4gpu.cost.pb", {"devices": "devices_4gpu.txt"}),
@@ -28,11 +33,15 @@ FILES = [
     ("cnn.transfer.pb", {}),
     ("mlp_train.trace_only.runmeta.pb", {}),
     ("devices_4gpu.txt", {}),
+    ("profiles/jax_mlp", {}),
+    ("logs", {}),
+    ("keras_export", {"costs": "keras_export.run.pb"}),
+    ("gpu_copies_streams.run.pbtxt", {}),
 ]
 
 
 def act(app, chance):
-    tab, page, what = app.tab, app.window.tab_bar.shown(), chance.randrange(11)
+    tab, page, what = app.tab, app.window.tab_bar.shown(), chance.randrange(12)
     at = QPoint(chance.randrange(900), chance.randrange(500))
     if what == 0 and page.viewport:
         app.qtbot.mouseClick(page.viewport, LEFT, NO_KEY, at)
@@ -44,6 +53,12 @@ def act(app, chance):
         app.drag(app.point_of(start, down=1), app.point_of(end))
     elif what <= 2 and len(tab.graph):
         tab.selection.select(ints([chance.randrange(len(tab.graph))]), reveal=True)
+    elif what == 6 and hasattr(page, "which") and page.which.count():
+        tab.forecast.choose(page.which.itemData(chance.randrange(page.which.count())))
+    elif what == 6 and hasattr(page, "machine"):
+        sheet = chance.choice([page.machine.devices, page.machine.links])
+        if cell := sheet.item(chance.randrange(3), chance.randrange(5)):
+            cell.setText(chance.choice(["", "2", "x", "1 GB/s", "3 ms", "1 KiB"]))
     elif what == 3:
         app.window.docks.bring_up(chance.choice(list(app.window.docks.panels)))
     elif what == 4:
@@ -60,13 +75,15 @@ def act(app, chance):
 def test_random_use_never_raises_and_can_be_undone(app, monkeypatch, name, attached):
     monkeypatch.setattr(dialogs, "ask", lambda _, question, detail, answers, **__: answers[-1])
     monkeypatch.setattr(dialogs.Form, "exec", lambda form: (form.accept(), form.result())[1])
-    app.open(name, **attached)
-    files, chance = app.window.workspace.files, random.Random(name)
+    monkeypatch.setattr(search, "_MOST_TRIALS", 20)
+    app.open(sample(name) if sample(name).is_dir() else name, **attached)
+    files, chance = app.window.workspace.files, random.Random(name + SEED)
     before = [canonical(file.message) for file in files]
     for _ in range(60):
         act(app, chance)
         # Half the time, the next step meets an analysis or a layout that is still running.
         app.settle() if chance.random() < 0.5 else QApplication.processEvents()
+    app.settle()
     while UndoOrder(app.tab.file).to_undo():
         UndoOrder(app.tab.file).undo()
     app.settle()

@@ -36,7 +36,7 @@ def _apply(choice: str) -> None:
     if theme.is_dark:
         palette.setColor(role.Window, QColor(theme.faint))
         palette.setColor(role.Base, QColor(theme.window).lighter(125))
-    QApplication.setPalette(palette, "QMenu")
+    QApplication.setPalette(palette, "QMenu")  # type: ignore[arg-type]
 
 
 def ink_icons(widget: QWidget, *names: str) -> None:
