@@ -82,11 +82,18 @@ class Capture:
 def _measured(
     job: Job, name: str, steps: int, scratch: Path, python: str | None, progress: Progress
 ) -> tuple[OpenFile, OpenFile]:
-    job, paths, devices = process.measure(job, steps, scratch, python, progress)
+    job, paths, devices, setting = process.measure(job, steps, scratch, python, progress)
     progress("Adding up", 1)
     run, side = summary.typical([RunMetadata.FromString(path.read_bytes()) for path in paths])
     layers = keras_config.layers_of(job.layers.encode())
-    side = replace(side, warnings=tuple(job.warnings), notes=tuple(job.notes), layers=layers)
+    told = (*job.warnings, *side.warnings)
+    side = replace(
+        side,
+        source=f"{side.source}, {setting}",
+        warnings=told,
+        notes=tuple(job.notes),
+        layers=layers,
+    )
     loaded = reading.load(run.SerializeToString(), "run_metadata")
     return (
         OpenFile(replace(loaded, side=side), None, name),

@@ -1,5 +1,5 @@
 from hypothesis import given
-from support import cost_graph, document, opened, random_cost_graphs, seeded
+from support import cost_graph, document, keras_mlp, opened, random_cost_graphs, seeded
 
 from costviewer.analysis.comparison import Comparison
 
@@ -39,3 +39,11 @@ def test_halving_a_cost_off_the_critical_path_gains_nothing():
     figures = doc.diff()["figures"]
     assert figures["total_time"] == {"old": 140, "new": 120}
     assert figures["critical_path"] == {"old": 100, "new": 100}
+
+
+def test_a_second_optimisers_nodes_are_the_first_ones():
+    old, new = (keras_mlp([4, 4]) for _ in range(2))
+    for message, name in ((old, "adam/step"), (new, "adam_1/step")):
+        message.node.add(name=name, id=99, device="/cpu:0")
+    graphs = (opened(each).graph() for each in (old, new))
+    assert not len(Comparison.of(*graphs, across_builds=True).added)

@@ -70,3 +70,8 @@ def test_a_picture_for_a_paper_has_no_footer_and_no_stubs(tmp_path):
 
     assert "Compute cost" in texts() and "Compute cost" not in texts(footer=False)
     assert len(texts(footer=False, stubs=False)) < len(texts(footer=False))
+
+
+def test_a_picture_can_be_coloured_by_phase(tmp_path):
+    costviewer.open(sample("logs")).export(tmp_path / "a.svg", metric="phase")
+    assert {"forward", "backward"} <= set(svg_texts(tmp_path / "a.svg"))

@@ -14,7 +14,7 @@ RETURNS_A_RUN = """
 import pickle, shutil, sys
 folder = sys.argv[2]
 shutil.copy({run!r}, folder + "/step.pb")
-pickle.dump((["step.pb"], open({devices!r}).read()), open(folder + "/result.pickle", "wb"))
+pickle.dump((["step.pb"], open({devices!r}).read(), ""), open(folder + "/result.pickle", "wb"))
 """
 
 

@@ -132,3 +132,10 @@ def test_a_problem_in_a_function_names_the_function(doc):
     [problem] = doc.check()["problems"]
     assert problem["function"] == "scale"
     assert "names no node" in problem["message"]
+
+
+def test_a_functions_argument_takes_no_input():
+    doc = costviewer.open(sample("library.graph.pbtxt"))
+    argument = doc.message.library.function[0].signature
+    with pytest.raises(costviewer.Error, match="is an argument"), doc.edit() as b:
+        b.function(argument.name).node(argument.input_arg[0].name).connect("out", allow_cycle=True)

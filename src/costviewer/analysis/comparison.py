@@ -38,6 +38,11 @@ class Changes:
         both = Column(old.values + new.values, old.known & new.known)
         return replace(self, noise=both.only(both.known), total_noise=total)
 
+    @property
+    def is_total_noise(self) -> bool:
+        limit = self.total_noise
+        return limit is not None and abs(self.new.total - self.old.total) <= limit
+
     def is_noise(self, row: int) -> bool:
         limit = self.noise[row] if self.noise else None
         return limit is not None and 0 < abs(self.change[row] or 0) <= limit

@@ -239,4 +239,6 @@ def diff(
         _print_data(found.data(), style, ["name", "old", "new", "change", *more])
     if fail_above is not None and (growth := found.growth()) > Fraction(str(fail_above)):
         note(f"{found.metric.key} grew by {float(growth):.1f}%, which is above {fail_above:g}%")
+        if found.is_noise:
+            note("that is within the noise: measure again on a quiet machine, or with more --steps")
         raise SystemExit(1)

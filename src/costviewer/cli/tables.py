@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from rich.console import Console
 from rich.table import Table as FoldingTable
@@ -17,13 +19,13 @@ from costviewer.present import predictions
 from costviewer.present.diff import Diff
 from costviewer.present.reports import Report, first_rows
 from costviewer.present.summary import overview
-from costviewer.present.table import Table
+from costviewer.present.table import Table, TableColumn
 from costviewer.present.tables.predictions import devices_table, links_table
 from costviewer.present.tables.problems import problems_table
 
 # Rich folds cells to a terminal's width, but takes a millisecond for each row.
 _MOST_ROWS_TO_FOLD = 500
-_MOST_LINKS = 20
+_MOST_LINKS, _WIDEST_CHANGE = 20, 50
 
 
 def _print(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
@@ -85,6 +87,10 @@ def print_problems(problems: Sequence[Problem]) -> None:
     print(tally if problems else "No problems.")
 
 
+def _cut(column: TableColumn, row: int) -> str:
+    return shortened(column.text(row), _WIDEST_CHANGE)
+
+
 def print_diff(diff: Diff) -> None:
     data, metric = diff.data(), diff.metric
     figures = [(*FIGURES[key], pair["old"], pair["new"]) for key, pair in data["figures"].items()]
@@ -102,7 +108,9 @@ def print_diff(diff: Diff) -> None:
         lines.append((f"{len(names):,} changed", shortened(", ".join(names), 200)))
     _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())
-    _print_table(diff.other_changes())
+    changes = diff.other_changes()
+    cut = [replace(each, wording=partial(_cut, each)) for c in changes.columns]
+    _print_table(replace(changes, columns=cut))
 
 
 def print_prediction(

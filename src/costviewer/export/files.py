@@ -1,5 +1,6 @@
 """Exports a file that no window shows, for the command and for Python."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -23,10 +24,11 @@ from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import View, ViewOptions, default_view, scene_of
 from costviewer.paint.application import application
 from costviewer.present.flame import Flame
+from costviewer.present.heat import BY_CATEGORY
 from costviewer.present.notes import why_no_values
 from costviewer.present.picture import Emphasis, Picture
 from costviewer.present.themes import LIGHT
-from costviewer.present.timeline import TimelinePicture, plain_timeline
+from costviewer.present.timeline import plain_timeline
 from costviewer.progress import Progress, quietly
 from costviewer.session.heat_choice import Colouring, default_colouring
 
@@ -54,9 +56,10 @@ class Export:
     ) -> tuple[Source, list[str]]:
         """With warnings. A `prediction` is for the timeline."""
         chosen, notes = format_for(self.output), list[str]()
+        category, key = (self.metric, None) if self.metric in BY_CATEGORY else (None, self.metric)
         # With no view, a format that can hold every operation holds the whole graph.
         function = None if self.view is None and chosen.holds_all else file.model
-        graph = prediction.work.graph if prediction else as_asked(file.graph(function), self.metric)
+        graph = prediction.work.graph if prediction else as_asked(file.graph(function), key)
         name = (
             self.view or chosen.view or ("devices" if file.kind.topology else default_view(graph))
         )
@@ -65,29 +68,30 @@ class Export:
             raise Error(
                 f"{self.output}: the {name} view is written as one of {', '.join(possible)}"
             )
-        metric = chosen_metric(graph, self.metric)
+        metric = chosen_metric(graph, key)
         with naming(file.name):
             if view.layout is View.HOT and not graph.column(cost_behind(metric).key):
                 raise Error(f"there is no hot path to show. {why_no_values(file, metric)}")
             if name == "flame" and not metric.additive:
                 raise Error(f"{metric.key} does not add up, so it has no flame chart")
-        if name not in ("devices", "memory") and self.metric and not is_available(metric, graph):
+        if name not in ("devices", "memory") and key and not is_available(metric, graph):
             notes.append(f"{file.name}: {why_no_values(file, metric)}")
         wrap = chosen.wraps or view.layout is not View.FLAT
         options = ViewOptions(view.layout or View.GROUPS, share=self.share, wrap=wrap)
         tracks = Tracks.predicted(prediction) if prediction else Tracks.measured(graph)
+        colouring = partial(_colouring, analyses, metric, category)
         source = Source(
             file,
             analyses,
-            partial(_picture, analyses, metric, options, progress),
-            partial(_flame, analyses, metric),
-            partial(_timeline, tracks, analyses, metric),
+            partial(_picture, colouring, analyses, metric, options, progress),
+            partial(_flame, colouring, analyses, metric),
+            lambda: plain_timeline(tracks, graph, colouring(), LIGHT),
             view.draw,
             self.view is not None and view.layout is not View.FLAT,
             tracks,
             self.footer,
             self.stubs,
-            self.metric,
+            key,
         )
         return source, notes
 
@@ -119,28 +123,28 @@ def in_a_notebook(file: OpenFile, platforms: str) -> str:
     return page.for_a_notebook(source)
 
 
-def _colouring(analyses: Analyses, metric: Metric) -> Colouring:
+def _colouring(analyses: Analyses, metric: Metric, category: str | None) -> Colouring:
     column = analyses.column(metric) if is_available(metric, analyses.graph) else None
     key = default_colouring(analyses.graph)
     if column or key in METRICS:
-        return Colouring(metric.key, metric, column)
-    return Colouring(key, None, None)
+        return Colouring(category or metric.key, metric, column)
+    return Colouring(category or key, None, None)
 
 
 def _picture(
-    analyses: Analyses, metric: Metric, options: ViewOptions, progress: Progress
+    colouring: Callable[[], Colouring],
+    analyses: Analyses,
+    metric: Metric,
+    options: ViewOptions,
+    progress: Progress,
 ) -> Picture:
     graph, cost = analyses.graph, cost_behind(metric)
     scene = scene_of(Grouping(graph), graph.column(cost.key), options, progress)
     progress("Drawing", 0)
     emphasis = Emphasis(traffic=analyses.traffic)
-    return Picture(scene, graph, _colouring(analyses, metric), LIGHT, emphasis, cost)
+    return Picture(scene, graph, colouring(), LIGHT, emphasis, cost)
 
 
-def _flame(analyses: Analyses, metric: Metric) -> Flame:
-    graph, colouring = analyses.graph, _colouring(analyses, metric)
-    return Flame(Grouping(graph), graph, colouring, LIGHT, metric, colouring.column)
-
-
-def _timeline(tracks: Tracks | None, analyses: Analyses, metric: Metric) -> TimelinePicture:
-    return plain_timeline(tracks, analyses.graph, _colouring(analyses, metric), LIGHT)
+def _flame(colouring: Callable[[], Colouring], analyses: Analyses, metric: Metric) -> Flame:
+    graph, colours = analyses.graph, colouring()
+    return Flame(Grouping(graph), graph, colours, LIGHT, metric, colours.column)

@@ -38,7 +38,7 @@ def export_keras_file(job: Job, scratch: Path, progress: Progress) -> Job:
     try:
         model = keras.saving.load_model(job.path, custom, compile=job.is_training)
     except Exception as error:
-        raise Error(f"Keras can't load it: {cause(error)}") from error
+        raise Error(f"Keras can't load it: {cause(error)} (Keras {keras.__version__})") from error
     progress("Tracing the model", 0)
     if not job.is_training and _was_saved_compiled(job.path):
         job = replace(job, warnings=[_WITHOUT_XLA])
@@ -119,11 +119,8 @@ def export(model: Callable[..., Any], examples: Sequence[Any], job: Job, scratch
     if job.is_training and not hasattr(model, "train_step"):
         raise Error("train=True takes a Keras model; a function is measured as it is")
     declared = examples or _declared_inputs(model, job.sizes.batch)
-    names = (
-        list(_fed_places(tf.nest.flatten(declared)))
-        if all(type(x) is tf.TensorSpec for x in tf.nest.flatten(declared))
-        else []
-    )
+    are_specs = all(type(x) is tf.TensorSpec for x in tf.nest.flatten(declared))
+    names = list(_fed_places(tf.nest.flatten(declared))) if are_specs else []
     arguments, notes = _arguments(model, declared, job), []
     # Calling a tf.function would put all of it in one scope, or with XLA in one operation.
     body = getattr(model, "python_function", model)
@@ -135,7 +132,10 @@ def export(model: Callable[..., Any], examples: Sequence[Any], job: Job, scratch
             notes.append(told)
         function, values = _traced(body, arguments, names)
     except Exception as error:
-        raise Error(f"TensorFlow can't trace it: {cause(error)}") from error
+        advice = " A dataset must be batched." * any(
+            isinstance(x, tf.data.Dataset) for x in examples
+        )
+        raise Error(f"TensorFlow can't trace it: {cause(error)}{advice}") from error
     try:
         _save(function, scratch / "saved")
     except Exception as error:

@@ -7,13 +7,14 @@ from costviewer.graph.text import shortened
 _COLOUR = re.compile(r"\x1b\[\d+m")
 # The cause follows the last of these.
 _PREAMBLE = re.compile(
-    r"\A.*(?:Graph execution error:|Exception encountered when calling [^\n]*"
+    r"\A.*(?:Graph execution error:|Exception encountered: |Exception encountered when calling [^\n]*"
     r"|\nNode: '[^\n]*|\n {4}(?=\w*Error: ))",
     re.DOTALL,
 )
 _APPENDIX = re.compile(r"\n\s*(?:Arguments received|Original stack|\[\[)|Full object config:")
 _HINTS = {
-    "Could not locate": "Give its module with --import, or use costviewer.capture(model).",
+    "Could not locate": "Name its module with --import, or use costviewer.capture(model).",
+    "Unrecognized keyword": "A newer Keras may have saved it.",
     "Lambda": "With Python code in a model, call costviewer.capture(model) in Python.",
     "Op type not registered": "Give the module that loads it with --import.",
     "pyfunc_": "A py_function can't be measured, as it lives in the process that defined it.",

@@ -59,8 +59,8 @@ def interpreter(given: str) -> str:
 
 def measure(
     job: Job, steps: int, scratch: Path, python: str | None, progress: Progress
-) -> tuple[Job, list[Path], str]:
-    """The job as it ran, a `RunMetadata` for each step, and the devices as a printed list."""
+) -> tuple[Job, list[Path], str, str]:
+    """The job as it ran, and what `session.measure` returns."""
     (code := scratch / "code").mkdir()
     (code / "start.py").write_text(_START)
     for name in PORTABLE if python else ():
@@ -70,8 +70,8 @@ def measure(
     if job.format is Format.KERAS:
         # Loading runs eager operations, so it can't share a process with the measurement.
         job = _call(("exporting", "export_keras_file", (job,)), scratch, python, progress)
-    names, devices = _call(("session", "measure", (job, steps)), scratch, python, progress)
-    return job, [scratch / name for name in names], devices
+    names, devices, setting = _call(("session", "measure", (job, steps)), scratch, python, progress)
+    return job, [scratch / name for name in names], devices, setting
 
 
 def _call(

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tensorflow.python.client import device_lib
 
 from costviewer.errors import Error
-from costviewer.graph.text import quoted
+from costviewer.graph.text import quoted, shortened
 from costviewer.measure import functions, user_code
 from costviewer.measure.failures import cause
 from costviewer.measure.inputs import Sizes, made_up
@@ -28,8 +28,8 @@ _MISSING_OP = "Op type not registered"
 Loaded = tuple[Any, dict[Any, Any], Sequence[str]]
 
 
-def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[list[str], str]:
-    """The files of the steps' `RunMetadata`, and the machine's devices as a printed list."""
+def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[list[str], str, str]:
+    """The steps' `RunMetadata` files, the devices as a printed list, and the setting in words."""
     progress("Loading the graph", 0)
     total, config = _WARM_UP_STEPS + steps, tf.compat.v1.ConfigProto.FromString(job.config)
     config.allow_soft_placement = config.gpu_options.allow_growth = True
@@ -51,7 +51,10 @@ def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[li
                 raise Error(f"it fails when run: {cause(error)}") from error
             if measured > 0:
                 (scratch / names[measured - 1]).write_bytes(run.SerializeToString())
-    return names, f"[{', '.join(map(str, device_lib.list_local_devices(config)))}]\n"
+    devices = ", ".join(map(str, device_lib.list_local_devices(config)))
+    shapes = ", ".join(dict.fromkeys(str(list(value.shape)) for value in feeds.values()))
+    setting = f"in TensorFlow {tf.__version__}" + f", on {shortened(shapes, 80)}" * bool(shapes)
+    return names, f"[{devices}]\n", setting
 
 
 def _load_with_its_ops(job: Job, config: Any) -> Loaded:

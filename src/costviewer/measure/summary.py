@@ -2,20 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 import numpy as np
 
 from costviewer.graph.model import TERMINALS
 from costviewer.graph.side_record import SideRecord
-from costviewer.graph.units import counted
+from costviewer.graph.units import Unit, counted, readable
 from costviewer.kinds.graph_def.references import renamed_input
 from costviewer.kinds.run_metadata import trace
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _LARGEST_KEPT_CONSTANT, _MOST_KEPT_STEPS = 1024, 30
+_ENOUGH_STEPS, _UNSTEADY, _SLIGHT_MICROS = 10, 0.5, 2000
 _WRAPPERS = re.compile(r"^(?:(?:Stateful)?PartitionedCall(?:_\d+)?/)+")
 _LABEL_WORD = re.compile(r"[\w./>-]+")
 
@@ -43,8 +44,20 @@ def typical(runs: Sequence[RunMetadata]) -> tuple[RunMetadata, SideRecord]:
         len(runs),
         lengths,
         lengths[middle],
+        warnings=tuple(_on_unsteadiness([sum(step.values()) for step in steps])),
         spread={name: times for name, times in named if any(times) and name not in TERMINALS},
     )
+
+
+def _on_unsteadiness(totals: Sequence[int]) -> Iterator[str]:
+    low, high = np.percentile(totals, (10, 90)).tolist()
+    if len(totals) >= _ENOUGH_STEPS and high - low > max(
+        _UNSTEADY * median(totals), _SLIGHT_MICROS
+    ):
+        yield (
+            f"The steps' work varied from {readable(low, Unit.MICROSECONDS)} to "
+            f"{readable(high, Unit.MICROSECONDS)}. If the machine was busy, measure again."
+        )
 
 
 def _times(run: RunMetadata) -> tuple[dict[str, int], int]:

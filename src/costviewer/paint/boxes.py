@@ -147,7 +147,8 @@ def _group_label(painter: QPainter, picture: Picture, box: int, ink: QColor) -> 
     below = line.translated(0, 33).adjusted(0, 0, -_STRIP_WIDTH * bool(picture.strips[box]), 0)
     draw_text(painter, below, figures(picture, box), 12, LEFT)
     draw_bars(painter, strip, picture.strips[box], STRIP_LENGTH, ink)
-    _plus_or_minus(painter, icon, ink, is_plus=True)
+    if picture.has_stubs:
+        _plus_or_minus(painter, icon, ink, is_plus=True)
 
 
 def _operation_label(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:

@@ -51,6 +51,10 @@ class Diff:
             self._compared = compared_by(by, self._old, self._new, self.metric)
             self._changes = self._compared.changes
 
+    @property
+    def is_noise(self) -> bool:
+        return self._changes.is_total_noise
+
     def growth(self) -> Fraction | float:
         """Of the total, in percent."""
         old, new = (each.column(self.metric) for each in (self._old, self._new))

@@ -66,6 +66,7 @@ class Picture:
     emphasis: Emphasis = field(default_factory=Emphasis)
     # The metric that decided what the scene hides.
     cost_metric: Metric | None = None
+    # With them go the icons that open a group.
     has_stubs: bool = True
 
     @cached_property

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 from costviewer.analysis.analyses import FIGURES, Analyses, Figures
+from costviewer.analysis.noise import have_noise, of_total
 from costviewer.document.open_file import OpenFile
 from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import RECORDED, TIME
@@ -165,6 +167,9 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
     against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
     figures = figure_lines(analyses, tab.results.figures, reference) if analyses else iter(())
+    if (compared := shown.comparison) and have_noise(compared.old, compared.new, TIME):
+        noise = readable(of_total(compared.old, compared.new), TIME.unit)
+        figures = chain(figures, [("Noise", f"{noise} in the work; Comparison has each row's")])
     return [
         (
             (against if reference else "The step") + ", at the recorded speed" * _has_speeds(tab),

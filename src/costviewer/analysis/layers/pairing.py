@@ -1,7 +1,7 @@
 """Finds the layers of one build of a model in another, whose automatic suffixes may differ."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from costviewer.graph.model import Graph
 _SUFFIX = re.compile(r"_(\d{1,9})(?=/|$)")
 # The name of an optimiser's slot has those of the model and the layer in it.
 _COUNTERS = re.compile(r"_\d+")
+_TOP_COUNTER = re.compile(r"^([^/]+?)_\d+(?=/)")
 # Any pair is better than none. Then equal parameters count, the output, what is before, the name.
 _PAIR, _LIKENESS = 4, np.array([3, 2, 1, 1])
 
@@ -75,12 +76,24 @@ def paired_layers(old: Layers, new: Layers) -> Ints:
     return in_old
 
 
+def _by_name(new: Sequence[str], old: Sequence[str]) -> Ints:
+    """A second optimiser or loss in one process has a counter, though the layers have none."""
+    found = counterparts(new, old)
+    new_left, old_left = np.flatnonzero(found < 0), np.setdiff1d(np.arange(len(old)), found)
+    plain = (
+        [_TOP_COUNTER.sub(r"\1", names[node]) for node in left.tolist()]
+        for names, left in ((new, new_left), (old, old_left))
+    )
+    found[new_left] = np.append(old_left, -1)[counterparts(*plain)]
+    return found
+
+
 def paired_nodes(old: Graph, new: Graph) -> Ints:
     """For each new node, the old one, or -1: by name, unless layers have other names now."""
     before, after = layers(old), layers(new)
     in_old = paired_layers(before, after)
     if all(before.scopes[a] == after.scopes[b] for b, a in enumerate(in_old.tolist()) if a >= 0):
-        return counterparts(new.names, old.names)
+        return _by_name(new.names, old.names)
 
     def keys(graph: Graph, found: Layers, rows: Ints) -> list[str]:
         leaves = (_COUNTERS.sub("", name.rpartition("/")[2]) for name in graph.names)

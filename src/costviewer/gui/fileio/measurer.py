@@ -7,6 +7,7 @@ from PySide6.QtCore import QSettings
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.graph import units
+from costviewer.graph.text import printable
 from costviewer.graph.units import Unit
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
@@ -42,9 +43,9 @@ class Measurer:
     def choose(self) -> None:
         title = "Measure a .keras File, a saved_model.pb, a Graph or a Function"
         if path := file_dialogs.file_to_open(self._parent, title):
-            self._ask(path)
+            self.ask(path)
 
-    def _ask(self, path: Path, failure: str = "") -> None:
+    def ask(self, path: Path, failure: str = "") -> None:
         from costviewer.capturing import Capture
         from costviewer.measure import process
         from costviewer.measure.inputs import Sizes, shapes_from
@@ -70,7 +71,8 @@ class Measurer:
             QSettings().setValue(_PYTHON, typed["Python"])
 
         form = dialogs.Form(self._parent, "Measure a Model", prepare)
-        form.note(failure or f"Measuring runs {path.name}, so measure only models that you trust.")
+        form.refusal.setText(printable(failure))
+        form.note(f"Measuring runs {path.name}, so measure only models that you trust.")
         known = {"Python": str(QSettings().value(_PYTHON, ""))} | self._typed
         lines = {label: form.line(label, known.get(label, "")) for label in _FIELDS}
         for label, line in lines.items():
@@ -88,7 +90,12 @@ class Measurer:
         def failed(error: Exception) -> None:
             if not isinstance(error, Error):
                 raise error
-            self._ask(path, f"That failed: {error}".replace(str(path), path.name, 1))
+            self.ask(
+                path,
+                f"That failed: {error}".replace(str(path), path.name, 1).replace(
+                    "with --import", "under Import"
+                ),
+            )
 
         self._tasks.start(
             self, work, lambda result: self._workspace.add(*result), failed, path.name

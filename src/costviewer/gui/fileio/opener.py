@@ -72,6 +72,8 @@ class Opener:
         self._parent, self._workspace, self._tasks, self._say = services
         self._may_close = may_close
         self.compared: Event[[]] = Event()
+        # A model has to be measured before there is anything to show.
+        self.model_chosen: Event[[Path]] = Event()
 
     def _load(
         self,
@@ -99,6 +101,9 @@ class Opener:
         self._tasks.start(object(), load, done, failed, request.title)
 
     def open(self, request: Request) -> None:
+        if isinstance(request.source, Path) and request.source.suffix.lower() == ".keras":
+            self.model_chosen.emit(request.source)
+            return
         turn = time.monotonic_ns()
         for tab in self._workspace.tabs:
             path = tab.file.storage.path

@@ -27,7 +27,7 @@ class _Choices(QListWidget):
         self.setSpacing(3)
         self._actions: list[Callable[[], None]] = []
         self.setAccessibleName(name)
-        self.setFixedSize(340, 190)
+        self.setFixedSize(400, 200)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.itemClicked.connect(self._run)
@@ -58,12 +58,16 @@ class StartPage(QWidget):
         title = literal_text.label("See where time and memory go")
         literal_text.embolden(title, 1.6)
         hint = literal_text.label(
-            "Drop a cost graph, a run, a function graph, a GraphDef or a device list here.",
+            "Drop a log directory, a .keras model, a run, a graph or a device list here.",
             faint=True,
         )
         button.setMinimumSize(160, 32)
-        for row, widget in enumerate((logo, title, hint, button), 1):
+        (folder := QPushButton("Open a Log Directory…")).setMinimumSize(160, 32)
+        folder.clicked.connect(opener.open_folder_dialog)
+        for row, widget in enumerate((logo, title, hint), 1):
             grid.addWidget(widget, row, 1, 1, 2, Qt.AlignmentFlag.AlignCenter)
+        grid.addWidget(button, 4, 1, Qt.AlignmentFlag.AlignRight)
+        grid.addWidget(folder, 4, 2, Qt.AlignmentFlag.AlignLeft)
         for column, choices in enumerate((self.recent, self.examples), 1):
             heading = literal_text.label(choices.accessibleName(), faint=True)
             grid.addWidget(heading, 5, column, Qt.AlignmentFlag.AlignBottom)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QByteArray, QSettings, QSize
+from PySide6.QtCore import QByteArray, QSettings, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
@@ -63,15 +63,13 @@ class Window(QMainWindow):
         services = Services(self, self.workspace, self.tasks, self.status.say)
         self.saver = Saver(services, self.docks[Properties].finish_typing, lent)
         self.opener, self.exporter = Opener(services, self.saver.may_close), Exporter(services)
-        self.autosave = Autosave(services)
+        self.autosave, self.measurer = Autosave(services), Measurer(services)
         self.disk_watch = DiskWatch(services, partial(self.opener.reload, changed_on_disk=True))
         self.tab_bar = TabBar(self.workspace, StartPage(self.opener))
         search = SearchBox(self.workspace)
         self.menus = Menus(self, self.workspace)
         for title, entries in {
-            "&File": file_menu(
-                self.opener, self.saver, self.exporter, Measurer(services), self.close
-            ),
+            "&File": file_menu(self.opener, self.saver, self.exporter, self.measurer, self.close),
             "&Edit": edit_menu(services, self.docks, search, self.opener, self.exporter),
             "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
             "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown)
@@ -98,6 +96,9 @@ class Window(QMainWindow):
         self.workspace.released.connect(self._let_go)
         self.themes.changed.connect(self._restyle)
         self.opener.compared.connect(lambda: self.docks.bring_up(ComparisonPanel))
+        self.opener.model_chosen.connect(
+            lambda path: QTimer.singleShot(0, self, partial(self.measurer.ask, path))
+        )
         self.toolbar.search.escaped.connect(lambda: self.tab_bar.shown().focus())
         self.tab_bar.close_wanted.connect(self.saver.close_tab)
         self.tab_bar.menu_wanted.connect(self.menus.show_context_menu)

@@ -57,6 +57,8 @@ class GraphEditor(Editor):
 
     def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
         op, name = self.graph.ops[source.node], quoted(self.graph.names[source.node])
+        if not hasattr(self.read(self.path_of(self.structure, node)), "input"):
+            raise Error(f"{quoted(self.graph.names[node])} is an argument, which has no inputs")
         signature = Ops().get(op)
         # Of an op with several outputs, a wrong one is left for `check` to tell.
         ports = signature.gives({}) if signature and len(signature.outputs) < 2 else None

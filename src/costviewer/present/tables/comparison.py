@@ -51,7 +51,7 @@ def _headline(metric: Metric | None, changes: Changes | None, added: Ints, remov
 def on_noise(changes: Changes, unit: Unit) -> str:
     if (noise := changes.total_noise) is None:
         return ""
-    where = "within" if abs(changes.new.total - changes.old.total) <= noise else "beyond"
+    where = "within" if changes.is_total_noise else "beyond"
     return f"The total's change is {where} the noise of {readable(noise, unit)}. "
 
 
