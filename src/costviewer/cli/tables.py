@@ -109,7 +109,7 @@ def print_diff(diff: Diff) -> None:
     _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())
     changes = diff.other_changes()
-    cut = [replace(each, wording=partial(_cut, each)) for c in changes.columns]
+    cut = [replace(each, wording=partial(_cut, each)) for each in changes.columns]
     _print_table(replace(changes, columns=cut))
 
 

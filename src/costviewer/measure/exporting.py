@@ -130,6 +130,7 @@ def export(model: Callable[..., Any], examples: Sequence[Any], job: Job, scratch
 
             body, arguments, told = training_step(model, arguments)
             notes.append(told)
+            names += ["labels"] * (bool(names) and "labels" not in names)
         function, values = _traced(body, arguments, names)
     except Exception as error:
         advice = " A dataset must be batched." * any(

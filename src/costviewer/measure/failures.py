@@ -7,7 +7,7 @@ from costviewer.graph.text import shortened
 _COLOUR = re.compile(r"\x1b\[\d+m")
 # The cause follows the last of these.
 _PREAMBLE = re.compile(
-    r"\A.*(?:Graph execution error:|Exception encountered: |Exception encountered when calling [^\n]*"
+    r"\A.*(?:Graph execution error:|Exception encountered(?:: | when calling [^\n]*)"
     r"|\nNode: '[^\n]*|\n {4}(?=\w*Error: ))",
     re.DOTALL,
 )
