@@ -58,7 +58,7 @@ def _case(file, devices: int, bandwidth: str, latency: str) -> tuple[list[float]
     figures = {"lanes": 1, "overhead": 0, "speed": 50, "bandwidth": bandwidth, "latency": latency}
     targets = placing.targets_from([f"GPU:{number}" for number in range(devices)])
     start = time.perf_counter()
-    search = placing.Job.of(
+    search = placing.SearchJob.of(
         file, None, [MachineFigures("", parsed(figures))], targets, ints()
     ).search()
     search.run(quietly)

@@ -17,7 +17,7 @@ from costviewer.document.opening import open_path
 from costviewer.document.states import current_state, saved_state
 from costviewer.errors import Error
 from costviewer.export import exchange
-from costviewer.export.files import Export, in_a_notebook
+from costviewer.export.headless import Export, in_a_notebook
 from costviewer.graph.arrays import ints
 from costviewer.graph.text import quoted
 from costviewer.kinds.table import kind_named

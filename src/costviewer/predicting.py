@@ -29,7 +29,9 @@ def simulated(
         prediction = predict(graph, file.topology, given)
     data = predictions.data(prediction)
     if placement:
-        data["notes"][:0] = predictions.parted(prediction, placing.together_in(file, file.model))
+        data["notes"][:0] = predictions.split_groups_note(
+            prediction, placing.together_in(file, file.model)
+        )
     return prediction, data
 
 
@@ -50,7 +52,7 @@ def placed(
         placing.given_machine(file, machine, flags),
         placing.pinned_nodes(file.costed_graph(function), pins),
     )
-    job = placing.Job.of(file, function, given, placing.targets_from(to), pinned)
+    job = placing.SearchJob.of(file, function, given, placing.targets_from(to), pinned)
 
     def in_time(stage: str, done: float) -> None:
         if seconds is not None and time.monotonic() - start >= seconds:
@@ -63,5 +65,5 @@ def placed(
             search.run(in_time)
         after = search.result()
     with file.edit("Place") as editors:
-        placing.write_placement(file, editors, function, placing.devices_in(after))
+        placing.write_placement(file, editors, function, job.devices_in(after))
     return search, after

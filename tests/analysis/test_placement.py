@@ -5,7 +5,12 @@ from support import cost_graph, document, run_python, sample
 
 import costviewer
 from costviewer import Error
-from costviewer.graph.devices import short_device
+from costviewer.files import machine_files
+from costviewer.graph.devices import device_name, short_device
+from costviewer.graph.machine import MachineFigures
+from costviewer.predicting import placed
+from costviewer.present.predictions import suggestion_lines
+from costviewer.progress import quietly
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 TWO = "GPU:0,GPU:1"
@@ -159,3 +164,60 @@ def test_a_wrong_map_is_refused_with_its_cause(tmp_path, text, reason):
     (path := tmp_path / "map.csv").write_text(text)
     with pytest.raises(Error, match=reason):
         document(cost_graph("a 9")).simulate(placement=path)
+
+
+def on(*spellings):
+    graph = cost_graph(*FORK)
+    for node, spelling in zip(graph.node, spellings, strict=True):
+        node.device = spelling
+    return document(graph)
+
+
+WORKER = "/job:worker/replica:0/task:0/device:GPU:0"
+
+
+@pytest.mark.parametrize("spellings", [["", "", "", ""], ["/job:ps", WORKER, WORKER, WORKER]])
+def test_a_pinned_node_that_has_no_single_device_gets_none(spellings, tmp_path):
+    doc = on(*spellings)
+    assert doc.place(TWO, pin="in", **FAST)["step_time"] == 102
+    assert doc.message.node[0].device == spellings[0]
+    doc.export(tmp_path / "map.csv")
+    assert doc.simulate(placement=tmp_path / "map.csv", **FAST)["step_time"] == 102
+
+
+def test_a_machines_devices_are_of_the_one_task_that_the_graph_runs_in(tmp_path):
+    (path := tmp_path / "machine.json").write_text('{"devices": {"GPU:0": {"speed": 10}}}')
+    found = on(*[WORKER] * 4).simulate(machine=path, overhead=0)
+    assert (found["step_time"], len(found["devices"])) == (20, 1)
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        {"devices": {"GPU:0": {"speed": 10}, "/gpu:0": {"memory": "1GB"}}},
+        {"links": [{"source": "GPU:0", "target": each} for each in ("GPU:1", "/gpu:1")]},
+    ],
+)
+def test_two_spellings_of_one_thing_in_a_machine_are_refused(machine):
+    with pytest.raises(Error, match="is given twice"):
+        machine_files.from_data(machine, "")
+
+
+def test_a_figure_that_is_taken_back_leaves_nothing_and_a_speed_is_any_number():
+    gpu, empty = device_name("GPU:0"), MachineFigures()
+    assert (
+        empty.with_figure((gpu, gpu), "latency", "1ms").with_figure((gpu, gpu), "latency", "")
+        == empty
+    )
+    assert empty.with_figure(gpu, "speed", "") == empty
+    speeds = [
+        empty.with_figure(None, "speed", text).of(gpu)["speed"] for text in ("2.", "1E3", "4 ×")
+    ]
+    assert speeds == [2, 1000, 4]
+
+
+def test_a_suggestion_tells_the_gain_of_spreading_apart_from_that_of_speed():
+    file = document(cost_graph(*FORK))._file
+    search, after = placed(file, [TWO], None, FAST | {"speed": 10}, [], None, quietly)
+    lines = dict(suggestion_lines(search, after))
+    assert lines["After"].endswith("(−94%)") and lines["Against one device"] == "−45%"

@@ -80,3 +80,13 @@ def test_no_export_replaces_an_open_file(app):
     app.show(app.panels.hotspots).table.export()
     assert ["is open" in question for question in app.asked] == [True, True]
     assert (app.folder / "graph.json").read_bytes() == sample("mlp_train.cost.pb").read_bytes()
+
+
+def test_a_web_page_of_a_function_has_that_functions_tables(app):
+    app.open("library.graph.pbtxt")
+    app.tab.enter(name := next(iter(app.tab.file.functions())))
+    app.settle()
+    app.answers.append(path := app.folder / "page.html")
+    app.run("export")
+    tables = path.read_text(encoding="utf-8").partition("<h2>Operations")[2]
+    assert tables.count("<tr>") - 1 == len(app.tab.file.graph(name)) != len(app.tab.file.graph())

@@ -5,6 +5,7 @@ from costviewer import Document
 from costviewer.document.recovery.recording import Recorder, tab_state
 from costviewer.document.recovery.restoring import RecoveryFile
 from costviewer.files import machine_files
+from costviewer.present.legends import graph_legend
 
 FORK = cost_graph("in 1", "a 9000 in", "b 9000 in", "out 1 a b")
 
@@ -52,7 +53,7 @@ def test_the_machine_is_typed_over_saved_opened_and_recovered(app):
     assert "predicted 9.02 ms" in app.status
     app.answers += ["Cancel", path := app.folder / "machine.json", path]
     app.run("close")
-    assert app.asked[0].startswith("Discard the machine")
+    assert app.asked[0].startswith("Save the machine")
     app.run("save_machine")
     app.run("reset_machine")
     assert "predicted 18 ms" in app.status
@@ -83,3 +84,22 @@ def test_an_edit_of_a_link_changes_the_prediction(app):
     app.settle()
     now, before, _ = app.tab.forecast.predicted
     assert (before.step_time, now.step_time) == (30_440 + 512_000, 30_440 + 256_000)
+
+
+def test_a_machine_is_named_on_saving_and_can_be_saved_on_closing(app):
+    app.open(FORK)
+    app.tab.file.set_machine(machine_files.from_data({"speed": 2}, "typed"))
+    app.run("save")
+    assert "The machine is not in it" in app.window.status.message.text()
+    app.answers += ["Save", path := app.folder / "machine.json"]
+    app.run("close")
+    assert not app.tab and machine_files.read(path).everywhere == {"speed": 2}
+
+
+def test_times_that_heed_no_speed_say_so_and_a_dwarfed_schedule_is_shown_alone(app):
+    app.open(FORK)
+    fast = {"devices": {"GPU:0": {"speed": 40}, "GPU:1": {"speed": 40}}, "latency": "1us"}
+    app.tab.file.set_machine(machine_files.from_data(fast, "typed"))
+    suggest(app, "GPU:0, GPU:1")
+    assert "at the recorded speed" in graph_legend(app.canvas.picture).note
+    assert app.tab.forecast.choice == "predicted"

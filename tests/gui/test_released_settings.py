@@ -4,16 +4,15 @@ import shutil
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QDockWidget, QFileDialog
+from PySide6.QtWidgets import QDockWidget
 from support import sample
 
 from costviewer.gui.fileio.recent import recent_files
 from costviewer.gui.shell.window import Window
-from costviewer.gui.widgets import theme
-from costviewer.gui.widgets.file_dialogs import files_to_open
+from costviewer.gui.widgets import file_dialogs, theme
 
 
-def test_theme_size_panels_and_files_come_back(new_app, qtbot, monkeypatch):
+def test_theme_size_panels_and_files_come_back(new_app, qtbot):
     path = Path(QSettings().fileName())
     path.parent.mkdir(parents=True)
     shutil.copyfile(sample("version1.settings.conf"), path)
@@ -35,6 +34,5 @@ def test_theme_size_panels_and_files_come_back(new_app, qtbot, monkeypatch):
     }
     assert theme.current().is_dark
     assert recent_files() == [Path("/models/step.pb"), Path("/models/größe, 2.pb")]
-    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda _, title, at: ([f"{at}/x.pb"], ""))
-    assert files_to_open(window, "Open") == [Path("/models/x.pb")]
+    assert file_dialogs._folder() == "/models"
     window.close()

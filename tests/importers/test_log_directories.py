@@ -170,3 +170,27 @@ def test_an_inner_model_is_opened_in_place_in_a_keras_2_config():
         ("m/tower/two", (1,)),
         ("m/sum", (0, 2)),
     ]
+
+
+def test_a_crashed_trainings_event_file_does_not_hide_the_others(logs):
+    shutil.rmtree(logs / "train/plugins")
+    (logs / "train/events.out.tfevents.9.crashed").write_bytes(bytes(100))
+    file = open_path(logs)
+    assert file.graph().side.layers and "9.crashed was left out" in file.storage.notes[0]
+
+
+def test_a_layers_changed_setting_is_reported_and_outlasts_saving(logs, tmp_path):
+    costviewer.open(logs).save(run := tmp_path / "run.pb")
+    side = json.loads((path := tmp_path / "run.pb.costviewer.json").read_bytes())
+    [conv] = [layer for layer in side["layers"] if layer["path"][-1] == "conv2"]
+    conv["settings"]["kernel_size"] = "[9, 9]"
+    path.write_text(json.dumps(side))
+    assert costviewer.open(logs).diff(costviewer.open(run), by="layer")["changed"] == [
+        {
+            "name": "conv2",
+            "what": "attribute",
+            "attribute": "kernel_size",
+            "old": "[9, 9]",
+            "new": "[3, 3]",
+        }
+    ]

@@ -26,11 +26,11 @@ def test_open_dimensions_are_filled(sizes, inputs, shapes):
     [
         (Sizes(), IMAGE, "open shape [?, ?, ?, 3]; give it with --shape image=N,N,3"),
         (Sizes(), {"x": None}, "no known shape; give it with --shape x=N,N,..."),
-        (Sizes(None, {"image": (5, 6, 4)}), IMAGE, "--shape [5, 6, 4] does not fit"),
-        (Sizes(None, {"image": (5,)}), IMAGE, "--shape [5] does not fit"),
+        (Sizes(None, {"image": (5, 6, 4)}), IMAGE, "[5, 6, 4] does not fit"),
+        (Sizes(None, {"image": (5,)}), IMAGE, "[5] does not fit"),
         (Sizes(None, {"img": (5,)}), IMAGE, "no input “img”; its inputs are: image"),
         (Sizes(None, {"": (5,)}), {"a": [None], "b": [None]}, "needs an input's name"),
-        (Sizes(8), {"x": [1, 4]}, "--batch 8 fits none of its inputs: x [1, 4]"),
+        (Sizes(8), {"x": [1, 4]}, "a batch of 8 fits none of its inputs: x [1, 4]"),
     ],
 )
 def test_what_is_missing_or_wrong_is_named(sizes, inputs, cause):

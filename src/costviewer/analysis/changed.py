@@ -8,6 +8,8 @@ import numpy as np
 from google.protobuf import text_format
 
 from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.layers.model import layers
+from costviewer.analysis.layers.pairing import paired_layers
 from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import short_device
@@ -29,6 +31,8 @@ class Changed(NamedTuple):
     old: str | None
     new: str | None
     attribute: str | None = None
+    # If it is a layer's setting, for which the node only stands.
+    layer: str | None = None
 
 
 def definitions(nodes: Iterable[NodeDef]) -> Definitions:
@@ -55,6 +59,7 @@ def changed(comparison: Comparison, before: Definitions, after: Definitions) -> 
         *_labels("op", old.ops, new.ops, nodes, in_old, str),
         *_inputs(comparison, nodes),
         *_attributes(old, new, nodes, in_old, before, after),
+        *_settings(old, new),
         *_shapes(old, new, nodes, in_old),
         *_labels("device", old.devices, new.devices, nodes, in_old, short_device),
     ]
@@ -143,6 +148,21 @@ def _attributes(
                 values = first.get(key), second.get(key)
                 if _bytes(values[0]) != _bytes(values[1]):
                     yield Changed(node, "attribute", _text(values[0]), _text(values[1]), key)
+
+
+def _settings(old: Graph, new: Graph) -> Iterator[Changed]:
+    """Those of Keras's layers, as attributes. A profile may tell nothing else of a change."""
+    if not (old.side and old.side.layers and new.side and new.side.layers):
+        return
+    before, after = layers(old), layers(new)
+    for row, former in enumerate(paired_layers(before, after).tolist()):
+        was, now = former >= 0 and before.config_of(former), after.config_of(row)
+        if was and now and was.settings and now.settings and was.settings != now.settings:
+            first, second, name = dict(was.settings), dict(now.settings), after.names[row]
+            node = int(np.argmax((after.row == row) * (1 + after.has_kernel)))
+            for key in sorted({*first, *second}):
+                if first.get(key) != second.get(key):
+                    yield Changed(node, "attribute", first.get(key), second.get(key), key, name)
 
 
 def _bytes(value: AttrValue | None) -> bytes | None:

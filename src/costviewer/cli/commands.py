@@ -185,7 +185,7 @@ def export(
     **options: Any,
 ) -> None:
     """Write a picture, a page to send on, or the graph for another program."""
-    from costviewer.export.files import Export
+    from costviewer.export.headless import Export
     from costviewer.files.disk import keep_inputs
 
     keep_inputs(output, (file, options["costs"], options["devices"]))

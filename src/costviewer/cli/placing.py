@@ -68,7 +68,7 @@ def simulate(
         progress("Simulating", 0)
         prediction, data = simulated(opened, machine, flags, placement)
         if output:
-            from costviewer.export.files import Export
+            from costviewer.export.headless import Export
 
             data["notes"][:0] = Export(output, "timeline").write(
                 opened, "offscreen", progress, prediction
@@ -115,8 +115,8 @@ def place(
     from costviewer.document import saving
     from costviewer.document.opening import naming
     from costviewer.export import placement_map
-    from costviewer.files.disk import keep_inputs, write_atomically
-    from costviewer.files.existing_file import keep_graph_at
+    from costviewer.files.disk import keep_inputs
+    from costviewer.files.existing_file import keep_graph_at, write_export
     from costviewer.predicting import placed
     from costviewer.present import predictions
 
@@ -140,7 +140,9 @@ def place(
     saving.save(opened, plan)
     if map_path:
         with naming(f"{map_path}: not written"):
-            write_atomically(map_path, [placement_map.encoded(opened.costed_graph(function))])
+            effects = write_export(map_path, placement_map.encoded(opened.costed_graph(function)))
+        for sentence in effects:
+            note(f"warning: {map_path}: {sentence}")
     if style == "json":
         click.echo(json.dumps(predictions.suggestion_data(search, after), indent=2))
     else:

@@ -17,8 +17,8 @@ from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import Unit, counted, readable, relative_change
 from costviewer.present import predictions
 from costviewer.present.diff import Diff
+from costviewer.present.overview import overview
 from costviewer.present.reports import Report, first_rows
-from costviewer.present.summary import overview
 from costviewer.present.table import Table, TableColumn
 from costviewer.present.tables.predictions import devices_table, links_table
 from costviewer.present.tables.problems import problems_table

@@ -152,8 +152,8 @@ class OpenFile:
         self.steps.choose(place)
         self._announce(Update({}))
 
-    def set_machine(self, machine: MachineFigures) -> None:
-        self.machine = machine
+    def set_machine(self, machine: MachineFigures, is_saved: bool = False) -> None:
+        self.machine, self.saved_machine = machine, machine if is_saved else self.saved_machine
         self._announce(Update({}))
 
     def match(self, function: str | None = None) -> matching.Match | None:

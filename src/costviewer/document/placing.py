@@ -16,7 +16,7 @@ from costviewer.document.opening import naming
 from costviewer.errors import Error
 from costviewer.files import machine_files, placement_files
 from costviewer.graph.arrays import Ints, ints
-from costviewer.graph.devices import DeviceName, Topology, device_name, spelled_like
+from costviewer.graph.devices import DeviceName, Topology, device_name, sole_task, spelled_like
 from costviewer.graph.machine import MachineFigures, one_device, parsed
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind, Graph
@@ -71,18 +71,10 @@ def placement_from(path: Path, graph: Graph) -> Devices:
     return {node: device for node, device in enumerate(found) if device}
 
 
-def _in_its_task(devices: Sequence[DeviceName], graph: Graph) -> dict[DeviceName, DeviceName]:
-    """Where the whole graph runs in one remote task, `GPU:1` is that task's."""
-    tasks = {name.task for name in map(device_name, graph.devices.names) if name.number >= 0}
-    task = tasks.pop() if len(tasks) == 1 else ""
-    return {name: name._replace(task=name.task or task) for name in devices}
-
-
 def as_placed(graph: Graph, devices: Devices) -> Graph:
-    meant = _in_its_task(list(set(devices.values())), graph)
-    return replace(
-        graph, devices=graph.devices.replaced({n: str(meant[d]) for n, d in devices.items()})
-    )
+    task = sole_task(graph.devices.names)
+    spelled = {node: str(device.in_task(task)) for node, device in devices.items()}
+    return replace(graph, devices=graph.devices.replaced(spelled))
 
 
 def pinned_nodes(graph: Graph, patterns: Sequence[str]) -> Ints:
@@ -123,7 +115,7 @@ def together_in(file: OpenFile, function: str | None) -> Together:
     return Together.of(len(graph), _bonds(file, function, graph), held)
 
 
-class Job(NamedTuple):
+class SearchJob(NamedTuple):
     """All that a search needs, so that it can run on any thread."""
 
     graph: Graph
@@ -141,12 +133,13 @@ class Job(NamedTuple):
         given: Sequence[MachineFigures],
         targets: Sequence[DeviceName],
         pinned: Ints,
-    ) -> "Job":
+    ) -> "SearchJob":
         graph = timed_graph(file, function)
         if len(graph) and not graph.structure.node_lists:
             raise Error(f"{file.name}: this graph is rebuilt from a trace, so it can't be edited")
         if not file.topology:
-            targets = list(dict.fromkeys(_in_its_task(targets, graph).values()))
+            task = sole_task(graph.devices.names)
+            targets = list(dict.fromkeys(name.in_task(task) for name in targets))
         return cls(graph, file.topology, given, targets, together_in(file, function), pinned)
 
     def search(self) -> Search:
@@ -154,16 +147,22 @@ class Job(NamedTuple):
         places = [present.machine.place[name] for name in self.targets]
         return Search(present, Freedom.of(present, places, self.together, self.pinned))
 
+    def devices_in(self, found: Prediction) -> Devices:
+        """What is pinned or held, and has no single device, gets none.
 
-def devices_in(prediction: Prediction) -> Devices:
-    """`_SOURCE` and `_SINK` leave a device that nothing runs on."""
-    work, names, at = prediction.work, prediction.machine.devices, prediction.schedule.placement
-    found = {n: names[place] for n, place in enumerate(work.of_nodes(at).tolist()) if place >= 0}
-    used, graph = set(found.values()), work.graph
-    for node in np.flatnonzero(~graph.structure.operations).tolist():
-        if device_name(graph.devices[node]) not in used:
-            found[node] = names[at[0]]
-    return found
+        `_SOURCE` and `_SINK` leave a device that nothing runs on.
+        """
+        names, at, graph = found.machine.devices, found.schedule.placement, self.graph
+        places = enumerate(found.work.of_nodes(at).tolist())
+        devices = {node: names[place] for node, place in places if place >= 0}
+        used = set(devices.values())
+        for node in np.flatnonzero(~graph.structure.operations).tolist():
+            if device_name(graph.devices[node]) not in used:
+                devices[node] = names[at[0]]
+        for node in np.union1d(self.pinned, np.flatnonzero(self.together.is_held)).tolist():
+            if device_name(graph.devices[node]).number < 0:
+                devices.pop(node, None)
+        return {node: device for node, device in devices.items() if device.number >= 0}
 
 
 def write_placement(
@@ -171,11 +170,11 @@ def write_placement(
 ) -> None:
     """With attached costs, devices are named in full, or else the measured ones would win."""
     own, editor = file.own_graph(function), editors(function)
+    task = sole_task(file.costed_graph(function).devices.names)
     spelled = {
         name: meant.in_full if file.costs else spelled_like(str(meant), own.devices.names)
-        for name, meant in _in_its_task(
-            list(set(devices.values())), file.costed_graph(function)
-        ).items()
+        for name in set(devices.values())
+        for meant in [name.in_task(task)]
     }
     before = own.devices.tolist()
     for node, device in devices.items():

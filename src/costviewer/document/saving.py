@@ -126,7 +126,8 @@ def refusal(file: OpenFile, plan: SavePlan) -> list[str]:
             f"TensorFlow will load it only with a library that has {quoted(op)}."
             for op in unknown[:1]
         ]
-    first = printable(f"{errors[0].node_name or 'The file'}: {errors[0].message}")
+    name = errors[0].node_name
+    first = printable(f"At {quoted(name)}: {errors[0].message}" if name else errors[0].message)
     return [f"TensorFlow will not load it, as it has {counted(len(errors), 'problem')}. {first}"]
 
 

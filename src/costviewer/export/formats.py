@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from costviewer.errors import Error
-from costviewer.export import chrome_trace, exchange, geometry, page, pictures, placement_map
+from costviewer.export import chrome_trace, exchange, geometry, pictures, placement_map, web_page
 from costviewer.export.source import Source
 from costviewer.layout.views import View
 from costviewer.session.tab import Tab
@@ -38,7 +38,7 @@ FORMATS = {
     ".png": Format("PNG image", partial(pictures.write, ".png"), is_picture=True),
     ".svg": Format("SVG drawing", partial(pictures.write, ".svg"), is_picture=True),
     ".pdf": Format("PDF", partial(pictures.write, ".pdf"), is_picture=True),
-    ".html": Format("Report as one web page", page.write, is_picture=True),
+    ".html": Format("Report as one web page", web_page.write, is_picture=True),
     ".dot": Format("Graphviz DOT", exchange.dot, holds_all=True),
     ".graphml": Format("GraphML", exchange.graphml, holds_all=True),
     ".csv": Format("Each node's device as CSV", placement_map.write),

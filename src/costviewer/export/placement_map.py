@@ -10,7 +10,7 @@ from costviewer.present.spreadsheet import delimited
 
 def encoded(graph: Graph) -> bytes:
     devices, places = node_places(graph, Topology())
-    names, structure = [*map(str, devices), ""], graph.structure
+    names, structure = [*(str(each) * (each.number >= 0) for each in devices), ""], graph.structure
     rows = (
         (graph.names[node], names[place])
         for node, place in enumerate(places.tolist())

@@ -35,6 +35,8 @@ class Source:
     stubs: bool = True
     # The key of the metric that was asked for.
     metric: str | None = None
+    # The one that the graph is of.
+    function: str | None = None
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from costviewer.errors import AmbiguousKindError, Error
 from costviewer.files import envelopes, event_records, foreign, reading, unpacking, writing
+from costviewer.files.disk import side_effects, write_atomically
 from costviewer.files.envelopes import Part
 from costviewer.files.form import Syntax
 
@@ -62,3 +63,11 @@ def keep_graph_at(path: Path) -> None:
     """An export could not be opened again, so it never takes the place of a file that can."""
     if existing_file_at(path).is_graph:
         raise Error("a graph, a run or a list of devices is there; choose another name")
+
+
+def write_export(path: Path, content: bytes) -> list[str]:
+    """Never over a graph. Returns what else it has changed, in sentences."""
+    keep_graph_at(path)
+    effects = side_effects(path)
+    write_atomically(path, [content])
+    return effects

@@ -21,6 +21,7 @@ _HLO = re.compile(rb"(?:\n%s)?%s" % (_LENGTH, _MODULE))
 _BARE_MODULE = re.compile(_MODULE)
 _STEP_STATS_TEXT = re.compile(r'\W*?(?:#.*\s*)*(?:dev_stats\s*:?\s*[{<\[]|\{\s*"dev(?:_s|S)tats")')
 _DEVICE = re.compile(rb"/[ -~]*(?i:[cgt]pu|device|host)[ -~]*")
+_CHROME_TRACE = re.compile(r'\s*\{[^[]*"traceEvents"')
 _OF_A_TIMELINE = re.compile(r'"cat"\s*:\s*"Op"')
 
 
@@ -50,7 +51,7 @@ def syntax_of(data: bytes) -> Syntax | None:
     start = head.decode(json.detect_encoding(head), errors="replace")
     if _STEP_STATS_TEXT.match(start):
         return Syntax.STEP_STATS
-    is_trace = re.match(r'\s*\{[^[]*"traceEvents"', start)
+    is_trace = _CHROME_TRACE.match(start)
     return (
         Syntax.TIMELINE if is_trace and _OF_A_TIMELINE.search(unpacking.decoded(data)[0]) else None
     )
@@ -78,7 +79,7 @@ def refuse_derived(name: str, data: bytes) -> None:
                 "open the folder that it is in" if ending == ".profile-empty" else _OPEN_THE_PROFILE
             )
             raise Error(f"it is the profiler's {what}; {place}")
-    if re.match(rb'\s*\{[^[]*"traceEvents"', data[: unpacking.HEAD_BYTES]):
+    if _CHROME_TRACE.match(data[: unpacking.HEAD_BYTES].decode(errors="replace")):
         raise Error(
             "it is a Chrome trace, but not one from TensorFlow's timeline.Timeline; "
             f"if the profiler wrote it, {_OPEN_THE_PROFILE}"

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from costviewer.graph.machine import (
     OF_DEVICES,
     OF_LINKS,
     SETTINGS,
+    Ends,
     Figures,
     MachineFigures,
     Setting,
@@ -58,29 +59,35 @@ def _figures(whose: str, held: Any, among: Mapping[str, Setting]) -> Figures:
         raise Error(f"{whose}: {error}") from None
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _once_each(pairs: list[tuple[Any, Any]], spell: Callable[[Any], str] = str) -> dict[Any, Any]:
     for key, count in Counter(key for key, _ in pairs).most_common(1):
         if count > 1:
-            raise Error(f"{quoted(key)} is given twice")
+            raise Error(f"{quoted(spell(key))} is given twice")
     return dict(pairs)
+
+
+def _link_name(ends: Ends) -> str:
+    return f"{ends[0]} → {ends[1]}"
 
 
 def from_data(data: Any, source: str) -> MachineFigures:
     data = _object(data, "a machine")
     if data.pop("version", VERSION) != VERSION:
         raise Error(f"its version is not {VERSION}; a newer costviewer may have written it")
-    devices = {
-        one_device(name): _figures(name, each, OF_DEVICES)
+    devices = [
+        (one_device(name), _figures(name, each, OF_DEVICES))
         for name, each in _object(data.pop("devices", {}), "devices").items()
-    }
+    ]
     listed, in_gbps = data.pop("links", []), data.pop("strength_in_gbps", False)
     if not isinstance(listed, list) or not isinstance(in_gbps, bool):
         raise Error("links must be a list, and strength_in_gbps true or false")
-    links = {}
+    links = []
     for link in (_object(each, "a link") for each in listed):
         ends = one_device(link.pop("source", "")), one_device(link.pop("target", ""))
-        links[ends] = _figures(f"{ends[0]} → {ends[1]}", link, OF_LINKS)
-    return MachineFigures(source, parsed(data), devices, links, in_gbps)
+        links.append((ends, _figures(_link_name(ends), link, OF_LINKS)))
+    return MachineFigures(
+        source, parsed(data), _once_each(devices), _once_each(links, _link_name), in_gbps
+    )
 
 
 def read(path: Path) -> MachineFigures:

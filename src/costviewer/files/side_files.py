@@ -17,7 +17,7 @@ def path_beside(run: Path) -> Path:
 
 
 def as_data(side: SideRecord) -> dict[str, Any]:
-    layers = [layer._asdict() for layer in side.layers]
+    layers = [layer._asdict() | {"settings": dict(layer.settings)} for layer in side.layers]
     return {"version": VERSION, **vars(side), "layers": layers}
 
 
@@ -55,6 +55,7 @@ def from_data(data: Any) -> SideRecord:
                 _text(layer["kind"]),
                 tuple(range(len(data["layers"]))[place] for place in layer["inputs"]),
                 None if layer["shape"] is None else tuple(map(_number, layer["shape"])),
+                tuple((_text(k), _text(v)) for k, v in dict.items(layer.get("settings", {}))),
             )
             for layer in data["layers"]
         )

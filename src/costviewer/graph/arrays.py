@@ -35,10 +35,15 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
 
 
+def laid_out(keys: Ints, values: NDArray[Any], size: int) -> tuple[list[int], list[int]]:
+    """The values by key, and where each key's begin. It is cheaper than a list for each."""
+    flat = values[np.argsort(keys, kind="stable")].tolist()
+    return flat, starts_of(np.bincount(keys, minlength=size)).tolist()
+
+
 def grouped(keys: Ints, values: NDArray[Any], size: int) -> list[list[int]]:
     """The values under each key from 0 to `size`, as lists for loops that can't be vectorised."""
-    flat = values[np.argsort(keys, kind="stable")].tolist()
-    bounds = starts_of(np.bincount(keys, minlength=size)).tolist()
+    flat, bounds = laid_out(keys, values, size)
     return [flat[bounds[key] : bounds[key + 1]] for key in range(size)]
 
 

@@ -30,6 +30,10 @@ class DeviceName(NamedTuple):
         task = task if "/replica:" in task else task.replace("/task:", "/replica:0/task:")
         return f"{task}/device:{self.type}:{self.number}"
 
+    def in_task(self, task: str) -> "DeviceName":
+        """Unless it names its own task, or no single device."""
+        return self if self.task or self.number < 0 else self._replace(task=task)
+
     def __str__(self) -> str:
         local = f"{self.type}:{self.number}" if self.number >= 0 else self.type
         return f"{self.task}/{local}" if self.task else local
@@ -59,6 +63,12 @@ def constraints(spelling: str) -> frozenset[tuple[str, str]]:
         else:
             found |= {("type", key.upper()), ("number", value)}
     return frozenset(pair for pair in found if pair[1] not in ("", "*"))
+
+
+def sole_task(spellings: Iterable[str]) -> str:
+    """Where a whole graph runs in one remote task, `GPU:1` means that task's."""
+    tasks = {name.task for name in map(device_name, spellings) if name.number >= 0}
+    return tasks.pop() if len(tasks) == 1 else ""
 
 
 def short_device(spelling: str) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask, distinct_pairs, grouped, ints, starts_of
+from costviewer.graph.arrays import Ints, Mask, distinct_pairs, grouped, ints, laid_out
 
 
 def cycles(source: Ints, target: Ints) -> list[list[int]]:
@@ -19,8 +19,7 @@ def cycles(source: Ints, target: Ints) -> list[list[int]]:
 
 def reached(start: Mask, source: Ints, target: Ints) -> Mask:
     """From these nodes along these edges, themselves included."""
-    following = target[np.argsort(source, kind="stable")].tolist()
-    bounds = starts_of(np.bincount(source, minlength=len(start))).tolist()
+    following, bounds = laid_out(source, target, len(start))
     seen, pending = start.tolist(), np.flatnonzero(start).tolist()
     for node in pending:
         for other in following[bounds[node] : bounds[node + 1]]:
@@ -45,8 +44,7 @@ def components(size: int, first: Ints, second: Ints) -> Ints:
 
 def _peel(size: int, source: Ints, target: Ints) -> list[int]:
     """A topological order of the nodes that no cycle leads to."""
-    consumers = target[np.argsort(source, kind="stable")].tolist()
-    bounds = starts_of(np.bincount(source, minlength=size)).tolist()
+    consumers, bounds = laid_out(source, target, size)
     waiting = np.bincount(target, minlength=size).tolist()
     order = [node for node in range(size) if not waiting[node]]
     for node in order:

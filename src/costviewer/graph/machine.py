@@ -16,6 +16,7 @@ Figures = Mapping[str, Any]
 Ends = tuple[DeviceName, DeviceName]
 _RATE = re.compile(r"(.*?\d\.?\s*)([kmgt]i?)?(b|bit)(?:/s|ps|/sec)", re.IGNORECASE)
 _MOST = 2**62
+TYPED = "your settings"
 
 
 def _within(value: Any, least: float, most: float, wanted: str) -> Any:
@@ -37,8 +38,11 @@ def _bytes(text: str) -> int:
 
 
 def _factor(text: str) -> float:
-    number = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?)\s*[x×]?", text)
-    return float(_within(number and float(number[1]), 1e-6, 1e9, "a number above 0, such as 2.5"))
+    try:
+        number = float(text.rstrip("x×"))
+    except ValueError:
+        number = None
+    return float(_within(number, 1e-6, 1e9, "a number above 0, such as 2.5"))
 
 
 def _bytes_a_second(text: str) -> int:
@@ -123,7 +127,7 @@ class MachineFigures:
     """Times are in nanoseconds, and bandwidths in bytes a second."""
 
     # Who says so.
-    source: str = "your settings"
+    source: str = TYPED
     everywhere: Figures = field(default_factory=dict)
     devices: Mapping[DeviceName, Figures] = field(default_factory=dict)
     links: Mapping[Ends, Figures] = field(default_factory=dict)
@@ -142,6 +146,16 @@ class MachineFigures:
         usual = {key: v for key, v in self.everywhere.items() if not (is_spared and key == "speed")}
         return {**usual, **(own or {})}
 
+    def in_task(self, task: str) -> "MachineFigures":
+        """With the devices that name no task as this one's."""
+        devices, links = dict[DeviceName, Figures](), dict[Ends, Figures]()
+        for name, figures in self.devices.items():
+            devices[name.in_task(task)] = {**devices.get(name.in_task(task), {}), **figures}
+        for (source, target), figures in self.links.items():
+            ends = source.in_task(task), target.in_task(task)
+            links[ends] = {**links.get(ends, {}), **figures}
+        return replace(self, devices=devices, links=links)
+
     def with_figure(
         self, subject: DeviceName | Ends | None, key: str, text: str
     ) -> "MachineFigures":
@@ -152,8 +166,9 @@ class MachineFigures:
 
         if subject is None:
             return replace(self, everywhere=changed(self.everywhere))
-        if isinstance(subject, DeviceName):
-            return replace(
-                self, devices={**self.devices, subject: changed(self.devices.get(subject, {}))}
-            )
-        return replace(self, links={**self.links, subject: changed(self.links.get(subject, {}))})
+        if not isinstance(subject, DeviceName):
+            links = {**self.links, subject: changed(self.links.get(subject, {}))}
+            return replace(self, links={ends: each for ends, each in links.items() if each})
+        if (own := changed(self.devices.get(subject, {}))) or subject in self.devices:
+            return replace(self, devices={**self.devices, subject: own})
+        return self

@@ -151,8 +151,6 @@ class Graph:
     may_count_one_turn: bool = False
     # The cost graph's own, where the trace has corrected some of them.
     own_times: Column | None = None
-    # As the nodes themselves list them, where a trace has added to `outputs`.
-    declared_outputs: Outputs | None = None
     side: SideRecord | None = None
     # For XLA's instructions, the names that TensorFlow or JAX gave what they were compiled from.
     origins: Sequence[str] | None = None

@@ -15,6 +15,8 @@ class ModelLayer(NamedTuple):
     inputs: tuple[int, ...] = ()
     # Of its output; -1 is any size.
     shape: tuple[int, ...] | None = None
+    # What it was made with, such as `kernel_size`, with each value as text.
+    settings: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from costviewer.graph.side_record import ModelLayer
-from costviewer.graph.text import printable
+from costviewer.graph.text import printable, shortened
 
 _Shape = tuple[int, ...] | None
 
@@ -28,6 +28,17 @@ def _mentioned(held: Any) -> Iterator[tuple[str, _Shape]]:
             yield from _mentioned(each)
 
 
+def _settings(config: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The plain ones. A wrapper has those of its layer, and a policy stands for its type."""
+    for key, value in sorted(config.items(), key=lambda item: item[0] in ("trainable", "dtype")):
+        if key == "layer" and isinstance(value, dict):
+            yield from ((f"layer.{k}", v) for k, v in _settings(value.get("config", {})))
+        elif key == "dtype" and isinstance(value, dict):
+            yield key, printable(str(value.get("config", {}).get("name")))
+        elif key != "name" and value is not None and "{" not in (text := json.dumps(value)):
+            yield printable(key), shortened(text.strip('"'), 200)
+
+
 def _name(layer: Any) -> str:
     return printable(layer.get("name") or layer["config"]["name"])
 
@@ -37,6 +48,7 @@ class _Model:
 
     def __init__(self) -> None:
         self.kinds = dict[tuple[str, ...], str]()
+        self.settings = dict[tuple[str, ...], tuple[tuple[str, str], ...]]()
         self.shapes = dict[tuple[str, ...], _Shape]()
         # What each layer reads; and what an inner model or its input stands for.
         self.reads = dict[tuple[str, ...], list[tuple[str, ...]]]()
@@ -60,6 +72,7 @@ class _Model:
                 self.reads[own] = fed[place :: len(entries) or 1]
             else:
                 self.kinds[own], self.reads[own] = printable(layer["class_name"]), sources
+                self.settings[own] = tuple(_settings(settings))
                 if layer["class_name"] == "InputLayer":
                     listed = settings.get("batch_shape") or settings.get("batch_input_shape")
                     self.shapes[own] = _shape(listed)
@@ -86,7 +99,11 @@ def layers_of(config: bytes) -> tuple[ModelLayer, ...]:
     places = {path: place for place, path in enumerate(model.kinds)}
     return tuple(
         ModelLayer(
-            path, kind, tuple(places[each] for each in model.sources(path)), model.shapes.get(path)
+            path,
+            kind,
+            tuple(places[each] for each in model.sources(path)),
+            model.shapes.get(path),
+            model.settings[path],
         )
         for path, kind in model.kinds.items()
     )

@@ -1,7 +1,7 @@
 """A TensorBoard log directory: its runs, their profiles, and the graphs beside those."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,20 +51,27 @@ def _run_of(profile: Path) -> Path | None:
     return folders[3] if [each.name for each in folders][1:3] == ["profile", "plugins"] else None
 
 
-def _events(path: Path, progress: Progress) -> Events:
-    return envelopes.events_in(reading.unpacked(reading.read_file(path, progress)), progress)
+def _readable(
+    files: Iterable[Path], notes: list[str], progress: Progress
+) -> Iterator[tuple[Path, Events]]:
+    """A crashed training leaves a broken event file, which must not hide the others."""
+    for file in files:
+        try:
+            events = envelopes.events_in(
+                reading.unpacked(reading.read_file(file, progress)), progress
+            )
+        except Error as error:
+            notes.append(f"{printable(file.name)} was left out: {error}.")
+            continue
+        yield file, events
 
 
 def with_its_graph(data: bytes, path: Path | None, progress: Progress) -> Imported:
     """Keras may put the profile at the top of the log directory, and the graph under `train`."""
     logged, notes = Events([], [], []), list[str]()
     run = path and (_run_of(path) or path.parent)
-    for file in sorted([*run.glob("*tfevents*"), *run.glob("train/*tfevents*")]) if run else ():
-        try:
-            parts, configs, damaged = _events(file, progress)
-        except Error as error:
-            notes.append(f"{printable(file.name)} was left out: {error}.")
-            continue
+    files = sorted([*run.glob("*tfevents*"), *run.glob("train/*tfevents*")]) if run else []
+    for file, (parts, configs, damaged) in _readable(files, notes, progress):
         notes += [f"{printable(file.name)} is damaged, and only partly read."] * bool(damaged)
         # Of graphs that fit equally well, the first is taken.
         logged.parts[:0] = parts[::-1]
@@ -92,13 +99,15 @@ def _layers_only(events: Events) -> Loaded | None:
 def _without_profiles(files: list[Path], top: Path, part: int | None, progress: Progress) -> Loaded:
     """The graphs of its event files, the newest first; or else its Keras models."""
     graphs, models = list[tuple[Path, int, str]](), list[tuple[Loaded, str]]()
-    for file in sorted(files, key=lambda file: file.name, reverse=True):
-        events, where = _events(file, progress), str(file.relative_to(top))
+    newest_first, notes = sorted(files, key=lambda file: file.name, reverse=True), list[str]()
+    for file, events in _readable(newest_first, notes, progress):
+        where = str(file.relative_to(top))
         graphs += ((file, n, f"{each.title} in {where}") for n, each in enumerate(events.parts, 1))
         models += ((each, f"Keras model in {where}") for each in [_layers_only(events)] if each)
     titles = [title for *_, title in graphs] + [title for _, title in models]
     if not titles:
-        raise Error("its event files have no graph, and it has no profile")
+        fault = "its event files have no graph, and it has no profile."
+        raise Error(" ".join([fault, *notes[:1]]).rstrip("."))
     reading.check_part(part, len(titles))
     place = (part or 1) - 1
     if place >= len(graphs):
@@ -109,7 +118,8 @@ def _without_profiles(files: list[Path], top: Path, part: int | None, progress: 
         place += 0 if part else loaded.part
         raw = loaded.message.SerializeToString(deterministic=True)
         loaded = replace(loaded, form=Form(Syntax.LOG_DIRECTORY), raw=raw)
-    return replace(loaded, parts=[Part(title, b"") for title in titles], part=place)
+    parts = [Part(title, b"") for title in titles]
+    return replace(loaded, parts=parts, part=place, notes=(*loaded.notes, *notes))
 
 
 def load(folder: Path, part: int | None, progress: Progress) -> Loaded:

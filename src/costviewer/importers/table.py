@@ -9,6 +9,7 @@ from costviewer.files import foreign, reading
 from costviewer.files.envelopes import NoGraphError
 from costviewer.files.form import Syntax
 from costviewer.files.reading import Loaded
+from costviewer.files.saved_models import saved_model_in
 from costviewer.importers import hlo, log_directory, timelines
 from costviewer.importers.runs import Imported
 from costviewer.kinds import run_metadata
@@ -49,27 +50,18 @@ def load_bytes(
         raise
 
 
-def _saved_model_in(folder: Path) -> Path | None:
-    names = ("saved_model.pb", "saved_model.pbtxt")
-    return next((folder / name for name in names if (folder / name).is_file()), None)
-
-
 def load_path(
     path: Path, kind: str | None, part: int | None, progress: Progress
 ) -> tuple[Loaded, Path]:
     """With the file that stands for a model's folder."""
     notes = list[str]()
     if path.is_dir():
-        numbered = [each for each in path.iterdir() if each.name.isascii() and each.name.isdigit()]
-        versions = sorted(filter(_saved_model_in, numbered), key=lambda each: int(each.name))
-        model = _saved_model_in(path)
-        if not model and versions:
-            model = _saved_model_in(versions[-1])
-            notes.append(f"This is version {versions[-1].name} of the model, the highest there.")
-        if not model:
+        if not (model := saved_model_in(path)):
             loaded = log_directory.load(path, part, progress)
             _check_kind(kind, loaded.form.syntax, loaded.kind.name)
             return loaded, path
+        if model.parent != path:
+            notes.append(f"This is version {model.parent.name} of the model, the highest there.")
         path = model
     loaded = load_bytes(reading.read_file(path, progress), path, kind, part, progress)
     return replace(loaded, notes=(*notes, *loaded.notes)), path

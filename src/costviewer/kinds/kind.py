@@ -58,6 +58,10 @@ class Adapter(GraphReader):
         ops = self.ops(root)
         return ops.get(graph.ops[node]) if ops else None
 
+    def input_types(self, root: Any, graph: Graph, node: int) -> list[int] | None:
+        """Of its data inputs, where the kind can tell."""
+        return None
+
     def bonds(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Bond]:
         return bonds_by_type(graph)
 

@@ -32,12 +32,14 @@ class Sizes:
         if "" in given and len(inputs) == 1:
             given[next(iter(inputs))] = given.pop("")
         for name in given.keys() - inputs.keys():
-            fault = f"it has no input {quoted(name)}" if name else "--shape needs an input's name"
+            fault = f"it has no input {quoted(name)}" if name else "the shape needs an input's name"
             raise Error(f"{fault}; its inputs are: {', '.join(inputs) or 'none'}")
         shapes = {name: self._shape(name, inputs[name], given.get(name)) for name in inputs}
         if self.batch and not any(shape[:1] == (self.batch,) for shape in shapes.values()):
             fixed = ", ".join(f"{name} {_spelled(shape)}" for name, shape in shapes.items())
-            raise Error(f"--batch {self.batch} fits none of its inputs: {fixed or 'it has none'}")
+            raise Error(
+                f"a batch of {self.batch} fits none of its inputs: {fixed or 'it has none'}"
+            )
         return shapes
 
     def _shape(self, name: str, declared: Declared, given: Shape | None) -> Shape:
@@ -63,7 +65,7 @@ class Sizes:
         ):
             raise Error(
                 f"input {quoted(name)} has the shape {_spelled(declared)}, "
-                f"which --shape {_spelled(given)} does not fit"
+                f"which {_spelled(given)} does not fit"
             )
         return shape
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from costviewer.errors import AmbiguousKindError, Error
-from costviewer.files import reading
+from costviewer.files import reading, saved_models
 from costviewer.measure.job import Format, Job
 from costviewer.progress import Progress
 
@@ -19,12 +19,11 @@ def is_keras_file(path: Path) -> bool:
 def job_for(path: Path, scratch: Path, progress: Progress) -> Job:
     if is_keras_file(path):
         return Job(str(path), Format.KERAS)
-    for marker in ("saved_model.pb", "saved_model.pbtxt"):
-        folder = path.parent if path.name == marker else path
-        if (folder / marker).is_file():
-            return Job(str(folder), Format.SAVED_MODEL)
-    if path.is_dir():
+    model = saved_models.saved_model_in(path) if path.is_dir() else path
+    if not model:
         raise Error(f"this folder has no saved_model.pb; {_MODELS}")
+    if model.name in saved_models.NAMES and model.is_file():
+        return Job(str(model.parent), Format.SAVED_MODEL)
     raw = reading.read_file(path, progress)
     try:
         loaded = reading.load(raw, progress=progress)

@@ -25,7 +25,7 @@ from costviewer.progress import Progress
 _WARM_UP_STEPS = 3
 _MISSING_OP = "Op type not registered"
 # A session, what to feed it, and what to run.
-Loaded = tuple[Any, dict[Any, Any], Sequence[str]]
+Runnable = tuple[Any, dict[Any, Any], Sequence[str]]
 
 
 def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[list[str], str, str]:
@@ -57,7 +57,7 @@ def measure(job: Job, steps: int, scratch: Path, progress: Progress) -> tuple[li
     return names, f"[{devices}]\n", setting
 
 
-def _load_with_its_ops(job: Job, config: Any) -> Loaded:
+def _load_with_its_ops(job: Job, config: Any) -> Runnable:
     """Modules are imported only for an op that is missing, as they may run eager code."""
     modules = list(map(user_code.located, job.imports))
     try:
@@ -72,7 +72,7 @@ def _load_with_its_ops(job: Job, config: Any) -> Loaded:
     return _load_with_its_ops(replace(job, imports=()), config)
 
 
-def _load(job: Job, config: Any) -> Loaded:
+def _load(job: Job, config: Any) -> Runnable:
     if job.format is Format.SAVED_MODEL:
         if job.examples and not _examples(job):
             _fold_nothing(config)

@@ -18,11 +18,14 @@ def located(given: str) -> str:
     folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), given)
     sys.path.insert(0, str(folder.absolute()))
     try:
-        if find_spec(name):
-            return name
+        spec = find_spec(name)
     except (ImportError, ValueError):
-        pass
-    raise Error(f"there is no module {quoted(given)} to import")
+        spec = None
+    if not spec or (path.suffix == ".py" and not path.is_file()):
+        raise Error(f"there is no module {quoted(given)} to import")
+    if path.suffix == ".py" and Path(spec.origin or "").resolve() != path.resolve():
+        raise Error(f"another module is named {quoted(name)} too; rename {quoted(given)}")
+    return name
 
 
 def imported(names: Sequence[str]) -> dict[str, Any]:

@@ -48,6 +48,13 @@ def fits(given: int, wanted: int) -> bool:
     return ANY_TYPE in (given, wanted) or wanted in (given, plain(given))
 
 
+def gaps(given: Sequence[int], ports: Sequence[Port], dtype: int = ANY_TYPE) -> list[int]:
+    """Where one input is lacking: the slots in which one of this type would make all fit."""
+    wanted = [port.dtype for port in ports]
+    slots = range(len(ports)) if len(given) + 1 == len(ports) else ()
+    return [at for at in slots if all(map(fits, [*given[:at], dtype, *given[at:]], wanted))]
+
+
 def _arguments(definitions: Sequence[OpDef.ArgDef]) -> list[Argument]:
     return [Argument(*(getattr(each, field) for field in Argument._fields)) for each in definitions]
 

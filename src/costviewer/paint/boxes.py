@@ -197,6 +197,7 @@ def _changes(painter: QPainter, picture: Picture, box: int) -> None:
     """Tags from the box's right corner on."""
     theme, right = picture.theme, box_rect(picture.scene, box).topRight() - QPointF(2, 5)
     for marked, word, ink in (
+        (picture.faulty, "invalid", theme.danger),
         (picture.added, "added", theme.consumer),
         (picture.removed, "removed", theme.danger),
         (picture.changed, "changed", theme.faint),

@@ -39,7 +39,7 @@ def _class(picture: Picture, group: Group) -> str:
     found = picture.scene.grouped.layers
     scope = found.scopes[found.row[group.nodes[-1]]] if group.sort is Sort.LAYER else ()
     own = (scope[:end] for end in range(len(scope), 0, -1) if scope[end - 1] == group.title)
-    return found.classes.get(next(own, ()), "")
+    return config.kind if (config := found.configs.get(next(own, ()))) else ""
 
 
 def _kernels(picture: Picture, group: Group) -> str:

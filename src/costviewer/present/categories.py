@@ -30,6 +30,13 @@ def telling_nodes(found: Layers, key: str) -> Mask:
     return next((each for each in choices if each.any()), choices[-1])
 
 
+def _dealt(labels: list[tuple[str, str]], slots: dict[tuple[str, str], int]) -> list[str]:
+    holders = {slots[label]: label for label in labels if label in slots}
+    free = (slot for slot in range(len(CATEGORIES)) if slot not in holders)
+    slots |= {label: next(free) for label in labels if label not in holders.values()}
+    return [CATEGORIES[slots[label]] for label in labels]
+
+
 @dataclass(frozen=True, eq=False)
 class Categories:
     labels: Labels
@@ -38,15 +45,19 @@ class Categories:
     legend: list[tuple[str, str]]
 
     @classmethod
-    def of(cls, labels: Labels, shown: Ints, key: str, theme: Theme) -> "Categories":
-        """The commonest of the codes that are shown get a colour each."""
+    def of(
+        cls, labels: Labels, shown: Ints, key: str, theme: Theme, slots: dict[tuple[str, str], int]
+    ) -> "Categories":
+        """The commonest of the codes that are shown get a colour each, which `slots` remembers."""
         counts = np.bincount(shown, minlength=len(labels.names))
         commonest = np.argsort(-counts, kind="stable").tolist()
         named = [code for code in commonest if counts[code] and labels.names[code]]
         chosen = sorted(named[: len(CATEGORIES)], key=labels.names.__getitem__)
         colours = [OTHER_CATEGORY if name else theme.paper for name in labels.names]
         legend = []
-        for code, colour in zip(range(3) if key == "phase" else chosen, CATEGORIES, strict=False):
+        chosen = [0, 1, 2] if key == "phase" else chosen
+        dealt = _dealt([(key, labels.names[code]) for code in chosen], slots)
+        for code, colour in zip(chosen, dealt, strict=True):
             colours[code], name = colour, labels.names[code]
             legend += [(short_device(name) if key == "device" else name, colour)] * (code in named)
         legend += [("other", OTHER_CATEGORY)] * (len(named) > len(chosen))

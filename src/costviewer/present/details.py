@@ -48,6 +48,7 @@ def details(picture: Picture, hit: Hit) -> list[str]:
     lines = [scene.label(hit.box)]
     if node >= 0:
         lines.append(" · ".join(filter(None, (graph.ops[node], short_device(graph.devices[node])))))
+    lines += _layer_details(picture, nodes)
     shown = picture.colouring.metric
     if shown and (shown.signed or isinstance(shown, DerivedMetric)) and picture.value_text(hit.box):
         lines.append(f"{shown.title}: {picture.value_text(hit.box)}")
@@ -65,6 +66,16 @@ def details(picture: Picture, hit: Hit) -> list[str]:
         if scene.left_out[side][hit.box]:
             lines.append(f"Not drawn: {way} {stub_text(picture, hit.box, side)}")
     return lines + [f"{counted(len(nodes), 'operation')}. Double-click to open."] * (node < 0)
+
+
+def _layer_details(picture: Picture, nodes: Ints) -> list[str]:
+    if not ((grouped := picture.scene.grouped) and grouped.layers.configs):
+        return []
+    rows = np.unique(grouped.layers.row[nodes])
+    if len(rows) != 1 or rows[0] < 0 or not (config := grouped.layers.config_of(rows[0])):
+        return []
+    settings = ", ".join(map(" ".join, config.settings[:_MOST_LISTED]))
+    return [config.kind + f": {settings}" * bool(settings)]
 
 
 def _phase_details(picture: Picture, nodes: Ints) -> list[str]:

@@ -83,7 +83,7 @@ class DevicePicture:
     def explanation(self) -> str:
         topology = self.traffic.topology
         if not topology.devices:
-            return "No links are known. File ▸ Attach Devices… or --devices adds them."
+            return "No device list is attached. File ▸ Attach Devices… or --devices adds one."
         if not topology.links:
             return "The device file lists no links."
         if topology.derived:

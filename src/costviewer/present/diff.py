@@ -106,7 +106,7 @@ class Diff:
             "removed": [compared.names[row] for row in compared.removed],
             "changed": [
                 {
-                    "name": self._nodes.names[each.node],
+                    "name": each.layer or self._nodes.names[each.node],
                     "what": each.what,
                     "old": each.old,
                     "new": each.new,

@@ -100,7 +100,7 @@ class Flame:
             return None
         labels = found.phase_labels if key == "phase" else labels_by(self.graph, key)
         shown = labels.codes[telling_nodes(found, key)]
-        return Categories.of(labels, shown, key, self.theme)
+        return Categories.of(labels, shown, key, self.theme, self.colouring.slots)
 
     @cached_property
     def _is_lit(self) -> Mask:

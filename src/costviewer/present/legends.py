@@ -19,6 +19,7 @@ from costviewer.present.timeline import TimelinePicture
 DASHES: dict[int, tuple[float, ...]] = {EdgeKind.CONTROL: (4, 3), BRIDGE: (1.6, 3)}
 NO_LINK_DASHES = (5, 4)
 _MOST_STRENGTHS = 6
+_UNSCALED = "Times are at the recorded speed"
 
 
 class Swatch(NamedTuple):
@@ -59,11 +60,18 @@ def _add_colours(
 
 def graph_legend(picture: Picture, name: str = "") -> Legend:
     theme, routes, heat = picture.theme, picture.scene.routes, picture.heat
-    notes = name, "The file has no costs" * (not heat), _caption(picture)
+    is_unscaled = picture.emphasis.has_speeds and heat and heat.metric.unit is Unit.MICROSECONDS
+    notes = (
+        name,
+        "The file has no costs" * (not heat),
+        _UNSCALED * bool(is_unscaled),
+        _caption(picture),
+    )
     legend = Legend([], " · ".join(filter(None, notes)))
     is_grouped = bool(picture.scene.groups)
     _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
     if picture.devices:
+        legend.entries.extend(["Bar below"] * bool(picture.categories))
         legend.entries.extend(
             Swatch(shortened(text, 24), fill) for text, fill in picture.devices.legend
         )
@@ -132,9 +140,10 @@ def timeline_legend(picture: TimelinePicture, name: str = "") -> Legend:
     return legend
 
 
-def device_legend(picture: DevicePicture) -> Legend:
+def device_legend(picture: DevicePicture, has_speeds: bool = False) -> Legend:
     traffic, scene, theme = picture.traffic, picture.scene, picture.theme
-    legend = Legend([picture.heat] if any(traffic.loads) else [], picture.explanation)
+    note = f"{_UNSCALED}. " * has_speeds + picture.explanation
+    legend = Legend([picture.heat] if any(traffic.loads) else [], note)
     add, ranks = legend.entries.append, range(len(scene.strengths))[::-1]
     if picture.unlinked:
         add(Line("traffic, no link", theme.danger, 1.6, NO_LINK_DASHES))

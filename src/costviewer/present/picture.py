@@ -55,6 +55,10 @@ class Emphasis:
     comparison: Comparison | None = None
     # The nodes that differ in more than their costs.
     changed: Ints = field(default_factory=ints)
+    # The nodes that TensorFlow would refuse.
+    faulty: Ints = field(default_factory=ints)
+    # Whether the machine has speeds, which the boxes' times do not heed.
+    has_speeds: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +104,7 @@ class Picture:
             return None
         labels, shown = self._labels
         shown = labels.codes[telling_nodes(grouped.layers, key)] if grouped else shown
-        return Categories.of(labels, shown, key, self.theme)
+        return Categories.of(labels, shown, key, self.theme, self.colouring.slots)
 
     @cached_property
     def _plain_fills(self) -> Colours:
@@ -125,7 +129,11 @@ class Picture:
             return None
         labels = labels_by(self.graph, "device")
         found = Categories.of(
-            labels, labels.codes[self.graph.structure.operations], "device", self.theme
+            labels,
+            labels.codes[self.graph.structure.operations],
+            "device",
+            self.theme,
+            self.colouring.slots,
         )
         return found if len(found.legend) > 1 else None
 
@@ -200,6 +208,10 @@ class Picture:
     @cached_property
     def changed(self) -> Ints:
         return self.scene.count_in_boxes(self.emphasis.changed)
+
+    @cached_property
+    def faulty(self) -> Ints:
+        return self.scene.count_in_boxes(self.emphasis.faulty)
 
     @cached_property
     def removed(self) -> Ints:
@@ -279,7 +291,15 @@ def picture_of(tab: Tab, theme: Theme) -> Picture:
         lit = np.flatnonzero(traffic.placement == picked[0]) if len(picked) == 1 else lit
     path = analyses.critical_path if analyses and heat.shows_critical_path else None
     changed = np.unique(ints(each.node for each in tab.shown.changed))
-    emphasis = Emphasis(lit, path, traffic, tab.shown.comparison, changed)
+    emphasis = Emphasis(
+        lit,
+        path,
+        traffic,
+        tab.shown.comparison,
+        changed,
+        tab.results.faulty,
+        tab.forecast.has_speeds,
+    )
     return Picture(
         tab.navigation.scene, tab.graph, heat.colouring, theme, emphasis, heat.cost_metric
     )

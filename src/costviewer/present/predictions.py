@@ -9,7 +9,7 @@ from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.machine import DEFAULT, Told
 from costviewer.analysis.simulation.prediction import Prediction, micros
 from costviewer.graph.arrays import distinct_pairs
-from costviewer.graph.machine import SETTINGS
+from costviewer.graph.machine import SETTINGS, TYPED
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit, counted, percent, readable, relative_change
 from costviewer.kinds.together import Together
@@ -43,16 +43,10 @@ def bound_text(prediction: Prediction) -> str:
     )
 
 
-def _used(prediction: Prediction) -> list[int]:
-    return sorted(
-        {*prediction.usable, *np.flatnonzero(np.bincount(prediction.schedule.placement)).tolist()}
-    )
-
-
 def machine_lines(prediction: Prediction) -> Lines:
     """Each figure that counts, with where it is from."""
     machine, found = prediction.machine, dict[str, dict[str, set[Any]]]()
-    figures = [machine.of_device[place] for place in _used(prediction)]
+    figures = [machine.of_device[place] for place in prediction.usable]
     has_speeds = any(each["speed"].source != DEFAULT for each in figures)
     for told in (*figures, *(machine.link(*link[:2]) for link in prediction.links)):
         for key, (value, source) in told.items():
@@ -86,11 +80,11 @@ def notes(prediction: Prediction) -> list[str]:
         )
     if not prediction.memory and any(machine.each("memory")):
         found.append("The file gives no sizes, so memory is not checked.")
-    named = {name for each in machine.given for name in each.devices}
+    named = {name for each in machine.given if each.source != TYPED for name in each.devices}
     linked = {name for each in machine.given for ends in each.links for name in ends}
     if unknown_ends := sorted(linked - machine.place.keys()):
         found.append(f"The machine has a link of {unknown_ends[0]}, which is none of its devices.")
-    used = (machine.devices[place] for place in _used(prediction))
+    used = (machine.devices[place] for place in prediction.usable)
     if named and (
         others := [str(name) for name in used if name not in named and name.type != "CPU"]
     ):
@@ -98,7 +92,7 @@ def notes(prediction: Prediction) -> list[str]:
     return [*found, CAUTION]
 
 
-def parted(prediction: Prediction, together: Together) -> list[str]:
+def split_groups_note(prediction: Prediction, together: Together) -> list[str]:
     """A sentence, if nodes that must stay together do not."""
     work = prediction.work
     leaders, *_ = distinct_pairs(
@@ -141,7 +135,7 @@ def data(prediction: Prediction) -> Data:
                 else (0 if prediction.memory else None),
                 **_figures(machine.of_device[place]),
             }
-            for place in _used(prediction)
+            for place in prediction.usable
         ],
         "links": [
             {
@@ -199,6 +193,8 @@ def suggestion_lines(search: Search, after: Prediction) -> Lines:
     if search.alone is not None:
         yield "One device", _time(micros(search.alone))
     yield "After", predicted_text(after, search.present)
+    if search.alone not in (None, 0, search.present.schedule.step):
+        yield "Against one device", relative_change(search.alone, after.schedule.step)
     yield "Lower bound", _time(after.lower_bound)
     yield "Bound by", bound_text(after)
     yield "Moved", counted(moved(search.present, after), "node")

@@ -48,8 +48,15 @@ def first_rows(table: Table, top: int | None) -> Table:
 
 class Report:
     def __init__(
-        self, file: OpenFile, metric_key: str | None, by: str, top: int | None, depth: int
+        self,
+        file: OpenFile,
+        metric_key: str | None,
+        by: str,
+        top: int | None,
+        depth: int,
+        shown: tuple[str | None, Analyses] | None = None,
     ) -> None:
+        """`shown` is the function to report on, with its analyses, if a picture has chosen it."""
         if by not in ROLLUPS:
             raise Error(f"rows can be by {', '.join(ROLLUPS)}, not by “{by}”")
         check_top(top)
@@ -57,10 +64,13 @@ class Report:
             raise Error("depth must be 1 or more")
         self.file, self._by, self._top, self._depth = file, by, top, depth
         # Without costs, rows that are no layers only count, and counts are of the whole graph.
-        self.function = file.model if file.costs or by == "layer" else None
-        self.graph = as_asked(file.graph(self.function), metric_key)
+        function = file.model if file.costs or by == "layer" else None
+        self.function, self.analyses = shown or (
+            function,
+            Analyses(as_asked(file.graph(function), metric_key), file.topology),
+        )
+        self.graph = self.analyses.graph
         self.metric = chosen_metric(self.graph, metric_key)
-        self.analyses = Analyses(self.graph, file.topology)
         self.column = self.analyses.column(self.metric)
         self.total = self.column.total if self.column and self.metric.additive else None
 
@@ -87,7 +97,8 @@ class Report:
         notes = warnings(self.graph) + ([] if self.column else [why_no_values(file, self.metric)])
         notes += cautions(file) + remarks(file, self.graph)
         if self.function:
-            notes.append(f"The rows are of {self.function}, which holds the model.")
+            why = ", which holds the model" * (self.function == file.model)
+            notes.append(f"The rows are of {self.function}{why}.")
         if file.costs and (match := file.match(self.function)):
             notes.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
         if memory and memory.spoiled:

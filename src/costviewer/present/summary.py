@@ -1,23 +1,20 @@
 """A file's headline facts, for the Summary panel, the status bar and the terminal."""
 
 import math
-from collections.abc import Iterator
 from itertools import chain
 
 from costviewer.analysis.analyses import FIGURES, Analyses, Figures
 from costviewer.analysis.noise import have_noise, of_total
 from costviewer.document.open_file import OpenFile
-from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import RECORDED, TIME
 from costviewer.graph.model import EdgeKind, Graph
-from costviewer.graph.text import shortened
-from costviewer.graph.units import Unit, counted, percent, readable, relative_change, signed
+from costviewer.graph.units import Unit, counted, readable, relative_change, signed
 from costviewer.present import notes, predictions
-from costviewer.present.reports import Report, aggregated_costs
+from costviewer.present.predictions import Lines
+from costviewer.present.reports import aggregated_costs
 from costviewer.session.forecast import Predicted
 from costviewer.session.tab import Tab
 
-Lines = Iterator[tuple[str, str]]
 _MEASURED = ("step_time", "input_wait")
 
 
@@ -66,7 +63,7 @@ def step_lines(graph: Graph) -> Lines:
         yield "Steps", f"{side.steps:,}, from {low} to {high}"
 
 
-def _about_the_wait(graph: Graph) -> str:
+def about_the_wait(graph: Graph) -> str:
     return "in each step, " * bool(graph.side and graph.side.steps) + "apart from the work"
 
 
@@ -81,7 +78,7 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
         remarks = {
             "step_time": "measured before the edits" if is_edited else "measured",
             "total_time": "" if is_edited else parallelism(analyses.graph, now),
-            "input_wait": _about_the_wait(analyses.graph),
+            "input_wait": about_the_wait(analyses.graph),
             "peak_memory": _memory_word(analyses, now),
         }
         parts = which + figure_text(key, now, saved), remarks.get(key)
@@ -156,12 +153,6 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
         yield from (("Note", sentence) for sentence in predictions.notes(now))
 
 
-def _has_speeds(tab: Tab) -> bool:
-    """Only the prediction heeds them."""
-    predicted = tab.forecast.predicted
-    return bool(predicted and set(predicted.now.machine.each("speed")) != {1})
-
-
 def sections(tab: Tab) -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
@@ -172,7 +163,8 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
         figures = chain(figures, [("Noise", f"{noise} in the work; Comparison has each row's")])
     return [
         (
-            (against if reference else "The step") + ", at the recorded speed" * _has_speeds(tab),
+            (against if reference else "The step")
+            + ", at the recorded speed" * tab.forecast.has_speeds,
             figures,
         ),
         ("Predicted", prediction_lines(tab.forecast.predicted)),
@@ -196,7 +188,7 @@ def headline(tab: Tab) -> str:
             text = f"predicted {predictions.predicted_text(*predicted[:2])}"
             place = int(bool(now["step_time"]))
             parts.insert(place, text if place else f"step {text}")
-            if _has_speeds(tab) and parts[place + 1 :]:
+            if tab.forecast.has_speeds and parts[place + 1 :]:
                 parts[place + 1] = f"at the recorded speed: {parts[place + 1]}"
     elif times := graph.column(TIME.key):
         parts.append(f"work {readable(times.total, TIME.unit)}")
@@ -205,61 +197,3 @@ def headline(tab: Tab) -> str:
         parts.append(f"{metric.title.lower()} {readable(column.total, metric.unit)}")
     parts.append(counted(len(tab.shown.recorded), "device" if tab.file.kind.topology else "node"))
     return " · ".join(parts)
-
-
-def overview(report: Report) -> Lines:
-    """With no page or panel beside it, it says more of each figure."""
-    file = report.file
-    graph = report.graph
-    analyses = report.analyses
-    traffic = report.analyses.traffic
-    yield from (("Warning", sentence) for sentence in (graph.side.warnings if graph.side else ()))
-    yield "File", f"{file.name} ({file.kind.title.lower()}, {file.storage.form})"
-    if file.kind.topology is None:
-        own = file.own_graph()
-        data, control = map(own.count_edges, (EdgeKind.DATA, EdgeKind.CONTROL))
-        yield "Graph", f"{counted(len(own), 'node')}, {data:,} data and {control:,} control edges"
-    yield from file.kind.facts(file.message)
-    figures = analyses.figures
-    titles = {key: figure.title for key, figure in FIGURES.items()}
-    if figures["step_time"]:
-        yield titles["step_time"], f"{figure_text('step_time', figures, None)}, measured"
-    yield from step_lines(graph)
-    if figures["input_wait"] is not None:
-        yield (
-            titles["input_wait"],
-            f"{figure_text('input_wait', figures, None)}, {_about_the_wait(graph)}",
-        )
-    if figures["total_time"] is not None:
-        parts = (
-            figure_text("total_time", figures, None),
-            "all operations added up",
-            parallelism(graph, figures),
-        )
-        yield titles["total_time"], ", ".join(filter(None, parts))
-    if report.total is not None and report.metric is not TIME:
-        yield f"Total {report.metric.title.lower()}", readable(report.total, report.metric.unit)
-    if (path := analyses.critical_path) and (times := graph.column(TIME.key)):
-        share = percent(path.length / times.total) if times.total else "all"
-        more = f"{share} of the work, {counted(len(path.nodes), 'node')}"
-        yield titles["critical_path"], f"{figure_text('critical_path', figures, None)}, {more}"
-    if graph.column(TIME.key):
-        yield "Times are from", graph.origin_of_times
-    for device in analyses.memory.devices if analyses.memory else ():
-        where = f" on {short_device(device.device)}" if device.device else ""
-        how = "measured" if device.is_measured else "estimated"
-        peak, stays = (readable(each, Unit.BYTES) for each in (device.peak, device.persistent))
-        at = graph.names[device.peak_node]
-        yield titles["peak_memory"] + where, f"{peak} {how} ({stays} persistent), at {at}"
-    if traffic.devices:
-        yield "Devices", shortened(", ".join(str(device.name) for device in traffic.devices), 200)
-    if traffic.transfers:
-        is_sized = any(each.size is not None for each in traffic.transfers)
-        size = figure_text("transfer_bytes", figures, None) if is_sized else "unknown bytes"
-        yield titles["transfer_bytes"], f"{size} in {counted(len(traffic.transfers), 'transfer')}"
-    if copies := traffic.host_copies:
-        size = readable(sum(copy.size or 0 for copy in copies), Unit.BYTES)
-        yield "Host copies", f"{size} in {len(copies):,}, between a GPU's memory and the host's"
-    yield from ((f"Recorded {dimension}", cost) for dimension, cost in recorded_totals(file))
-    told = graph.side.warnings if graph.side else ()
-    yield from (("Note", sentence) for sentence in report.notes() if sentence not in told)

@@ -55,7 +55,7 @@ class TimelinePicture:
             return None
         labels = labels_by(self.graph, key)
         shown = labels.codes[telling_nodes(layers(self.graph), key)]
-        return Categories.of(labels, shown, key, self.theme)
+        return Categories.of(labels, shown, key, self.theme, self.colouring.slots)
 
     @cached_property
     def _fills(self) -> Colours:

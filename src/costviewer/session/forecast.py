@@ -23,6 +23,10 @@ STEPS_SHOWN = {
 }
 
 
+# Beside a step that is so many times as long, a schedule can't be read.
+_DWARFING = 5
+
+
 class Setup(NamedTuple):
     graph: Graph
     topology: Topology | None
@@ -82,6 +86,11 @@ class Forecast:
         last = self._last
         return last if last and last.now.work.graph.structure is self._shown.own.structure else None
 
+    @property
+    def has_speeds(self) -> bool:
+        """Only the prediction heeds them, so all other times need a word of caution."""
+        return bool(self.predicted and set(self.predicted.now.machine.each("speed")) != {1})
+
     def cancel(self) -> None:
         self._background.cancel(self)
 
@@ -116,8 +125,11 @@ class Forecast:
     @property
     def choice(self) -> str:
         """Unless one was chosen: what shows an edit's effect, or else what was measured."""
-        is_edited = self.predicted and self.predicted.before and not self._shown.baseline
-        wanted = self._choice, "against_saved" * bool(is_edited), "measured", "predicted"
+        of_the_edit = ""
+        if self.predicted and (before := self.predicted.before) and not self._shown.baseline:
+            is_dwarfed = before.step_time > _DWARFING * self.predicted.now.step_time
+            of_the_edit = "predicted" if is_dwarfed else "against_saved"
+        wanted = self._choice, of_the_edit, "measured", "predicted"
         return next((key for key in wanted if key in self.choices), "")
 
     @property

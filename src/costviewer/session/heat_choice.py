@@ -1,6 +1,6 @@
 """What colours the graph."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Colouring:
     metric: Metric | None
     column: Column | None
     scale: str = "balanced"
+    # The colour that each key's labels were last given. They keep it through edits.
+    slots: dict[tuple[str, str], int] = field(default_factory=dict)
 
 
 class HeatChoice:
@@ -42,6 +44,7 @@ class HeatChoice:
         self._shown, self._results, self._changed = shown, results, changed
         self.key, self.scale = default_colouring(shown.graph), "balanced"
         self.shows_critical_path = self._is_chosen = False
+        self._slots = dict[tuple[str, str], int]()
 
     @property
     def metric(self) -> Metric | None:
@@ -80,8 +83,8 @@ class HeatChoice:
     def colouring(self) -> Colouring:
         if self.key in METRICS and (cost := self.cost_metric) and (changes := self.changes):
             metric = replace(cost, title=f"Change in {cost.title.lower()}", signed=True)
-            return Colouring(self.key, metric, changes.change, self.scale)
-        return Colouring(self.key, self.metric, self.column(self.metric), self.scale)
+            return Colouring(self.key, metric, changes.change, self.scale, self._slots)
+        return Colouring(self.key, self.metric, self.column(self.metric), self.scale, self._slots)
 
     def choose(self, key: str | None = None, scale: str | None = None) -> None:
         self.key, self.scale = key or self.key, scale or self.scale

@@ -10,6 +10,7 @@ from costviewer.analysis.metrics import METRICS, is_available
 from costviewer.analysis.timeline import timeline
 from costviewer.document.live_message import InterruptedReadError
 from costviewer.document.open_file import OpenFile
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
 from costviewer.layout.device_scene import DeviceScene, device_scene
@@ -78,6 +79,19 @@ class BackgroundResults:
     def reference_figures(self) -> Figures | None:
         """Of the baseline, or else of the saved file if that differs."""
         return self._last.reference_figures if self._last and self._differs else None
+
+    @property
+    def faulty(self) -> Ints:
+        """The shown graph's nodes that have an error."""
+        shown, problems = self._shown, self.problems if self.problems_are_current else None
+        names = {
+            problem.node_name
+            for file, problem in problems or ()
+            if file is shown.file
+            and (problem.function, problem.severity) == (shown.function, "error")
+        }
+        places = (shown.own.structure.index.get(name) for name in names if name)
+        return ints(place for place in places if place is not None)
 
     def cancel(self) -> None:
         for job in ("analyses", "problems"):

@@ -17,7 +17,8 @@ from costviewer.analysis.layers.weights import weights_of
 from costviewer.graph.arrays import Ints, Mask, grouped, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Structure
-from costviewer.graph.tensors import Outputs
+from costviewer.graph.side_record import ModelLayer
+from costviewer.graph.tensors import Outputs, Tensor
 
 OTHER = "(other)"
 _ATTENTION = frozenset({"query", "key", "value", "attention_output"})
@@ -45,8 +46,8 @@ class Layers:
     model: Scope
     # The same with a row for each part of a layer, if any layer has parts.
     parts: "Layers | None" = None
-    # Keras's class, by scope, where the model's config is known.
-    classes: Mapping[Scope, str] = field(default_factory=dict)
+    # By scope, where the Keras model's config is known.
+    configs: Mapping[Scope, ModelLayer] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -67,8 +68,11 @@ class Layers:
         named = zip(self.names, self.scopes, strict=True)
         return [name + " (own operations)" * (scope in self.blocks) for name, scope in named]
 
+    def config_of(self, row: int) -> ModelLayer | None:
+        return self.configs.get(self.scopes[row])
+
     def class_of(self, row: int) -> str:
-        return self.classes.get(self.scopes[row], "")
+        return config.kind if (config := self.config_of(row)) else ""
 
     @property
     def labels(self) -> Labels:
@@ -133,14 +137,14 @@ def layers(graph: Graph) -> Layers:
 
 
 def _with_config(graph: Graph, found: Layers) -> Layers:
-    kinds = {layer.path: layer.kind for layer in graph.side.layers} if graph.side else {}
-    if not (kinds and graph.side):
+    listed = {layer.path: layer for layer in graph.side.layers} if graph.side else {}
+    if not (listed and graph.side):
         return found
     scopes = sorted({*found.scopes, *found.blocks}, key=len)
     paths = scopes if graph.structure.stand_ins else paths_of(scopes, graph.side.layers)
     # What is inside a layer leads to it too.
     path_of = dict(zip(scopes, paths, strict=True))
-    own = {s: p for s, p in path_of.items() if p in kinds and path_of.get(s[:-1]) != p}
+    own = {s: p for s, p in path_of.items() if p in listed and path_of.get(s[:-1]) != p}
     names = found.names
     # Some versions of Keras put a counter after every layer's name.
     if own and all(scope[-1] == f"{path[-1]}_1" for scope, path in own.items()):
@@ -148,7 +152,12 @@ def _with_config(graph: Graph, found: Layers) -> Layers:
             f"{name}/".replace("_1/", "/")[:-1] if path_of[scope] else name
             for name, scope in zip(names, found.scopes, strict=True)
         ]
-    return replace(found, names=names, classes={scope: kinds[path] for scope, path in own.items()})
+    configs = {scope: listed[path] for scope, path in own.items()}
+    outputs = [
+        known or (Tensor(shape=configs[scope].shape).layout if scope in configs else "")
+        for known, scope in zip(found.outputs, found.scopes, strict=True)
+    ]
+    return replace(found, names=names, configs=configs, outputs=outputs)
 
 
 def _by_name(graph: Graph) -> Layers:

@@ -15,7 +15,7 @@ from costviewer.analysis.simulation.work import Work, work_of
 from costviewer.analysis.traffic import node_places
 from costviewer.errors import Error
 from costviewer.graph.arrays import Ints, exact_sums, ints, parted
-from costviewer.graph.devices import DeviceName, Topology
+from costviewer.graph.devices import DeviceName, Topology, sole_task
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
@@ -45,7 +45,7 @@ class LinkLoad(NamedTuple):
 class Prediction:
     simulator: Simulator
     schedule: Schedule
-    # The places of the devices that the lower bound is of.
+    # The places of the devices in use and of those that were listed. The lower bound is of them.
     usable: Sequence[int]
 
     @property
@@ -136,6 +136,8 @@ def predict(
     work, topology = work_of(graph), topology or Topology()
     if not len(work):
         raise Error("The file has only sends and receives.")
+    task = "" if topology.devices else sole_task(graph.devices.names)
+    given = [each.in_task(task) for each in given]
     names, places = node_places(graph, topology)
     placement = work.placement(places)
     names = names or [DeviceName("", "CPU", 0)]

@@ -10,7 +10,7 @@ import numpy as np
 from costviewer.analysis.simulation.machine import Machine
 from costviewer.analysis.simulation.work import Work
 from costviewer.errors import Error
-from costviewer.graph.arrays import Ints, ints, starts_of
+from costviewer.graph.arrays import Ints, ints, laid_out
 
 _LONGEST = 2**61
 
@@ -143,8 +143,7 @@ def _play(
 ) -> tuple[list[int], list[int], list[int]]:
     """`free` has a heap for each resource, of when its lanes are free."""
     count = len(resource)
-    followers = after[np.argsort(before)].tolist()
-    bounds = starts_of(np.bincount(before, minlength=count)).tolist()
+    followers, bounds = laid_out(before, after, count)
     inputs = np.bincount(after, minlength=count)
     # An entry is a time and an item in one number, which compares faster than a pair.
     heap, waiting, shift = np.flatnonzero(inputs == 0).tolist(), inputs.tolist(), count.bit_length()

@@ -85,7 +85,11 @@ class _AddNode(dialogs.Form):
         for title, asked, lines in (("Input", slots, self._inputs), ("", values, self._values)):
             for each in asked:
                 field, lines[each.label] = _field(each)
-                label = f"{title} {each.label}" if title and each.label != "Inputs" else each.label
+                label = (
+                    f"{title} {each.label}"
+                    if title and "input" not in each.label.lower()
+                    else each.label
+                )
                 rows.addRow(_label(label), field)
                 fields.append(field)
         self._area.setWidget(page)

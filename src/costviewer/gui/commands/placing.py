@@ -7,14 +7,13 @@ from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.prediction import Prediction, why_not
 from costviewer.document import placing
 from costviewer.errors import Error
-from costviewer.files import machine_files
 from costviewer.graph.arrays import ints
 from costviewer.graph.devices import DeviceName
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.text import printable
 from costviewer.graph.units import counted
 from costviewer.gui.commands.command import Command, Entry, Submenu, has_graph
-from costviewer.gui.fileio.exporter import Exporter
+from costviewer.gui.fileio.saver import Saver
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.pages.devices.page import DevicesPage
 from costviewer.gui.pages.page import PageWidget
@@ -54,10 +53,10 @@ def _usual_targets(tab: Tab) -> str:
 
 class Placing:
     def __init__(
-        self, services: Services, docks: Docks, exporter: Exporter, shown: Callable[[], PageWidget]
+        self, services: Services, docks: Docks, saver: Saver, shown: Callable[[], PageWidget]
     ) -> None:
         self._parent, self._workspace, self._tasks, self._say = services
-        self._docks, self._exporter, self._shown = docks, exporter, shown
+        self._docks, self._saver, self._shown = docks, saver, shown
 
     def entries(self) -> list[Entry]:
         def reset(tab: Tab) -> None:
@@ -107,16 +106,11 @@ class Placing:
 
     def open_machine(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Open a Machine"):
-            tab.file.saved_machine = placing.machine_from(path)
-            tab.file.set_machine(tab.file.saved_machine)
+            tab.file.set_machine(placing.machine_from(path), is_saved=True)
             self.edit_machine(tab)
 
     def save_machine(self, tab: Tab) -> None:
-        content = machine_files.encoded(tab.file.machine)
-        if self._exporter.write(
-            "Save the Machine", "machine.json", {".json": "JSON"}, lambda _: content
-        ):
-            tab.file.saved_machine = tab.file.machine
+        self._saver.save_machine(tab.file)
 
     def apply_file(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Apply a Placement"):
@@ -124,13 +118,15 @@ class Placing:
             self._say(f"Placed {counted(len(devices), 'node')}.")
 
     def suggest(self, tab: Tab) -> None:
-        jobs, selected = list[placing.Job](), tab.selection.editable
+        jobs, selected = list[placing.SearchJob](), tab.selection.editable
 
         def prepare() -> None:
             pinned = selected if pins and pins.isChecked() else ints()
             targets = placing.targets_from([line.text()])
             jobs.append(
-                placing.Job.of(tab.file, tab.shown.function, [tab.file.machine], targets, pinned)
+                placing.SearchJob.of(
+                    tab.file, tab.shown.function, [tab.file.machine], targets, pinned
+                )
             )
 
         form = dialogs.Form(self._parent, "Suggest Placement", prepare)
@@ -141,7 +137,7 @@ class Placing:
         if form.run():
             self._search(tab, jobs[-1])
 
-    def _search(self, tab: Tab, job: placing.Job) -> None:
+    def _search(self, tab: Tab, job: placing.SearchJob) -> None:
         begun = list[Search]()
 
         def work(progress: Progress) -> None:
@@ -162,11 +158,11 @@ class Placing:
 
         self._tasks.start(tab.placing_work, work, offer, failed, "Placing", on_cancel=offer)
 
-    def _offer(self, tab: Tab, job: placing.Job, search: Search, after: Prediction) -> None:
+    def _offer(self, tab: Tab, job: placing.SearchJob, search: Search, after: Prediction) -> None:
         def apply() -> None:
             if tab.shown.recorded.structure is not job.graph.structure:
                 raise Error("the graph has changed meanwhile")
-            _apply(tab, placing.devices_in(after))
+            _apply(tab, job.devices_in(after))
 
         self._workspace.switch_to(tab)
         form = dialogs.Form(self._parent, "Suggested Placement", apply)

@@ -10,8 +10,8 @@ from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
 from costviewer.export.formats import ExportView, format_for, formats_of, view_of
 from costviewer.export.source import Source
-from costviewer.files.disk import is_same_file, write_atomically
-from costviewer.files.existing_file import keep_graph_at
+from costviewer.files.disk import is_same_file
+from costviewer.files.existing_file import write_export
 from costviewer.graph.metrics import TIME
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
@@ -43,6 +43,7 @@ def _source(tab: Tab, view: ExportView, is_plain: bool = False) -> Source:
         footer=not is_plain,
         stubs=not is_plain,
         metric=metric.key if (metric := tab.heat.metric) and metric is not TIME else None,
+        function=tab.shown.function,
     )
 
 
@@ -86,10 +87,9 @@ class Exporter:
         try:
             if any(is_same_file(path, each) for each in self._workspace.paths):
                 raise Error("that file is open; choose another name")
-            self._tasks.wait_for("Exporting", partial(keep_graph_at, path))
-            write_atomically(path, [content(path)])
+            effects = self._tasks.wait_for("Exporting", partial(write_export, path, content(path)))
         except Error as error:
             dialogs.tell(self._parent, f"{path} was not written.", error)
             return False
-        self._say(f"Exported {path.name}.")
+        self._say(" ".join([f"Exported {path.name}.", *effects]))
         return True

@@ -121,7 +121,7 @@ class Opener:
             if request.devices:
                 file.attach_devices(open_path(request.devices, progress=progress))
             if request.machine:
-                file.machine = file.saved_machine = machine_from(request.machine)
+                file.set_machine(machine_from(request.machine), is_saved=True)
             progress("Laying out", 0)
             return file, first_scene(file)
 
@@ -155,9 +155,8 @@ class Opener:
             if example.devices:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
             if example.machine:
-                file.machine = file.saved_machine = machine_from(
-                    Path(str(files("costviewer.resources") / "examples" / example.machine))
-                )
+                path = Path(str(files("costviewer.resources") / "examples" / example.machine))
+                file.set_machine(machine_from(path), is_saved=True)
             older = _bundled(example.compared_with) if example.compared_with else None
             return file, first_scene(file), older
 

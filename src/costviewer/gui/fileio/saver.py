@@ -6,7 +6,9 @@ from pathlib import Path
 from costviewer.document import saving
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
+from costviewer.files import machine_files
 from costviewer.graph.machine import MachineFigures
+from costviewer.gui.fileio.exporter import Exporter
 from costviewer.gui.fileio.recent import remember
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
@@ -25,13 +27,21 @@ _ENCODINGS = {
 }
 
 
+def _has_unsaved_machine(file: OpenFile) -> bool:
+    return file.machine not in (file.saved_machine, MachineFigures())
+
+
 class Saver:
     def __init__(
-        self, services: Services, finish_typing: Callable[[], bool], lent: OpenFile | None
+        self,
+        services: Services,
+        exporter: Exporter,
+        finish_typing: Callable[[], bool],
+        lent: OpenFile | None,
     ) -> None:
         """A `lent` file outlives the window, so closing loses none of its edits."""
         self._parent, self._workspace, self._tasks, self._say = services
-        self._finish_typing, self._lent = finish_typing, lent
+        self._exporter, self._finish_typing, self._lent = exporter, finish_typing, lent
 
     def save_all(self, tab: Tab) -> None:
         """The file and each modified one that is attached to it."""
@@ -78,30 +88,30 @@ class Saver:
             return False
         file.mark_saved()
         remember(file.storage.path)
-        self._say(f"Saved {file.name} ({plan.form}).")
+        more = " The machine is not in it: Analyze ▸ Machine ▸ Save… keeps that."
+        self._say(f"Saved {file.name} ({plan.form}).{more * _has_unsaved_machine(file)}")
+        return True
+
+    def save_machine(self, file: OpenFile) -> bool:
+        content, endings = machine_files.encoded(file.machine), {".json": "JSON"}
+        if not self._exporter.write("Save the Machine", "machine.json", endings, lambda _: content):
+            return False
+        file.saved_machine = file.machine
         return True
 
     def may_close(self, files: Iterable[OpenFile]) -> bool:
         self._finish_typing()
-        for file in files:
-            if file.modified and file is not self._lent:
-                answers = [Answer.SAVE, Answer.DISCARD, Answer.CANCEL]
-                answer = dialogs.ask(self._parent, f"Save the changes to {file.name}?", "", answers)
-                if answer is Answer.CANCEL or (answer is Answer.SAVE and not self.save(file)):
-                    return False
-            if (
-                file.machine not in (file.saved_machine, MachineFigures())
-                and file is not self._lent
+        answers = [Answer.SAVE, Answer.DISCARD, Answer.CANCEL]
+        why = "It is no part of the file, and the prediction depends on it."
+        for file in (each for each in files if each is not self._lent):
+            for is_unsaved, question, detail, save in (
+                (file.modified, "Save the changes to", "", self.save),
+                (_has_unsaved_machine(file), "Save the machine of", why, self.save_machine),
             ):
-                question, answers = (
-                    f"Discard the machine of {file.name}?",
-                    [Answer.DISCARD, Answer.CANCEL],
-                )
-                detail = "It is no part of the file. Analyze ▸ Machine ▸ Save… keeps it."
-                if (
-                    dialogs.ask(self._parent, question, detail, answers, is_risky=True)
-                    is Answer.CANCEL
-                ):
+                if not is_unsaved:
+                    continue
+                answer = dialogs.ask(self._parent, f"{question} {file.name}?", detail, answers)
+                if answer is Answer.CANCEL or (answer is Answer.SAVE and not save(file)):
                     return False
         return True
 

@@ -48,5 +48,6 @@ class ComparisonPanel(TablePanel):
             table = other_changes_table(comparison, tab.shown.changed)
         else:
             old, new, metric = Analyses(comparison.old), Analyses(comparison.new), metric or TIME
-            table = row_changes_table(compared_by(by, old, new, metric), metric, by)
+            compared = compared_by(by, old, new, metric)
+            table = row_changes_table(compared, metric, by, tab.shown.changed)
         return replace(table, headline=f"From {baseline.name} to {tab.file.name}: {table.headline}")

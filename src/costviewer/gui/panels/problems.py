@@ -34,14 +34,16 @@ class Problems(TablePanel):
 
     def inputs(self, tab: Tab) -> tuple[object, ...]:
         """Equal problems may have other fixes."""
-        return (tab.results.problems, id(tab.results.problems))
+        return (tab.results.problems, id(tab.results.problems), tab.file.topology)
 
     def listing(self, tab: Tab) -> Table | str:
         self._choose(None)
         if (problems := tab.results.problems) is None:
             return "Checking…"
         if not problems:
-            return "No problems. Wrong inputs, attributes, types and devices would be listed here."
+            unchecked = " Whether its devices exist is checked once a device list is attached."
+            sentence = "No problems. Wrong inputs, attributes and types would be listed here."
+            return sentence + unchecked * (not tab.file.topology)
         self.fix.setVisible(any(problem.fix for _, problem in problems))
         self._choose(problems[0] if len(problems) == 1 else None)
         return problems_table([problem for _, problem in problems])

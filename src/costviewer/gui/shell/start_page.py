@@ -27,7 +27,8 @@ class _Choices(QListWidget):
         self.setSpacing(3)
         self._actions: list[Callable[[], None]] = []
         self.setAccessibleName(name)
-        self.setFixedSize(400, 200)
+        self.setFixedWidth(400)
+        self.setMaximumHeight(200)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.itemClicked.connect(self._run)

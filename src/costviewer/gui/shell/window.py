@@ -61,8 +61,9 @@ class Window(QMainWindow):
         self.status = Status(self.tasks)
         self.docks = Docks(self)
         services = Services(self, self.workspace, self.tasks, self.status.say)
-        self.saver = Saver(services, self.docks[Properties].finish_typing, lent)
-        self.opener, self.exporter = Opener(services, self.saver.may_close), Exporter(services)
+        self.exporter = Exporter(services)
+        self.saver = Saver(services, self.exporter, self.docks[Properties].finish_typing, lent)
+        self.opener = Opener(services, self.saver.may_close)
         self.autosave, self.measurer = Autosave(services), Measurer(services)
         self.disk_watch = DiskWatch(services, partial(self.opener.reload, changed_on_disk=True))
         self.tab_bar = TabBar(self.workspace, StartPage(self.opener))
@@ -73,7 +74,7 @@ class Window(QMainWindow):
             "&Edit": edit_menu(services, self.docks, search, self.opener, self.exporter),
             "&View": view_menu(self.workspace, self.docks, self.themes, self.tab_bar.shown),
             "&Analyze": analyze_menu(self.docks, self.opener, self.tab_bar.shown)
-            + Placing(services, self.docks, self.exporter, self.tab_bar.shown).entries(),
+            + Placing(services, self.docks, self.saver, self.tab_bar.shown).entries(),
             "&Help": help_menu(self, self.menus.actions),
         }.items():
             self.menus.add(self.menuBar().addMenu(title), entries)
@@ -141,6 +142,8 @@ class Window(QMainWindow):
             is_chosen = (tab and len(tab.selection.nodes)) or not PAGES[self._page].panel
             stays = page.shows_graph and is_chosen
             self._page, panel = page, PAGES[page].panel
+            if tab and tab.shown.baseline and page.shows_graph:
+                panel = ComparisonPanel
             if panel and not stays:
                 self.docks.docks[panel].raise_()
         self.autosave.keep_soon()

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 
-from PySide6.QtCore import QStringListModel, Qt
-from PySide6.QtGui import QFontDatabase, QKeySequence, QShortcut, QTextCursor
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt
+from PySide6.QtGui import QFontDatabase, QKeyEvent, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QCheckBox,
     QComboBox,
     QCompleter,
@@ -120,11 +121,27 @@ class Form(QDialog):
         line.selectAll()
         if completions:
             line.setCompleter(completer(completions, line))
+            if popup := line.completer().popup():
+                popup.installEventFilter(self)
         if len(label) > 24:
             self._rows.addRow(literal_text.label(printable(label)))
         self._rows.addRow(line) if len(label) > 24 else self._rows.addRow(label, line)
         line.setAccessibleName(label)
         return line
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """With no completion picked, Enter takes what is typed. Qt would only close the list."""
+        is_enter = isinstance(event, QKeyEvent) and event.key() in (
+            Qt.Key.Key_Return,
+            Qt.Key.Key_Enter,
+        )
+        if not (is_enter and event.type() == QEvent.Type.KeyPress):
+            return False
+        if not isinstance(watched, QAbstractItemView) or watched.currentIndex().isValid():
+            return False
+        watched.hide()
+        self.accept()
+        return True
 
     def choice(
         self, label: str, choices: Sequence[str], current: str = "", editable: bool = False

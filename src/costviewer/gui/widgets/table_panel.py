@@ -37,7 +37,7 @@ class TablePanel(Panel):
         side, export = QVBoxLayout(), QPushButton("Export CSV…")
         for name, widget in {**controls, "Export CSV": export}.items():
             widget.setAccessibleName(name)
-            widget.setFixedWidth(112)
+            widget.setFixedWidth(max(112, *(each.sizeHint().width() for each in controls.values())))
             side.addWidget(widget)
         side.insertStretch(len(controls))
         side.setContentsMargins(4, 2, 2, 2)

@@ -23,13 +23,6 @@ _AS_IT_RAN = 0.02
 _FLOATS = (DT_FLOAT, DT_DOUBLE, DT_HALF, DT_BFLOAT16)
 
 
-class Joined(NamedTuple):
-    nodes: list[Node]
-    # Of the time.
-    share: float
-    is_as_it_ran: bool
-
-
 class _Candidate(NamedTuple):
     nodes: list[NodeDef]
     # The same function before optimisation, which has the shapes that it may lack.
@@ -70,9 +63,7 @@ def _outputs(node: NodeDef, traced: Mapping[str, NodeDef]) -> tuple[Tensor, ...]
     return outputs_of(node) if "dtype" in node.attr and node.attr["dtype"].type in _FLOATS else ()
 
 
-def best_graph(
-    parts: Iterable[Part], times: Mapping[str, int], progress: Progress
-) -> Joined | None:
+def best_graph(parts: Iterable[Part], times: Mapping[str, int], progress: Progress) -> list[Node]:
     """Its nodes have the names that they were timed under."""
     timed, total = {uncounted(name): name for name in times}, sum(times.values())
 
@@ -83,12 +74,12 @@ def best_graph(
     found = (each for part in parts for each in _candidates(part, progress))
     best = max(found, key=lambda each: share(each) + _AS_IT_RAN * each.is_as_it_ran, default=None)
     if best is None or share(best) < _LEAST_SHARE:
-        return None
+        return []
     traced = {node.name: node for node in _expanded(best.traced).nodes} if best.is_as_it_ran else {}
     nodes = [Node(node, _outputs(node, traced)) for node in best.nodes]
     if not best.is_as_it_ran:
         _rename(best.nodes, timed)
-    return Joined(nodes, share(best), best.is_as_it_ran)
+    return nodes
 
 
 def _rename(nodes: list[NodeDef], names: Mapping[str, str]) -> None:

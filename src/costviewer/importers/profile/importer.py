@@ -117,8 +117,7 @@ def imported(data: bytes, logged: Events, progress: Progress) -> Imported:
     except wire.DECODE_ERRORS:
         raise DamagedError from None
     plain = {names[n]: totals.times[n] for n in totals.in_order if operations[n].program is None}
-    joined = best_graph(logged.parts, plain, progress)
-    nodes += joined.nodes if joined else ()
+    nodes += best_graph(logged.parts, plain, progress)
     known = {node.definition.name: node.definition for node in nodes}
     share = sum(totals.times[n] for n in totals.in_order if names[n] in known) / (
         totals.times.sum() or 1

@@ -18,7 +18,7 @@ from costviewer.kinds.editor import Editor
 from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.graph_def import excerpts, pasting, placement, reading
 from costviewer.kinds.graph_def.attributes import mentioned
-from costviewer.kinds.graph_def.body import Body, split_input
+from costviewer.kinds.graph_def.body import Body, data_inputs, split_input
 from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
 from costviewer.kinds.graph_def.inlining import callees, inlined
@@ -95,6 +95,10 @@ class NodeDefAdapter(Adapter):
 
     def ops(self, root: Any) -> Ops:
         return next(self.bodies(root))[1].ops
+
+    def input_types(self, root: Any, graph: Graph, node: int) -> list[int] | None:
+        own = (body for first, body in self.bodies(root) if 0 <= node - first < len(body.nodes))
+        return next((body.types(data_inputs(_entry(root, graph, node))) for body in own), None)
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
         yield from checks.dangling_inputs(graph)

@@ -8,7 +8,7 @@ from costviewer.graph.model import Path
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.graph_def.body import Body, data_inputs, split_input
 from costviewer.ops.inference import implied_by
-from costviewer.ops.signatures import ANY_TYPE, Argument, Signature, fits, plain
+from costviewer.ops.signatures import ANY_TYPE, Argument, Signature, fits, gaps, plain
 from costviewer.schema.graph_pb2 import AttrValue, NodeDef
 
 
@@ -29,10 +29,7 @@ def slot_for(body: Body, node: NodeDef, reference: str) -> int:
         return len(data)
     dtype = body.read(reference).dtype
     if len(data) < len(ports):
-        given, wanted = body.types(data), [port.dtype for port in ports]
-        slots = range(len(data), -1, -1) if len(data) + 1 == len(ports) else ()
-        fitting = (at for at in slots if all(map(fits, [*given[:at], dtype, *given[at:]], wanted)))
-        return next(fitting, len(data))
+        return max(gaps(body.types(data), ports, dtype), default=len(data))
     lists = [(each, span) for each, span in _spans(node, signature) or () if each.length_attr]
     for argument, span in lists:
         if argument.type_list_attr or not span or fits(dtype, ports[span.start].dtype):

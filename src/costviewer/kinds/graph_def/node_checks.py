@@ -18,7 +18,7 @@ from costviewer.kinds.graph_def.body import Body, data_inputs, split_input
 from costviewer.kinds.graph_def.references import COLOCATED, VALID_NAME, colocations
 from costviewer.ops.inference import implied_by
 from costviewer.ops.roles import PLAIN_CALLS
-from costviewer.ops.signatures import Port, Signature, fits
+from costviewer.ops.signatures import Port, Signature, fits, gaps
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import AttrValue, NodeDef
 
@@ -159,6 +159,8 @@ class NodeChecks:
             return
         if len(ports) != len(given):
             message = f"{node.op} takes {_listed(ports)}, and it has {len(given)}."
+            if given and len(lacking := gaps(given, ports)) == 1:
+                message += f" By their types, it lacks {ports[lacking[0]]}."
             yield error(number, message, _setting(_retyped(node, signature, given)))
             return
         for slot, (port, dtype) in enumerate(zip(ports, given, strict=True)):

@@ -106,7 +106,6 @@ def with_costs(graph: Graph, trace: Trace, stats: StepStats) -> Graph:
         graph,
         costs={**graph.costs, **memory},
         outputs=Outputs(traced_outputs(graph, records)),
-        declared_outputs=graph.outputs,
         time_source="the trace" + f" ({'; '.join(details)})" * bool(details),
     )
 

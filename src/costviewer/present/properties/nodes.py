@@ -19,7 +19,7 @@ from costviewer.graph.model import EdgeKind
 from costviewer.graph.text import quoted
 from costviewer.graph.units import counted, percent, readable
 from costviewer.kinds.builders import builder_at
-from costviewer.ops.signatures import Signature
+from costviewer.ops.signatures import Signature, gaps
 from costviewer.present.properties.attributes import AttributeRows
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.rows import MORE, Entry, Row, Verb, paged
@@ -176,18 +176,22 @@ class NodeRows:
         slots = [str(port) for port in ports or ()]
         if signature and ports is None and not data:
             slots = [each.name for each in signature.inputs]
-        unconnected = slots[data : data + _MOST_UNCONNECTED]
+        lacking, gap = min(max(len(slots) - data, 0), _MOST_UNCONNECTED), data
+        if ports and lacking == 1:
+            # TensorFlow's list closes up when an input goes, so only the types tell which it was.
+            given = self._adapter.input_types(self._file.message, self._graph, node)
+            gap = max(gaps(given or (), ports), default=data)
 
         def one(index: int) -> Row:
-            if data <= index < data + len(unconnected):
+            if gap <= index < gap + lacking:
                 entry = Entry("", partial(self._connect, node), completions=self._references)
                 return Row(slots[index], "not connected", entry=entry, faint=True, key=str(index))
-            made = self._input(node, data, *entries[index - len(unconnected) * (index >= data)])
-            made.label = slots[index] if index < min(data, len(slots)) else made.label
+            made = self._input(node, data, *entries[index - lacking * (index >= gap)])
+            made.label = slots[index] if index < min(data + lacking, len(slots)) else made.label
             return made
 
-        if entries or unconnected:
-            row.children = lambda: paged(len(entries) + len(unconnected), one)
+        if entries or lacking:
+            row.children = lambda: paged(len(entries) + lacking, one)
         row.expanded = len(entries) <= 12
         if self._message(node) is not None:
             row.verbs = [self.connecting(node)]

@@ -92,9 +92,9 @@ def changes_table(
 def other_changes_table(comparison: Comparison, others: Sequence[Changed]) -> Table:
     nodes = ints(each.node for each in others)
     columns = [
-        TableColumn("Changed", lambda row: comparison.names[others[row].node]),
+        TableColumn("Changed", lambda row: others[row].layer or comparison.names[others[row].node]),
         TableColumn(
-            "What", lambda row: f"{others[row].what} {others[row].attribute or ''}".strip(), 130
+            "What", lambda row: f"{others[row].what} {others[row].attribute or ''}".strip(), 170
         ),
         TableColumn("Old", lambda row: others[row].old or "(none)"),
         TableColumn("New", lambda row: others[row].new or "(none)"),
@@ -108,7 +108,18 @@ def other_changes_table(comparison: Comparison, others: Sequence[Changed]) -> Ta
     )
 
 
-def row_changes_table(compared: RowComparison, metric: Metric, by: str) -> Table:
+def _new_settings(others: Sequence[Changed]) -> dict[str, str]:
+    found = dict[str, list[str]]()
+    for each in others:
+        if each.layer:
+            text = f"{each.attribute} {each.old or '(none)'} → {each.new or '(none)'}"
+            found.setdefault(each.layer, []).append(text)
+    return {layer: ", ".join(texts) for layer, texts in found.items()}
+
+
+def row_changes_table(
+    compared: RowComparison, metric: Metric, by: str, others: Sequence[Changed] = ()
+) -> Table:
     names, added, removed = compared.names, compared.added, compared.removed
     former = [
         old if old != new else None for old, new in zip(compared.old_names, names, strict=True)
@@ -117,6 +128,8 @@ def row_changes_table(compared: RowComparison, metric: Metric, by: str) -> Table
     columns.append(TableColumn(by.title(), lambda row: names[row] or f"(no {by} in this file)"))
     if any(former):
         columns.append(TableColumn("Was", former.__getitem__, 150, "Its name in the old file."))
+    if by == "layer" and (settings := _new_settings(others)):
+        columns.append(TableColumn("Settings", lambda row: settings.get(names[row], ""), 230))
     if (counts := compared.parameters) and (grown := counts[1].minus(counts[0])).has_values:
         grown = grown.only(grown.values != 0)
         columns.append(amounts("Parameters", grown, Unit.COUNT, "New minus old.", as_text=signed))

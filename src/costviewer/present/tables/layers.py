@@ -57,12 +57,12 @@ def layers_table(
         )
         columns += [shares(values.whole, column.total)] * metric.additive
     columns.append(TableColumn("Layer", found.names.__getitem__, wording=found.titles.__getitem__))
-    if found.classes:
+    if found.configs:
         columns.append(TableColumn("Class", found.class_of, 150, "From the Keras model's config."))
     if column and found.phase.any():
         by_phase, updated = dict(values.by_phase), found.row[found.phase == Phase.UPDATE]
         # Without edges, nothing tells how much of the optimiser's work is a layer's.
-        if found.classes and not any(map(found.class_of, np.unique(updated).tolist())):
+        if found.configs and not any(map(found.class_of, np.unique(updated).tolist())):
             by_phase[Phase.UPDATE] = by_phase[Phase.UPDATE].only(
                 np.isin(range(len(found)), updated)
             )

@@ -30,10 +30,10 @@ def devices_table(prediction: Prediction) -> Table:
         ),
         amounts("Nodes", Column.of(np.bincount(at, minlength=len(names)).tolist()), Unit.COUNT),
         amounts(
-            "Peak",
+            "Peak, with copies",
             Column.of(memory[p].peak if p in memory else None for p in places),
             Unit.BYTES,
-            "Its predicted memory.",
+            "Its predicted memory, with the tensors that are copied to it.",
         ),
         TableColumn("Device", names.__getitem__),
     ]

@@ -14,6 +14,7 @@ from costviewer.document.live_message import Reader
 from costviewer.graph.text import shortened
 from costviewer.present.properties.summaries import summary
 from costviewer.present.table import Table, TableColumn
+from costviewer.schema.graph_pb2 import NodeDef
 
 _MOST_LISTED = 5000
 
@@ -56,10 +57,16 @@ def _describe(now: Message, change: Change) -> Difference:
             if depth < len(change.path) and (name := getattr(here := here[step], "name", "")):
                 owner, where = name, ""
 
+    nodes = list[str]()
+
     def text(value: Any) -> str:
         item = item_field(field)
         if isinstance(value, Packed):
             value = type(new_message(item.message_type)).FromString(value)
+        if isinstance(value, NodeDef):
+            nodes.append(value.name)
+            return shortened(f"{value.op}({', '.join(value.input)})", 200)
         return "" if value is None else shortened(summary(item, value), 200) or '""'
 
-    return Difference(owner, where.lstrip("."), text(change.old), text(change.new))
+    old, new = text(change.old), text(change.new)
+    return Difference(nodes[-1] if nodes else owner, where.lstrip("."), old, new)

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from costviewer.analysis.simulation.prediction import Prediction
 from costviewer.errors import Error
+from costviewer.graph.devices import sole_task
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.text import printable
 from costviewer.gui.widgets import dialogs, literal_text, theme
@@ -111,7 +112,9 @@ class MachineEditor(QWidget):
 
     @property
     def _given(self) -> MachineFigures:
-        return self._tab.file.machine
+        """With its devices named as the sheets name them."""
+        file, graph = self._tab.file, self._tab.shown.own
+        return file.machine.in_task("" if file.topology else sole_task(graph.devices.names))
 
     def _say(self, text: str, colour: str) -> None:
         self.message.setText(printable(text))

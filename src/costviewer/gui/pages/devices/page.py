@@ -83,10 +83,11 @@ class DevicesPage(PageWidget):
         if not before or before.analyses is not analyses or before.theme is not theme.current():
             picture = DevicePicture(analyses, tab.results.device_scene, theme.current())
             self.diagram.show_picture(picture)
-            self._legend.show_legend(device_legend(picture))
             if not before or bool(before.traffic.links) != bool(traffic.links):
                 self.shown.setCurrentIndex(0 if traffic.links else 1)
             self._show_matrix()
+        if self.diagram.picture and aspects & ~Aspect.SELECTION:
+            self._legend.show_legend(device_legend(self.diagram.picture, tab.forecast.has_speeds))
         picked, nodes = traffic.places_of(tab.selection.devices), tab.selection.editable
         self.diagram.chosen = picked
         self.diagram.lit = set(np.unique(traffic.placement[nodes]).tolist())

@@ -13,11 +13,11 @@ from costviewer.analysis.tracks import Tracks
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
-from costviewer.export import page
+from costviewer.export import web_page
 from costviewer.export.formats import VIEWS, format_for, formats_of
 from costviewer.export.source import Source
-from costviewer.files.disk import keep_inputs, side_effects, write_atomically
-from costviewer.files.existing_file import keep_graph_at
+from costviewer.files.disk import keep_inputs
+from costviewer.files.existing_file import write_export
 from costviewer.graph.metrics import Metric
 from costviewer.graph.text import quoted
 from costviewer.layout.grouping.tree import Grouping
@@ -92,6 +92,7 @@ class Export:
             self.footer,
             self.stubs,
             key,
+            function,
         )
         return source, notes
 
@@ -110,17 +111,14 @@ class Export:
             if chosen.is_picture:
                 application(platforms)
             content = chosen.write(source)
-        notes += (f"warning: {output}: {sentence}" for sentence in side_effects(output))
         with naming(f"{output}: not written"):
-            keep_graph_at(output)
-            write_atomically(output, [content])
-        return notes
+            return notes + [f"warning: {output}: {each}" for each in write_export(output, content)]
 
 
 def in_a_notebook(file: OpenFile, platforms: str) -> str:
     source, _ = Export(Path("notebook.html")).source(file, quietly)
     application(platforms)
-    return page.for_a_notebook(source)
+    return web_page.for_a_notebook(source)
 
 
 def _colouring(analyses: Analyses, metric: Metric, category: str | None) -> Colouring:

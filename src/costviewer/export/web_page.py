@@ -7,8 +7,8 @@ from html import escape
 from costviewer.export import pictures
 from costviewer.export.source import Source
 from costviewer.graph.text import printable
+from costviewer.present.overview import overview
 from costviewer.present.reports import Report
-from costviewer.present.summary import overview
 from costviewer.present.table import Table, TableColumn
 from costviewer.present.tables.hotspots import by_node
 
@@ -88,7 +88,7 @@ def _picture(source: Source) -> str:
 
 
 def _report(source: Source) -> Report:
-    return Report(source.file, source.metric, "layer", None, 1)
+    return Report(source.file, source.metric, "layer", None, 1, (source.function, source.analyses))
 
 
 def write(source: Source) -> bytes:
