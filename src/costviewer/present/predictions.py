@@ -61,7 +61,7 @@ def machine_lines(prediction: Prediction) -> Lines:
         yield "Lanes shared as" if key == "shared_lanes" else SETTINGS[key].title, "; ".join(parts)
 
 
-def notes(prediction: Prediction) -> list[str]:
+def notes(prediction: Prediction, is_brief: bool = False) -> list[str]:
     graph, machine = prediction.work.graph, prediction.machine
     found = [
         f"{machine.devices[at]} would need {readable(prediction.memory[at].peak, Unit.BYTES)}, and "
@@ -89,7 +89,7 @@ def notes(prediction: Prediction) -> list[str]:
         others := [str(name) for name in used if name not in named and name.type != "CPU"]
     ):
         found.append(f"The machine does not list {', '.join(others[:8])}.")
-    return [*found, CAUTION]
+    return [*found, BRIEF_CAUTION if is_brief else CAUTION]
 
 
 def split_groups_note(prediction: Prediction, together: Together) -> list[str]:

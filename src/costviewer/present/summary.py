@@ -150,7 +150,7 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
                 f"{readable(fullest.peak, Unit.BYTES)} on {fullest.device}, with copies",
             )
         yield from predictions.machine_lines(now)
-        yield from (("Note", sentence) for sentence in predictions.notes(now))
+        yield from (("Note", sentence) for sentence in predictions.notes(now, is_brief=True))
 
 
 def sections(tab: Tab) -> list[tuple[str, Lines]]:
