@@ -56,5 +56,7 @@ def test_edges_over_many_columns_take_separate_lanes_in_both_directions():
     placement = wrapped(diagram, layered(diagram, EVERY_EDGE), 1.6)
     assert_sound(diagram, placement)
     forward, backward = routes(placement)[-2:]
-    assert min(len(forward), len(backward)) > 12
+    # They pass above the columns between, and do not wind through each.
+    for route in (forward, backward):
+        assert np.abs(np.diff(route, axis=0)).sum() < placement.width + 3 * placement.height
     assert not set(map(tuple, forward)) & set(map(tuple, backward))

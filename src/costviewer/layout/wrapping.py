@@ -171,13 +171,25 @@ def _in_columns(diagram: Diagram, placement: Placement, cuts: Floats) -> Placeme
     gutter = right[cut] + across[cut] + _GUTTER / 2 + inset
     ceiling = headroom - bundles[cut] + inset
     out, back = leaves + across[cut], enters + across[cut + 1]
+    # An edge to the right of all its column's boxes need not go down to the floor first.
+    boxes_end = np.full(len(left), -np.inf)
+    np.maximum.at(boxes_end, columns.of_box, placement.x + diagram.widths)
+    turn = np.minimum(points[upper, 1] + down[cut] + _LANE_GAP + inset, floor)
+    floor = np.where(leaves > boxes_end[cut], turn, floor)
+    # One that has no business in a column passes above it.
+    has_passed, will_pass = columns.of_point[upper] < cut, columns.of_point[lower] > cut + 1
+    previous = np.flatnonzero(has_passed) + np.where(backward[has_passed], 1, -1)
+    floor[has_passed] = ceiling[previous]
     corners = [out, floor, gutter, floor, gutter, ceiling, back, ceiling]
-    detours = np.stack(corners, axis=1).reshape(-1, 4, 2)
-    detours[backward] = detours[backward, ::-1]
+    detours, always = np.stack(corners, axis=1).reshape(-1, 4, 2), np.ones(len(cut), bool)
+    jogs = floor != ceiling
+    kept = np.stack([~has_passed, jogs, always, ~will_pass], axis=1)
+    detours[backward], kept[backward] = detours[backward, ::-1], kept[backward, ::-1]
 
     moved = points + np.stack([across, down], axis=1)[columns.of_point]
-    routed = np.insert(moved, np.repeat(segment + 1, 4), detours.reshape(-1, 2), axis=0)
-    added = starts_of(4 * np.bincount(segment, minlength=len(points)))
+    follows = np.repeat(segment, kept.sum(axis=1))
+    routed = np.insert(moved, follows + 1, detours[kept], axis=0)
+    added = starts_of(np.bincount(follows, minlength=len(points)))
     x, y = placement.x + across[columns.of_box], placement.y + down[columns.of_box]
     width = max((x + diagram.widths).max(), routed[:, 0].max(initial=0))
     height = max((y + diagram.heights).max(), routed[:, 1].max(initial=0))
