@@ -74,8 +74,13 @@ def records(data: Bytes) -> Iterator[Record]:
         if tag & 7 in _FIXED_BYTES:
             at += _FIXED_BYTES[tag & 7]
         else:
-            is_short = at < size and data[at] < 0x80
-            value, at = (data[at], at + 1) if is_short else varint(data, at)
+            # A node's length has one byte or two.
+            if at < size and (value := data[at]) < 0x80:
+                at += 1
+            elif at + 1 < size and data[at + 1] < 0x80:
+                value, at = value - 0x80 + (data[at + 1] << 7), at + 2
+            else:
+                value, at = varint(data, at)
             if tag & 7 == 2:
                 body, at = at, at + value
         if at > size:

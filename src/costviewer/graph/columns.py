@@ -1,8 +1,10 @@
 """What is known of every node, one array for each fact."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -73,8 +75,8 @@ class Labels:
 
     @classmethod
     def of(cls, labels: Iterable[str]) -> Self:
-        seen: dict[str, int] = {}
-        return cls(ints(seen.setdefault(label, len(seen)) for label in labels), tuple(seen))
+        codes = defaultdict[str, int](count().__next__)
+        return cls(ints(map(codes.__getitem__, labels)), tuple(codes))
 
     @classmethod
     def blank(cls, size: int) -> Self:

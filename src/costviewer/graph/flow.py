@@ -19,8 +19,10 @@ def cycles(source: Ints, target: Ints) -> list[list[int]]:
 
 def reached(start: Mask, source: Ints, target: Ints) -> Mask:
     """From these nodes along these edges, themselves included."""
-    following, bounds = laid_out(source, target, len(start))
-    seen, pending = start.tolist(), np.flatnonzero(start).tolist()
+    onward = ~start[target]
+    following, bounds = laid_out(source[onward], target[onward], len(start))
+    leads_on = np.bincount(source[onward], minlength=len(start)) > 0
+    seen, pending = start.tolist(), np.flatnonzero(start & leads_on).tolist()
     for node in pending:
         for other in following[bounds[node] : bounds[node + 1]]:
             if not seen[other]:

@@ -132,7 +132,9 @@ def timeline_legend(picture: TimelinePicture, name: str = "") -> Legend:
             f"after a mean wait of {readable(side.input_wait, Unit.MICROSECONDS)} for input"
         )
     told = ", ".join(steps)
-    legend = Legend([], " · ".join(filter(None, (name, told[0].upper() + told[1:]))))
+    has_speeds = tracks.prediction and tracks.prediction.machine.has_speeds
+    notes = name, told[0].upper() + told[1:], "Colours are of the recorded times" * bool(has_speeds)
+    legend = Legend([], " · ".join(filter(None, notes)))
     _add_colours(legend, picture.colouring.key, picture.heat, picture.categories, is_grouped=False)
     legend.entries.extend([Swatch("copy", theme.crossing)] * bool(tracks.copies))
     if picture.critical is not None:

@@ -89,7 +89,7 @@ class Forecast:
     @property
     def has_speeds(self) -> bool:
         """Only the prediction heeds them, so all other times need a word of caution."""
-        return bool(self.predicted and set(self.predicted.now.machine.each("speed")) != {1})
+        return bool(self.predicted and self.predicted.now.machine.has_speeds)
 
     def cancel(self) -> None:
         self._background.cancel(self)

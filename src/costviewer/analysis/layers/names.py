@@ -91,10 +91,11 @@ def _parsed(folder: str) -> tuple[Scope, bool]:
 
 
 def _folder(name: str) -> str:
-    if "/_" in name and ("put/_" in name or "_node/_" in name):
-        return name
-    # A send or a receive is named after the operation whose tensor it carries.
-    name = _CARRIER.sub("", name) if "/_" in name else name
+    if "/_" in name:
+        if "put/_" in name or "_node/_" in name:
+            return name
+        # A send or a receive is named after the operation whose tensor it carries.
+        name = _CARRIER.sub("", name)
     folder = name[: name.rfind("/") + 1]
     # Each operation's gradient has a folder of its own, and they would be too many to parse.
     if folder.endswith("_grad/") and "while" not in folder and "cond" not in folder:
@@ -112,8 +113,10 @@ def parsed_names(names: Sequence[str], has_inputs: Mask) -> Names:
     plain = [None if _READ in name else _folder(name) for name in names]
     busy = set(filter(None, compress(plain, has_inputs.tolist())))
     folders = Labels.of(
-        _folder_of_read(name, busy) if folder is None else folder
-        for name, folder in zip(names, plain, strict=True)
+        [
+            _folder_of_read(name, busy) if folder is None else folder
+            for name, folder in zip(names, plain, strict=True)
+        ]
     )
     parsed, places = list(map(_parsed, folders.names)), dict[Scope, int]()
     codes = ints(places.setdefault(scope, len(places)) for scope, _ in parsed)[folders.codes]

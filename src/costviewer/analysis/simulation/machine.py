@@ -69,3 +69,7 @@ class Machine:
 
     def each(self, key: str) -> list[Any]:
         return [figures[key].value for figures in self.of_device]
+
+    @property
+    def has_speeds(self) -> bool:
+        return set(self.each("speed")) != {1}

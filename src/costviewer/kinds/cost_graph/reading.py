@@ -41,7 +41,10 @@ class _Tensors(dict[bytes, Tensor]):
         return self[key]
 
     def of(self, node: Node) -> tuple[Tensor, ...]:
-        return tuple([self[info.SerializeToString()] for info in node.output_info[:]])
+        infos = node.output_info[:]
+        if len(infos) == 1:
+            return (self[infos[0].SerializeToString()],)
+        return tuple([self[info.SerializeToString()] for info in infos])
 
 
 def _column(key: str, values: Ints, operations: Mask) -> Column:
