@@ -131,3 +131,18 @@ def test_choosing_a_format_swaps_the_whole_ending(parent, qtbot):
     on_next_dialog(choose)
     file_dialogs.file_to_save(parent, "Save", Path("a.cost.pb"), endings)
     assert names == ["a.cost.pbtxt.gz", "a.cost.json", "b.v2.pbtxt.gz"]
+
+
+def test_a_typed_path_gives_its_own_folder_and_none_on_the_way(parent, qtbot, tmp_path):
+    (wanted := tmp_path / "logs").mkdir()
+
+    def type_path(dialog):
+        dialog.setDirectory(str(tmp_path))
+        dialog.activateWindow()
+        qtbot.waitUntil((line := dialog.findChild(QLineEdit)).hasFocus)
+        qtbot.keyClicks(line, str(wanted))
+        assert dialog.selectedFiles() == [str(wanted)]
+        dialog.accept()
+
+    on_next_dialog(type_path)
+    assert file_dialogs.folder_to_open(parent, "Open") == wanted

@@ -41,3 +41,13 @@ def test_a_log_is_compared_with_a_folder_or_a_tab(app, monkeypatch):
     monkeypatch.setattr(file_dialogs, "folder_to_open", lambda *_: sample("profiles/jax_mlp"))
     app.run("compare_folder")
     assert app.tab.shown.baseline.name == "jax_mlp"
+
+
+def test_a_layer_shows_its_settings_and_a_fused_convolution_its_op(app):
+    app.open(sample("logs"))
+    group = next(each for each in app.tab.navigation.scene.groups if each.title == "conv2")
+    app.tab.selection.select(group.nodes, group)
+    app.settle()
+    assert app.value("Layer") == "Conv2D" and app.value("Layer", "kernel_size") == "[3, 3]"
+    app.press("Alt+4")
+    assert "_MklNativeFusedConv2D" in {cell.brief for cell in app.page("flame").chart.cells}

@@ -5,7 +5,9 @@ from costviewer import Document
 from costviewer.document.recovery.recording import Recorder, tab_state
 from costviewer.document.recovery.restoring import RecoveryFile
 from costviewer.files import machine_files
+from costviewer.graph.units import Unit, readable
 from costviewer.present.legends import graph_legend
+from costviewer.present.machine_sheets import machine_sheets
 
 FORK = cost_graph("in 1", "a 9000 in", "b 9000 in", "out 1 a b")
 
@@ -90,7 +92,7 @@ def test_a_machine_is_named_on_saving_and_can_be_saved_on_closing(app):
     app.open(FORK)
     app.tab.file.set_machine(machine_files.from_data({"speed": 2}, "typed"))
     app.run("save")
-    assert "The machine is not in it" in app.window.status.message.text()
+    assert "The machine is saved apart" in app.window.status.message.text()
     app.answers += ["Save", path := app.folder / "machine.json"]
     app.run("close")
     assert not app.tab and machine_files.read(path).everywhere == {"speed": 2}
@@ -103,3 +105,17 @@ def test_times_that_heed_no_speed_say_so_and_a_dwarfed_schedule_is_shown_alone(a
     suggest(app, "GPU:0, GPU:1")
     assert "at the recorded speed" in graph_legend(app.canvas.picture).note
     assert app.tab.forecast.choice == "predicted"
+
+
+def test_a_move_gives_the_peak_with_its_copies_and_lists_the_device_that_was_left(app):
+    app.open("mlp_train.cost.pb")
+    with Document(app.tab.file).edit() as b:
+        for place, name in enumerate(app.tab.graph.names):
+            b.node(name).set("device", f"/device:GPU:{place % 2}")
+    app.settle()
+    now, before, _ = app.tab.forecast.predicted
+    peak = max(each.peak for each in now.memory.values())
+    assert peak > app.tab.results.figures["peak_memory"]
+    assert f"predicted peak {readable(peak, Unit.BYTES)} (" in app.status
+    rows = machine_sheets(now, before, app.tab.file.machine)[0].rows
+    assert [row.title for row in rows[1:]] == ["GPU:0", "GPU:1", "CPU:0 (before)"]

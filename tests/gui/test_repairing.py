@@ -1,7 +1,8 @@
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication
-from support import cost_graph
+from PySide6.QtWidgets import QApplication, QComboBox
+from support import cost_graph, sample
 
+import costviewer
 from costviewer.gui.panels.comparison import ComparisonPanel
 from costviewer.gui.widgets import dialogs
 
@@ -61,3 +62,64 @@ def test_the_comparison_comes_back_with_its_tab(app):
     app.window.workspace.switch_to(compared)
     app.settle()
     assert not app.window.docks.docks[ComparisonPanel].visibleRegion().isEmpty()
+
+
+def damaged(app, name, *inputs):
+    message = costviewer.open(sample("small_step.ofg.pb")).message
+    node = next(node for node in message.function_graph.node if node.name == name)
+    whole, node.input[:] = node.input[:], inputs
+    app.open(message)
+    app.tab.selection.select_named([name])
+    app.settle()
+    return whole
+
+
+def inputs_of(app, name):
+    return next(n.input for n in app.tab.file.message.function_graph.node if n.name == name)
+
+
+def test_a_typed_input_goes_into_the_chosen_slot(app):
+    whole = damaged(app, "dense/MatMul", "dense/MatMul/ReadVariableOp")
+    assert app.status.startswith("1 error (F8)")
+    app.fill_next_form("x", then=lambda form: form.findChild(QComboBox).setCurrentIndex(0))
+    app.run("connect")
+    assert inputs_of(app, "dense/MatMul") == whole and "error" not in app.status
+
+
+def test_a_dragged_input_whose_type_tells_its_slot_goes_there(app):
+    whole = damaged(app, "Sum", "folded/Const_1")
+    index = app.tab.graph.structure.index
+    app.fill_next_form()
+    app.canvas.connected.emit(index["dense/mul"], index["Sum"], False)
+    app.settle()
+    assert inputs_of(app, "Sum") == whole
+
+
+def test_a_dragged_input_replaces_one_that_names_no_node(app):
+    whole = damaged(app, "Sum", "gone", "folded/Const_1")
+    index = app.tab.graph.structure.index
+    app.fill_next_form()
+    app.canvas.connected.emit(index["dense/mul"], index["Sum"], False)
+    app.settle()
+    assert inputs_of(app, "Sum") == whole
+
+
+def test_a_misspelt_input_is_mended_by_the_node_that_nothing_reads(app):
+    whole = damaged(app, "dense/mul", "dense/MatMul", "dense/scal")
+    problems = app.show(app.panels.problems)
+    assert problems.table.cell(0, "Problem").endswith("Nothing reads “dense/scale”.")
+    problems.fix.click()
+    app.settle()
+    assert inputs_of(app, "dense/mul") == whole and not app.tab.results.problems
+
+
+def test_a_comparison_with_the_saved_file_has_the_functions_own_fields(app):
+    app.open("small_step.ofg.pb")
+    with costviewer.Document(app.tab.file).edit() as b:
+        b.root.remove_item("node_name_to_control_ret", "count_call")
+    app.run("compare_saved")
+    panel = app.show(app.panels.comparison)
+    assert "1 of the file's own fields" in panel.headline.text()
+    panel.by.setCurrentText("Other changes")
+    assert panel.table.cell(0, "Changed") == "node_name_to_control_ret[count_call]"
+    assert panel.table.cell(0, "New") == "(none)"

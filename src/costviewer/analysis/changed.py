@@ -1,4 +1,4 @@
-"""What else differs between a node and its partner in an older graph, beside its costs."""
+"""What differs from an older file beside costs: in each node, and in the file's own fields."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from google.protobuf import text_format
+from google.protobuf.message import Message
 
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.layers.model import layers
@@ -35,6 +36,38 @@ class Changed(NamedTuple):
     layer: str | None = None
 
 
+class Fields(NamedTuple):
+    """What a file has beside the nodes of its main graph."""
+
+    interface: Mapping[str, str] = {}
+    # The fingerprint of each library function.
+    functions: Mapping[str, str] = {}
+
+
+class ChangedField(NamedTuple):
+    name: str
+    what: str
+    old: str | None
+    new: str | None
+
+
+def changed_fields(old: Fields, new: Fields) -> list[ChangedField]:
+    """Each build names its functions anew, so one that only one file has is no change."""
+    fields = {**old.interface, **new.interface} if old.interface and new.interface else {}
+    pairs = [ChangedField(k, "field", old.interface.get(k), new.interface.get(k)) for k in fields]
+    pairs += (
+        ChangedField(name, "function", old.functions[name], now)
+        for name, now in sorted(new.functions.items())
+        if name in old.functions
+    )
+    return [each for each in pairs if each.old != each.new]
+
+
+def fingerprint(message: Message) -> str:
+    data = message.SerializeToString(deterministic=True)
+    return f"{len(data):,} bytes, checksum {zlib.crc32(data):08x}"
+
+
 def definitions(nodes: Iterable[NodeDef]) -> Definitions:
     found = {}
     for node in nodes:
@@ -46,9 +79,8 @@ def definitions(nodes: Iterable[NodeDef]) -> Definitions:
 
 
 def _small(value: AttrValue) -> AttrValue:
-    if len(data := value.SerializeToString(deterministic=True)) <= _LARGEST_ATTRIBUTE:
-        return value
-    return AttrValue(placeholder=f"{len(data):,} bytes, checksum {zlib.crc32(data):08x}")
+    is_small = value.ByteSize() <= _LARGEST_ATTRIBUTE
+    return value if is_small else AttrValue(placeholder=fingerprint(value))
 
 
 def changed(comparison: Comparison, before: Definitions, after: Definitions) -> list[Changed]:

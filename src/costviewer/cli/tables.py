@@ -104,7 +104,7 @@ def print_diff(diff: Diff) -> None:
     _print(rows, ["", ">Old", ">New", ">Change"])
     listed = {f"{len(data[key]):,} {key}": data[key] for key in ("added", "removed")}
     lines = [(count, shortened(", ".join(names), 200)) for count, names in listed.items()]
-    if names := list(dict.fromkeys(row["name"] for row in data["changed"])):
+    if names := list(dict.fromkeys(r["name"] for r in data["changed_fields"] + data["changed"])):
         lines.append((f"{len(names):,} changed", shortened(", ".join(names), 200)))
     _print(lines + [("Note", sentence) for sentence in data["notes"]])
     _print_table(diff.table())

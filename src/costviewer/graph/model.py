@@ -64,6 +64,8 @@ class Dangling(NamedTuple):
     slot: int
     kind: EdgeKind
     reference: str
+    # As the file has it, where inputs are text.
+    text: str = ""
 
 
 class NodeList(NamedTuple):

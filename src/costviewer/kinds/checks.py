@@ -7,7 +7,7 @@ import numpy as np
 from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.devices import Topology, device_name, short_device
 from costviewer.graph.flow import cycles
-from costviewer.graph.model import EdgeKind, Graph
+from costviewer.graph.model import Dangling, EdgeKind, Graph
 from costviewer.graph.problems import Fix, Problem
 from costviewer.graph.text import quoted
 from costviewer.ops.roles import LOOP_BACK_OPS
@@ -30,10 +30,13 @@ def data_input_counts(graph: Graph) -> Ints:
     return counts
 
 
+def dangling_input(entry: Dangling) -> Problem:
+    what = "A control input" if entry.kind == EdgeKind.CONTROL else f"Input {entry.slot}"
+    return error(entry.node, f"{what} refers to {entry.reference}, which does not exist.")
+
+
 def dangling_inputs(graph: Graph) -> Iterator[Problem]:
-    for entry in graph.structure.dangling:
-        what = "A control input" if entry.kind == EdgeKind.CONTROL else f"Input {entry.slot}"
-        yield error(entry.node, f"{what} refers to {entry.reference}, which does not exist.")
+    return map(dangling_input, graph.structure.dangling)
 
 
 def missing_ports(graph: Graph, counts: Ints) -> Iterator[Problem]:

@@ -51,6 +51,10 @@ class Editor(ABC):
     @abstractmethod
     def put_input(self, before: Structure, node: int, slot: int, source: Source) -> None: ...
 
+    def insert_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
+        """Only where ops name their inputs can one be lacking before the end."""
+        self.add_input(before, node, source)
+
     @abstractmethod
     def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
         """The list in which the node's inputs of this kind are."""
@@ -197,13 +201,17 @@ class Editor(ABC):
             if self.owns_name(before, node):
                 self.renamed(before, node, name)
 
-    def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
-        """Add an input, or replace the one in `slot`."""
+    def connect(
+        self, node: int, source: Source, slot: int | None, allow_cycle: bool, inserts: bool = False
+    ) -> None:
+        """Add an input, or replace the one in `slot`. One that `inserts` goes before that."""
         before = self.structure
         if not allow_cycle and self.upstream_of(source.node)[node]:
             producer, consumer = quoted(before.names[source.node]), quoted(before.names[node])
             raise CycleError(f"an edge from {producer} to {consumer} would make a cycle")
-        if slot is not None:
+        if slot is not None and inserts and source.kind == EdgeKind.DATA:
+            self.insert_input(before, node, slot, source)
+        elif slot is not None and not inserts:
             self.put_input(before, node, slot, source)
         elif source.kind == EdgeKind.DATA or source not in self._sources(before, node):
             self.add_input(before, node, source)

@@ -116,6 +116,8 @@ class Kind:
     model: Callable[[Any], str | None] = lambda message: None
     # Lines for the summary: label and text.
     facts: Callable[[Any], Sequence[tuple[str, str]]] = lambda message: ()
+    # The fields beside its nodes that change what it computes, as text to compare.
+    interface: Callable[[Any], Mapping[str, str]] = lambda message: {}
     # What a new file starts with, if anything.
     blank: Callable[[], Message] | None = None
     # Why a file of this kind has no costs, and how to get them.

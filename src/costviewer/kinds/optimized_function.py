@@ -68,6 +68,7 @@ class _Adapter(GraphAdapter):
             elif not control:
                 fix = Fix("Name it so", methodcaller("put", _CONTROL_RETURNS, name, name))
                 yield checks.error(None, f"The control return of {quoted(name)} is empty.", fix)
+        yield from _return_type_problems(root)
         types, declared = len(root.ret_types), root.num_return_nodes
         results = graph.ops.tolist().count("_Retval")
         # Only a warning, as they disagree in one of TensorFlow's own tests.
@@ -77,6 +78,31 @@ class _Adapter(GraphAdapter):
                 f"Return counts disagree: ret_types has {types}, num_return_nodes is {declared}, "
                 f"and the graph has {results} _Retval nodes.",
             )
+
+
+def _return_type_problems(function: OptimizedFunctionGraph) -> Iterator[Problem]:
+    for node in function.function_graph.node:
+        if node.op == "_Retval" and "T" in node.attr and "index" in node.attr:
+            index, given = node.attr["index"].i, node.attr["T"].type
+            if 0 <= index < len(function.ret_types) and function.ret_types[index] != given:
+                yield checks.warning(
+                    None,
+                    f"ret_types has {type_text(function.ret_types[index])} for result {index}, "
+                    f"and {quoted(node.name)} returns {type_text(given)}.",
+                    Fix(
+                        f"Make it {type_text(given)}",
+                        methodcaller("put", "ret_types", index, given),
+                    ),
+                )
+
+
+def _interface(function: OptimizedFunctionGraph) -> dict[str, str]:
+    returns = function.node_name_to_control_ret
+    return {
+        "ret_types": ", ".join(map(type_text, function.ret_types)),
+        "num_return_nodes": str(function.num_return_nodes),
+        **{f"{_CONTROL_RETURNS}[{name}]": control for name, control in sorted(returns.items())},
+    }
 
 
 def _facts(function: OptimizedFunctionGraph) -> list[tuple[str, str]]:
@@ -102,6 +128,7 @@ KIND = Kind(
     adapter=lambda message: _Adapter([_GRAPH], is_loaded=True),
     functions=lambda message: library_adapters(message.function_graph, _GRAPH, is_loaded=True),
     facts=_facts,
+    interface=_interface,
     blank=lambda: OptimizedFunctionGraph(name="untitled", function_graph=blank_graph()),
     no_costs="An optimized function holds no costs. Attach a cost graph or a run of it "
     "(File ▸ Attach Costs…, or --costs).",

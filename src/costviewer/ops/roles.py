@@ -86,3 +86,8 @@ COMPILED_CALLS = re.compile(r"__inference_\w+|_?Xla(?:Run|Launch)\w*")
 APPLIES_GRADIENT = re.compile(r"\w*Apply\w+|AssignSubVariableOp")
 XLA_KERNELS = frozenset({"convolution", "dot"})
 XLA_SOURCES = frozenset({"parameter", "constant"})
+
+
+def is_fused(op: str) -> bool:
+    """Its node has the name of its last part, which hides the convolution or product."""
+    return "Fused" in op and bool(HAS_KERNEL.fullmatch(op))

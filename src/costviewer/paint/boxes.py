@@ -111,7 +111,7 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
         _operation_label(painter, picture, box, rect.adjusted(radius / 3, 0, -radius / 3, 0))
     if picture.has_stubs:
         _stubs(painter, picture, box, scale >= _STUBS_NAMED)
-    _changes(painter, picture, box)
+    paint_tags(painter, picture, box)
 
 
 def _mark_devices(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
@@ -193,7 +193,7 @@ def _stubs(painter: QPainter, picture: Picture, box: int, are_named: bool) -> No
                 draw_text(painter, line, text, 9, RIGHT if side else LEFT, elide=_ELIDE_START)
 
 
-def _changes(painter: QPainter, picture: Picture, box: int) -> None:
+def paint_tags(painter: QPainter, picture: Picture, box: int) -> None:
     """Tags from the box's right corner on."""
     theme, right = picture.theme, box_rect(picture.scene, box).topRight() - QPointF(2, 5)
     for marked, word, ink in (

@@ -1,5 +1,6 @@
 """Draws devices, their links and the traffic that has no link."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -88,13 +89,22 @@ def _labels(painter: QPainter, picture: DevicePicture, shown: Ints, chosen: Ints
         gaps = (max(abs(spot.x() - q.x()) / 130, abs(spot.y() - q.y()) / 20) for q in placed)
         return min([1, *gaps])
 
-    for stroke in few[0].tolist() if few else ():
+    labelled = few[0].tolist() if few else []
+    middles = Counter(
+        QLineF(*scene.lines[s].tolist()).center().toPoint().toTuple()
+        for s in labelled
+        if scene.both_ways[s]
+    )
+    for stroke in labelled:
         text, line = picture.stroke_text(stroke), QLineF(*scene.lines[stroke].tolist())
         # A one-way arrow has its label on its own side, so that both stay in sight.
         normal = QPointF(-line.dy(), line.dx()) / (line.length() or 1)
         reach = abs(normal.x()) * (text_width(text, 11) / 2 + 4) + abs(normal.y()) * 8 + 5
         aside = QPointF() if scene.both_ways[stroke] else normal * reach
-        placed.append(max((line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)), key=clearance))
+        # Where two links cross, a label could be of either.
+        is_crossed = middles[line.center().toPoint().toTuple()] > 1
+        spots = (line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)[is_crossed:])
+        placed.append(max(spots, key=clearance))
         ink = theme.danger if scene.pair(stroke) in picture.unlinked else theme.ink
         draw_tag(painter, placed[-1], text, ink, theme.paper, 11)
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.layers.phases import Phase
+from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.model import Graph
 from costviewer.graph.units import counted, percent
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.ops.roles import PLAIN_KERNEL
@@ -20,6 +22,13 @@ class Callout(NamedTuple):
     node: int
     name: str
     value: str
+
+
+def operations_in(graph: Graph, nodes: Ints) -> str:
+    """A node that only stands for a layer is none."""
+    return counted(
+        len(nodes) - int(np.isin(nodes, ints(graph.structure.stand_ins)).sum()), "operation"
+    )
 
 
 def heading(picture: Picture, group: Group) -> str:

@@ -12,9 +12,9 @@ from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind
-from costviewer.graph.units import Unit, counted, percent, readable
+from costviewer.graph.units import Unit, percent, readable
 from costviewer.layout.scene import BRIDGE, Frame
-from costviewer.present.box_texts import stub_text
+from costviewer.present.box_texts import operations_in, stub_text
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.picture import Picture
 
@@ -37,7 +37,7 @@ def details(picture: Picture, hit: Hit) -> list[str]:
         return ["Close this group" if hit.frame else "Open this group in its place"]
     if hit.frame:
         group = hit.frame.group
-        return [group.label, counted(len(group.nodes), "operation"), "Double-click to close."]
+        return [group.label, operations_in(picture.graph, group.nodes), "Double-click to close."]
     if hit.edge is not None:
         return _edge_details(picture, hit.edge)
     if hit.box is None:
@@ -65,14 +65,11 @@ def details(picture: Picture, hit: Hit) -> list[str]:
     for side, way in enumerate(("from", "to")):
         if scene.left_out[side][hit.box]:
             lines.append(f"Not drawn: {way} {stub_text(picture, hit.box, side)}")
-    return lines + [f"{counted(len(nodes), 'operation')}. Double-click to open."] * (node < 0)
+    return lines + [f"{operations_in(graph, nodes)}. Double-click to open."] * (node < 0)
 
 
 def _layer_details(picture: Picture, nodes: Ints) -> list[str]:
-    if not ((grouped := picture.scene.grouped) and grouped.layers.configs):
-        return []
-    rows = np.unique(grouped.layers.row[nodes])
-    if len(rows) != 1 or rows[0] < 0 or not (config := grouped.layers.config_of(rows[0])):
+    if not ((grouped := picture.scene.grouped) and (config := grouped.layers.config_for(nodes))):
         return []
     settings = ", ".join(map(" ".join, config.settings[:_MOST_LISTED]))
     return [config.kind + f": {settings}" * bool(settings)]

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from costviewer.analysis.analyses import FIGURES, Analyses
-from costviewer.analysis.changed import changed
+from costviewer.analysis.changed import changed, changed_fields
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.metrics import as_asked, chosen_metric
 from costviewer.analysis.row_comparison import COMPARED_BY, RowComparison, compared_by
@@ -42,6 +42,7 @@ class Diff:
         self._old, self._new = (Analyses(graph, topology) for graph in graphs)
         self._nodes = Comparison.of(*graphs, across_builds=by == "layer")
         self._changed = changed(self._nodes, old.definitions, new.definitions)
+        self._fields = changed_fields(old.fields, new.fields)
         self._compared: Comparison | RowComparison
         if by == "node":
             self._compared = nodes = self._nodes
@@ -70,7 +71,7 @@ class Diff:
         )
 
     def other_changes(self) -> Table:
-        return first_rows(other_changes_table(self._nodes, self._changed), self._top)
+        return first_rows(other_changes_table(self._nodes, self._changed, self._fields), self._top)
 
     def _rows(self) -> list[Data]:
         compared, changes = self._compared, self._changes
@@ -114,6 +115,7 @@ class Diff:
                 | ({"attribute": each.attribute} if each.attribute else {})
                 for each in self._changed
             ],
+            "changed_fields": [each._asdict() for each in self._fields],
             "rows": self._rows(),
             "figures": {key: {side: figures[side][key] for side in sides} for key in FIGURES},
             "notes": notes,

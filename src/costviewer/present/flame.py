@@ -15,6 +15,8 @@ from costviewer.graph.model import Graph
 from costviewer.graph.units import counted, percent, readable
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.layout.grouping.tree import Grouping
+from costviewer.ops.roles import is_fused
+from costviewer.present.box_texts import operations_in
 from costviewer.present.categories import BANDED, Categories, main_labels, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat
 from costviewer.present.themes import Colours, Theme, rgb
@@ -149,6 +151,8 @@ class Flame:
         is_dimmed = not self._is_lit[group.nodes].any()
         title = f"{group.title} {group.remark}".rstrip() if group.key else _WHOLE
         brief = group.title.removeprefix(family)
+        if group.is_detail and is_fused(op := group.likeness):
+            title, brief = f"{title} ({op})", op
         return Cell(group, left, width, title, brief, figures, self._bands(group, value), is_dimmed)
 
     def _bands(self, group: Group, value: float) -> list[tuple[Colours, float]]:
@@ -170,7 +174,7 @@ class Flame:
             old, new = (each.taken(group.nodes).total for each in (self.old_costs, self.costs))
             unit = self.metric.unit
             lines.append(f"From {readable(old, unit)} to {readable(new, unit)}")
-        inside = f"{counted(len(group.nodes), 'operation')}. " * (not group.is_operation)
+        inside = f"{operations_in(self.graph, group.nodes)}. " * (not group.is_operation)
         return [
             f"{name} {group.remark}".strip() or _WHOLE,
             cell.figures,

@@ -53,12 +53,22 @@ def _row(
 
 
 def machine_sheets(
-    prediction: Prediction, given: MachineFigures
+    prediction: Prediction, before: Prediction | None, given: MachineFigures
 ) -> tuple[MachineSheet, MachineSheet]:
+    """With the devices that only the step before used, as its time depends on their figures."""
     machine, names = prediction.machine, prediction.machine.devices
+    figures = dict(zip(names, machine.of_device, strict=True))
+    if before:
+        for name, told in zip(before.machine.devices, before.machine.of_device, strict=True):
+            figures.setdefault(name, told)
     devices = (
-        _row(str(name), name, told, given.devices.get(name, {}))
-        for name, told in zip(names, machine.of_device, strict=True)
+        _row(
+            f"{name}{' (before)' * (name not in machine.place)}",
+            name,
+            told,
+            given.devices.get(name, {}),
+        )
+        for name, told in figures.items()
     )
     pairs = {(link.source, link.target) for link in prediction.links}
     pairs |= {

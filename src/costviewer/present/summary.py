@@ -54,7 +54,9 @@ def _memory_word(analyses: Analyses, now: Figures) -> str:
     is_measured = (
         analyses.is_memory_measured and now["peak_memory"] == analyses.figures["peak_memory"]
     )
-    return "measured" if is_measured else "estimated"
+    graph, is_spread = analyses.graph, analyses.traffic.crossing.any()
+    lacks_copies = is_spread and not graph.count_edges(EdgeKind.TRANSFER)
+    return "measured" if is_measured else "estimated" + " without copies" * bool(lacks_copies)
 
 
 def step_lines(graph: Graph) -> Lines:
@@ -140,15 +142,15 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
     if predicted:
         now, before, _ = predicted
         yield "Step time", predictions.predicted_text(now, before)
+        if before and now.machine.has_speeds:
+            yield "Before", f"{readable(before.step_time, TIME.unit)}, on the same machine"
         if len(now.usable) > 1:
             yield "Lower bound", readable(now.lower_bound, TIME.unit)
         yield "Bound by", predictions.bound_text(now)
         if len(now.memory) > 1:
             fullest = max(now.memory.values(), key=lambda each: each.peak)
-            yield (
-                "Peak memory",
-                f"{readable(fullest.peak, Unit.BYTES)} on {fullest.device}, with copies",
-            )
+            peak = predictions.peak_text(now, before)
+            yield "Peak memory", f"{peak} on {fullest.device}, in this schedule, with copies"
         yield from predictions.machine_lines(now)
         yield from (("Note", sentence) for sentence in predictions.notes(now, is_brief=True))
 
@@ -174,6 +176,14 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     ]
 
 
+def _predicted_peak(tab: Tab) -> str:
+    """The estimate leaves out the copies that a move makes, and so overstates what it gains."""
+    predicted = tab.forecast.predicted
+    if tab.shown.baseline or not (predicted and predicted.before and len(predicted.now.memory) > 1):
+        return ""
+    return f"predicted peak {predictions.peak_text(predicted.now, predicted.before)}"
+
+
 def headline(tab: Tab) -> str:
     graph, analyses, reference = tab.shown.own, tab.results.analyses, tab.results.reference_figures
     parts, metric = list[str](), tab.heat.metric
@@ -183,6 +193,8 @@ def headline(tab: Tab) -> str:
         remarks["peak_memory"] = "measured" * (_memory_word(analyses, now) == "measured")
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
+            if key == "peak_memory" and (peak := _predicted_peak(tab)):
+                text, remarks[key] = peak, ""
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
         if predicted := tab.forecast.predicted:
             text = f"predicted {predictions.predicted_text(*predicted[:2])}"
@@ -196,4 +208,6 @@ def headline(tab: Tab) -> str:
     if metric and metric is not TIME and metric.additive and (column := graph.column(metric.key)):
         parts.append(f"{metric.title.lower()} {readable(column.total, metric.unit)}")
     parts.append(counted(len(tab.shown.recorded), "device" if tab.file.kind.topology else "node"))
+    if errors := sum(problem.severity == "error" for _, problem in tab.results.problems or ()):
+        parts.insert(0, f"{counted(errors, 'error')} (F8)")
     return " · ".join(parts)

@@ -13,6 +13,7 @@ from costviewer.errors import Error
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.model import Graph
 from costviewer.graph.units import Unit, readable
+from costviewer.ops.roles import is_fused
 from costviewer.present.categories import Categories, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat
 from costviewer.present.themes import OTHER_CATEGORY, Colours, Theme, rgb
@@ -95,9 +96,11 @@ class TimelinePicture:
     def name(self, record: int) -> str:
         if copy := self.tracks.copies.get(record):
             return f"{copy.producer} {copy.direction}".strip()
+        op = self.graph.ops[node] if (node := int(self.tracks.node[record])) >= 0 else ""
         (_, trace), record = self.tracks.at(record)
         operation = int(trace.records.operation[record])
-        return trace.names[operation] if operation >= 0 else trace.records.name[record]
+        name = trace.names[operation] if operation >= 0 else trace.records.name[record]
+        return name + f" ({op})" * is_fused(op)
 
     def nodes_of(self, records: Ints) -> Ints:
         """A copy stands for the node whose tensor it is."""

@@ -67,22 +67,22 @@ def remove_devices(tab: Tab) -> bool:
 def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cycle: bool) -> None:
     """In `slot` it replaces an input or, while the op lacks some, goes before that one."""
     names, producers = named_inputs(tab, consumer)
-
-    def change(editors: Editors) -> None:
-        editor, inserts = editors(tab.shown.function), len(producers) < len(names)
-        editor.connect(consumer, source, None if inserts else slot, allow_cycle)
-        if inserts and slot is not None and slot < len(producers):
-            path = editor.input_list(editor.structure, consumer, EdgeKind.DATA)
-            editor.raw_builder(path[:-1]).move_item(path[-1], len(producers), slot)
-
-    tab.edit(f"Connect {_leaf(tab, source.node)} → {_leaf(tab, consumer)}", change)
+    inserts = len(producers) < len(names)
+    tab.edit(
+        f"Connect {_leaf(tab, source.node)} → {_leaf(tab, consumer)}",
+        lambda e: e(tab.shown.function).connect(consumer, source, slot, allow_cycle, inserts),
+    )
 
 
-def named_inputs(tab: Tab, node: int) -> tuple[list[str], list[int]]:
-    """The names of its op's inputs, if their number is fixed; and the producers that it has."""
+def named_inputs(tab: Tab, node: int) -> tuple[list[str], list[str]]:
+    """The names of its op's inputs, if their number is fixed; and of what it reads."""
     graph = tab.shown.recorded
     inputs = graph.structure.inputs(node)
-    producers = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
+    sources = graph.edges.source[inputs[graph.edges.kind[inputs] == EdgeKind.DATA]].tolist()
+    producers = [graph.names[source] for source in sources]
+    for each in graph.structure.dangling:
+        if (each.node, each.kind) == (node, EdgeKind.DATA):
+            producers.insert(each.slot, f"{each.reference}, which is missing")
     signature = tab.file.adapter(tab.shown.function).signature(tab.file.message, graph, node)
     is_fixed = signature and not signature.lengths
     return [each.name for each in signature.inputs] if signature and is_fixed else [], producers

@@ -7,11 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costviewer.analysis.changed import Changed, Definitions, changed
+from costviewer.analysis.changed import (
+    Changed,
+    ChangedField,
+    Definitions,
+    Fields,
+    changed,
+    changed_fields,
+)
 from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.matching import counterparts
 from costviewer.document.open_file import OpenFile
-from costviewer.document.states import current_state
+from costviewer.document.states import definitions_of, fields_of
 from costviewer.graph.arrays import Ints
 from costviewer.graph.model import Graph
 
@@ -20,6 +27,7 @@ class Baseline(NamedTuple):
     name: str
     graph: Graph
     definitions: Definitions
+    fields: Fields = Fields()
     path: Path | None = None
     # Its layers may have other automatic names. The saved file's never do.
     is_other_build: bool = False
@@ -52,9 +60,13 @@ class ShownGraph:
         new, known = self.comparison.new, self._changed[0]
         inputs = self.baseline, new.structure, new.ops, new.devices, new.outputs
         if not (known and all(map(operator.is_, known, inputs))):
-            now = current_state(self.file).definitions
+            now = definitions_of(self.file.kind, self.file.message)
             self._changed = inputs, changed(self.comparison, self.baseline.definitions, now)
         return self._changed[1]
+
+    def changed_fields(self) -> list[ChangedField]:
+        assert self.baseline
+        return changed_fields(self.baseline.fields, fields_of(self.file.kind, self.file.message))
 
     @property
     def device_file(self) -> OpenFile | None:

@@ -71,6 +71,11 @@ class Layers:
     def config_of(self, row: int) -> ModelLayer | None:
         return self.configs.get(self.scopes[row])
 
+    def config_for(self, nodes: Ints) -> ModelLayer | None:
+        """If they are all of one layer."""
+        rows = np.unique(self.row[nodes]) if self.configs else ints()
+        return self.config_of(rows[0]) if len(rows) == 1 and rows[0] >= 0 else None
+
     def class_of(self, row: int) -> str:
         return config.kind if (config := self.config_of(row)) else ""
 

@@ -20,11 +20,20 @@ from costviewer.session import edits
 from costviewer.session.tab import Tab
 
 
+def _title(tab: Tab, verb: Verb) -> str:
+    return f"{edits.naming(tab)}: {verb.title.rstrip('…').lower()}"
+
+
 def _perform(parent: QWidget, tab: Tab, verb: Verb) -> None:
-    title = f"{edits.naming(tab)}: {verb.title.rstrip('…').lower()}"
+    title = _title(tab, verb)
     dialogs.perform(
         parent, verb, lambda given: tab.edit(title, lambda editors: verb.run(editors, given))
     )
+
+
+def _gaps(names: list[str], read: list[str]) -> list[str]:
+    places = [*(f"before {other}" for other in read), f"after {read[-1]}"]
+    return [f"{name}, {place}" for name, place in zip(names, places, strict=False)]
 
 
 def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control: bool) -> None:
@@ -40,16 +49,13 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
         if (choice := dialogs.choose(parent, "Connect", "Which output?", outputs)) is None:
             return
         port = choice
-    names, producers = edits.named_inputs(tab, consumer)
-    if not is_control and 0 < len(producers) <= len(names):
-        op, read = tab.graph.ops[consumer], [tab.graph.names[node] for node in producers]
+    op, (names, read) = tab.graph.ops[consumer], edits.named_inputs(tab, consumer)
+    if not is_control and 0 < len(read) <= len(names):
         if len(read) == len(names):
             prompt = f"{op} takes no more inputs. Which one is replaced?"
             inputs = [f"{name}: {other}" for name, other in zip(names, read, strict=True)]
         else:
-            prompt = f"Which input of {op} is it?"
-            places = [*(f"before {other}" for other in read), f"after {read[-1]}"]
-            inputs = [f"{name}, {place}" for name, place in zip(names, places, strict=False)]
+            prompt, inputs = f"Which input of {op} is it?", _gaps(names, read)
         if (slot := dialogs.choose(parent, "Connect", prompt, inputs)) is None:
             return
     source = Source(producer, port, EdgeKind.CONTROL if is_control else EdgeKind.DATA)
@@ -68,8 +74,19 @@ def connect(parent: QWidget, tab: Tab, producer: int, consumer: int, is_control:
 
 
 def add_input(parent: QWidget, tab: Tab) -> None:
-    rows = NodeRows(tab.file, tab.shown.function)
-    _perform(parent, tab, rows.connecting(int(tab.selection.editable[0])))
+    rows, node = NodeRows(tab.file, tab.shown.function), int(tab.selection.editable[0])
+    verb, (names, producers) = rows.connecting(node), edits.named_inputs(tab, node)
+    if not 0 < len(producers) < len(names):
+        return _perform(parent, tab, verb)
+
+    def change(editors: Editors) -> None:
+        rows.connect(node, editors, line.text(), slot.currentIndex())
+
+    form = dialogs.Form(parent, verb.title, lambda: tab.edit(_title(tab, verb), change))
+    line = form.line(verb.prompt, "", tab.shown.recorded.names)
+    slot = form.choice("As", _gaps(names, producers))
+    slot.setCurrentIndex(rows.gap(node, len(producers)))
+    form.run()
 
 
 def disconnect(parent: QWidget, tab: Tab) -> None:

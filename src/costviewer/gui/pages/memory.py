@@ -16,7 +16,7 @@ from costviewer.gui.widgets import literal_text, theme
 from costviewer.paint.memory_plot import draw_memory, new_plot
 from costviewer.present.memory_axis import edges_of
 from costviewer.present.notes import ANALYSING
-from costviewer.present.tables.live_tensors import NO_SIZES
+from costviewer.present.tables.live_tensors import no_sizes
 from costviewer.present.themes import Theme
 from costviewer.session.events import Aspect
 from costviewer.session.selection import Moment
@@ -64,7 +64,7 @@ class MemoryPage(PageWidget):
         if not (analyses := tab.results.analyses):
             return ANALYSING
         if not (memory := analyses.memory):
-            return NO_SIZES
+            return no_sizes(tab.file)
         if self._shown != (analyses, theme.current()):
             self._shown = analyses, theme.current()
             names, chosen = [device.device for device in memory.devices], self.device.currentData()

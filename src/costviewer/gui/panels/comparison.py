@@ -11,6 +11,7 @@ from costviewer.gui.widgets.table_panel import TablePanel
 from costviewer.present.table import Table
 from costviewer.present.tables.comparison import (
     changes_table,
+    on_fields,
     other_changes_table,
     row_changes_table,
 )
@@ -41,13 +42,15 @@ class ComparisonPanel(TablePanel):
         )
         if not (baseline and comparison):
             return self.without_file
+        fields = tab.shown.changed_fields()
         if (by := self.by.currentData()) == "node":
             changes = tab.heat.changes and comparison.with_noise(tab.heat.changes, metric)
             table = changes_table(comparison, metric, changes, tab.shown.changed)
         elif by is None:
-            table = other_changes_table(comparison, tab.shown.changed)
+            table = other_changes_table(comparison, tab.shown.changed, fields)
         else:
             old, new, metric = Analyses(comparison.old), Analyses(comparison.new), metric or TIME
             compared = compared_by(by, old, new, metric)
             table = row_changes_table(compared, metric, by, tab.shown.changed)
-        return replace(table, headline=f"From {baseline.name} to {tab.file.name}: {table.headline}")
+        headline = f"From {baseline.name} to {tab.file.name}: {on_fields(fields)}{table.headline}"
+        return replace(table, headline=headline)

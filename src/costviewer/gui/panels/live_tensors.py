@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox
 from costviewer.gui.widgets.table_panel import TablePanel
 from costviewer.present.notes import ANALYSING
 from costviewer.present.table import Table
-from costviewer.present.tables.live_tensors import NO_SIZES, live_tensors
+from costviewer.present.tables.live_tensors import live_tensors, no_sizes
 from costviewer.session.tab import Tab
 
 
@@ -30,7 +30,7 @@ class LiveTensors(TablePanel):
         if not (analyses := tab.results.analyses):
             return ANALYSING
         if not (memory := analyses.memory):
-            return NO_SIZES
+            return no_sizes(tab.file)
         return live_tensors(analyses.graph, memory, tab.selection.moment, self.by.currentIndex())
 
     def marked(self, tab: Tab, table: Table) -> None:

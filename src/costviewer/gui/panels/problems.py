@@ -21,6 +21,7 @@ class Problems(TablePanel):
 
     def __init__(self) -> None:
         super().__init__()
+        self.table.setWordWrap(True)
         self.fix = QPushButton("Fix")
         self.fix.setAccessibleName("Fix")
         self.fix.setToolTip("Do what the Fix column says for the selected problem.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QTreeView, QWidget
 
 from costviewer.gui.widgets import theme
 
@@ -17,6 +17,10 @@ def _folder() -> str:
 
 def _chosen(dialog: QFileDialog) -> list[Path]:
     theme.ink_icons(dialog, "backButton", "forwardButton", "toParentButton")
+    line, listing = dialog.findChild(QLineEdit, "fileNameEdit"), dialog.findChild(QTreeView)
+    if line and listing:
+        # Qt selects each folder that a typed path passes through, and may answer with that one.
+        line.textEdited.connect(listing.clearSelection)
     paths = list(map(Path, dialog.selectedFiles())) if dialog.exec() else []
     dialog.deleteLater()
     if paths:

@@ -25,7 +25,7 @@ from costviewer.present.table import TableColumn
 
 _NO_PARENT = QModelIndex()
 _NUMBER_WIDTH, _NARROWEST_NAME = 72, 140
-_MOST_MARKED = 200
+_MOST_MARKED, _MOST_WRAPPED = 200, 100
 _Role = Qt.ItemDataRole
 
 
@@ -153,6 +153,11 @@ class TableView(QTableView):
             self.setColumnWidth(section, max(column.width or _NUMBER_WIDTH, titled))
         if not same_columns:
             self._share_room()
+        self._fit_rows()
+
+    def _fit_rows(self) -> None:
+        if self.wordWrap() and len(self.rows) <= _MOST_WRAPPED:
+            self.resizeRowsToContents()
 
     def _share_room(self) -> None:
         """Among the columns of names, which stay readable even if the table then has to scroll."""
@@ -166,6 +171,7 @@ class TableView(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._share_room()
+        self._fit_rows()
 
     def mark(self, rows: Ints) -> None:
         """Show a selection that was made elsewhere."""

@@ -22,6 +22,7 @@ from costviewer.kinds.graph_def.body import Body, data_inputs, split_input
 from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
 from costviewer.kinds.graph_def.inlining import callees, inlined
+from costviewer.kinds.graph_def.misspelt_inputs import missing_producers
 from costviewer.kinds.graph_def.node_checks import NodeChecks, is_sketch
 from costviewer.kinds.graph_def.references import colocations
 from costviewer.kinds.kind import Adapter
@@ -101,7 +102,7 @@ class NodeDefAdapter(Adapter):
         return next((body.types(data_inputs(_entry(root, graph, node))) for body in own), None)
 
     def graph_problems(self, graph: Graph) -> Iterator[Problem]:
-        yield from checks.dangling_inputs(graph)
+        yield from missing_producers(graph)
         yield from checks.duplicate_names(graph)
         yield from checks.stray_cycles(graph)
         yield from checks.negative_times(graph)

@@ -55,7 +55,9 @@ class GraphEditor(Editor):
                 f"TensorFlow refuses the name {quoted(name)}: use letters, digits and _ . / -"
             )
 
-    def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
+    def connect(
+        self, node: int, source: Source, slot: int | None, allow_cycle: bool, inserts: bool = False
+    ) -> None:
         op, name = self.graph.ops[source.node], quoted(self.graph.names[source.node])
         if not hasattr(self.read(self.path_of(self.structure, node)), "input"):
             raise Error(f"{quoted(self.graph.names[node])} is an argument, which has no inputs")
@@ -64,7 +66,7 @@ class GraphEditor(Editor):
         ports = signature.gives({}) if signature and len(signature.outputs) < 2 else None
         if source.kind == EdgeKind.DATA and ports is not None and source.port >= len(ports):
             raise Error(f"{name} is a {op}, which has no output {source.port}")
-        super().connect(node, source, slot, allow_cycle)
+        super().connect(node, source, slot, allow_cycle, inserts)
 
     def input_list(self, before: Structure, node: int, kind: EdgeKind) -> Path:
         return (*self.path_of(before, node), "input")
@@ -73,8 +75,12 @@ class GraphEditor(Editor):
         path, reference = self.path_of(before, node), self._reference(before, node, source)
         if source.kind == EdgeKind.CONTROL:
             self.raw_builder(path).add("input", reference)
-            return
-        slot = slot_for(self.body(path[:-1]), self.read(path), reference)
+        else:
+            slot = slot_for(self.body(path[:-1]), self.read(path), reference)
+            self.insert_input(before, node, slot, source)
+
+    def insert_input(self, before: Structure, node: int, slot: int, source: Source) -> None:
+        path, reference = self.path_of(before, node), self._reference(before, node, source)
         self.transaction.change((*path, "input", slot), None, reference)
         self.entries_shifted(self.transaction.shifts[-1])
 

@@ -31,7 +31,7 @@ def resolve_inputs(
                 digits = rest.rpartition(":")[2]
                 port = int(digits) if digits.isdecimal() and len(digits) < 10 else 0
             if source is None:
-                dangling.append(Dangling(node, slot, kind, quoted(text)))
+                dangling.append(Dangling(node, slot, kind, quoted(text), text))
             else:
                 rows += source, node, port, slot, kind
     return Edges.of(rows), dangling

@@ -62,10 +62,12 @@ class TransferEditor(Editor):
         entry = self.raw_builder((*self.input_list(before, node, source.kind), slot))
         entry.set("node_id", self._id(before, source.node)).set("output_port", source.port)
 
-    def connect(self, node: int, source: Source, slot: int | None, allow_cycle: bool) -> None:
+    def connect(
+        self, node: int, source: Source, slot: int | None, allow_cycle: bool, inserts: bool = False
+    ) -> None:
         if source.port >= self.graph.outputs.counts[source.node]:
             raise Error(f"{quoted(self.graph.names[source.node])} has no output {source.port}")
-        super().connect(node, source, slot, allow_cycle)
+        super().connect(node, source, slot, allow_cycle, inserts)
         self._put_producers_first()
 
     def _put_producers_first(self) -> None:

@@ -176,15 +176,11 @@ class NodeRows:
         slots = [str(port) for port in ports or ()]
         if signature and ports is None and not data:
             slots = [each.name for each in signature.inputs]
-        lacking, gap = min(max(len(slots) - data, 0), _MOST_UNCONNECTED), data
-        if ports and lacking == 1:
-            # TensorFlow's list closes up when an input goes, so only the types tell which it was.
-            given = self._adapter.input_types(self._file.message, self._graph, node)
-            gap = max(gaps(given or (), ports), default=data)
+        lacking, gap = min(max(len(slots) - data, 0), _MOST_UNCONNECTED), self.gap(node, data)
 
         def one(index: int) -> Row:
             if gap <= index < gap + lacking:
-                entry = Entry("", partial(self._connect, node), completions=self._references)
+                entry = Entry("", partial(self.connect, node), completions=self._references)
                 return Row(slots[index], "not connected", entry=entry, faint=True, key=str(index))
             made = self._input(node, data, *entries[index - lacking * (index >= gap)])
             made.label = slots[index] if index < min(data + lacking, len(slots)) else made.label
@@ -197,15 +193,24 @@ class NodeRows:
             row.verbs = [self.connecting(node)]
         return row
 
+    def gap(self, node: int, data_inputs: int) -> int:
+        """TensorFlow's list closes up when an input goes, so only the types tell which it was."""
+        signature = self._signature(node)
+        ports = signature.takes(self._message(node).attr) if signature else None
+        if not ports or len(ports) != data_inputs + 1:
+            return data_inputs
+        given = self._adapter.input_types(self._file.message, self._graph, node)
+        return max(gaps(given or (), ports), default=data_inputs)
+
     def connecting(self, node: int) -> Verb:
         prompt = "Producer: name, name:1, or ^name for a control edge"
         return Verb(
-            "Add Input…", partial(self._connect, node), "line", prompt, str, self._references
+            "Add Input…", partial(self.connect, node), "line", prompt, str, self._references
         )
 
-    def _connect(self, node: int, editors: Editors, text: str) -> None:
+    def connect(self, node: int, editors: Editors, text: str, slot: int | None = None) -> None:
         editor = editors(self._function)
-        editor.connect(node, editor.source(text.strip()), None, allow_cycle=False)
+        editor.connect(node, editor.source(text.strip()), slot, allow_cycle=False, inserts=True)
 
     def _input(
         self, node: int, data_inputs: int, kind_number: int, slot: int, edge: int | str
@@ -310,7 +315,11 @@ class NodeRows:
         choices = self._messages.device_choices() if field.name == "device" else choices
         entry = Entry(to_text(field, value) if alike else "", commit, choices)
         text = summary(field, value) if alike else "mixed" if len(values) > 1 else "…"
-        return Row(field.name, text, meanings()[field.full_name], entry, faint=not alike)
+        is_unset = alike and value == field.default_value
+        tip = meanings()[field.full_name]
+        return Row(
+            field.name, "not set" if is_unset else text, tip, entry, faint=is_unset or not alike
+        )
 
     def can_scale(self, nodes: Ints, metric: Metric) -> bool:
         message = self._message(int(nodes.max()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from costviewer.analysis.layers.model import layers
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import Editors, OpenFile
 from costviewer.graph.devices import device_name
@@ -56,6 +57,16 @@ def _group_ends(tab: Tab) -> list[Row]:
     return [heading(title, ends) for title, ends in sides.items() if ends]
 
 
+def _layer(tab: Tab) -> list[Row]:
+    side = tab.graph.side
+    if not (side and side.layers and (config := layers(tab.graph).config_for(tab.selection.nodes))):
+        return []
+    rows = [Row(name, text, "From the Keras model's config.") for name, text in config.settings]
+    return [
+        Row("Layer", config.kind, children=rows.copy if rows else None, heading=True, expanded=True)
+    ]
+
+
 def subject_of(tab: Tab) -> Subject:
     file, selection, nodes = tab.file, tab.selection, tab.selection.editable
     if tab.selection.devices:
@@ -64,7 +75,7 @@ def subject_of(tab: Tab) -> Subject:
         first, why = int(selection.nodes[0]), "It is only in the older file."
         if first in tab.graph.structure.stand_ins:
             why = f"It stands for this {tab.graph.ops[first]} layer of the model, and has no time."
-        return _note(tab.graph.names[first], file, why)
+        return Subject(tab.graph.names[first], file, partial(_layer, tab), note=why)
     if len(nodes):
         rows, first = NodeRows(file, tab.shown.function), int(nodes[0])
         if len(nodes) == 1:
@@ -72,7 +83,7 @@ def subject_of(tab: Tab) -> Subject:
             return Subject(tab.graph.names[first], file, own, rows.verbs(first), note)
         title = f"{selection.group.label}: " if selection.group else ""
         title += counted(len(nodes), "node")
-        return Subject(title, file, lambda: _group_ends(tab) + rows.several(nodes))
+        return Subject(title, file, lambda: _layer(tab) + _group_ends(tab) + rows.several(nodes))
     file = (tab.navigation.page.edits_devices and file.devices) or file
     messages = MessageRows(file)
     path = getattr(file.adapter(tab.shown.function), "path", ()) if file is tab.file else ()

@@ -52,14 +52,14 @@ def _message_summary(message: Any) -> str:
         held = only_field(message)
         return field_summary(*held) if held else "[]" if name == "ListValue" else "not set"
     title = getattr(getattr(message, "signature", message), "name", "")
-    parts = (f"{field.name}: {_brief(field, value)}" for field, value in message.ListFields()[:3])
+    parts = (_brief(field, value) for field, value in message.ListFields()[:3])
     return title or ", ".join(parts)
 
 
 def _brief(field: Field, value: Any) -> str:
     if is_repeated(field):
-        return f"{len(value):,}"
-    return "…" if isinstance(value, Message) else summary(field, value)
+        return f"{field.name}: {len(value):,}"
+    return field.name if isinstance(value, Message) else f"{field.name}: {summary(field, value)}"
 
 
 def field_summary(field: Field, value: Any) -> str:

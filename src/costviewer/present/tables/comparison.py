@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from costviewer.analysis.changed import Changed
+from costviewer.analysis.changed import Changed, ChangedField
 from costviewer.analysis.comparison import Changes, Comparison
 from costviewer.analysis.row_comparison import RowComparison
 from costviewer.graph.arrays import Ints, ints
@@ -32,8 +32,8 @@ def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
     return columns
 
 
-def _status(added: Ints, removed: Ints, others: Sequence[Changed] = ()) -> TableColumn:
-    marks = {each.node: "changed" for each in others}
+def _status(added: Ints, removed: Ints, changed: Ints) -> TableColumn:
+    marks = dict.fromkeys(changed.tolist(), "changed")
     marks |= dict.fromkeys(added.tolist(), "added") | dict.fromkeys(removed.tolist(), "removed")
     return TableColumn("Status", lambda row: marks.get(row, ""), 76)
 
@@ -77,8 +77,8 @@ def changes_table(
         columns.append(TableColumn("Op", lambda row: _op(comparison, row), 150))
     columns.append(TableColumn("Node", comparison.names.__getitem__))
     if not brief:
-        columns.append(_status(added, removed, others))
-        marked = np.concatenate([added, removed, ints(each.node for each in others)])
+        columns.append(_status(added, removed, changed := ints(each.node for each in others)))
+        marked = np.concatenate([added, removed, changed])
         rows = np.concatenate([rows, np.setdiff1d(marked, rows)])
     count = len({each.node for each in others})
     otherwise = f"{count:,} changed in op, input, attribute, shape or device. " * bool(count)
@@ -89,21 +89,34 @@ def changes_table(
     )
 
 
-def other_changes_table(comparison: Comparison, others: Sequence[Changed]) -> Table:
-    nodes = ints(each.node for each in others)
+def on_fields(fields: Sequence[ChangedField]) -> str:
+    return f"{len(fields):,} of the file's own fields or functions changed. " * bool(fields)
+
+
+def other_changes_table(
+    comparison: Comparison, others: Sequence[Changed], fields: Sequence[ChangedField]
+) -> Table:
+    nodes = ints([*(-1 for _ in fields), *(each.node for each in others)])
+    listed = [*fields] + [
+        ChangedField(
+            each.layer or comparison.names[each.node],
+            f"{each.what} {each.attribute or ''}".strip(),
+            each.old,
+            each.new,
+        )
+        for each in others
+    ]
     columns = [
-        TableColumn("Changed", lambda row: others[row].layer or comparison.names[others[row].node]),
-        TableColumn(
-            "What", lambda row: f"{others[row].what} {others[row].attribute or ''}".strip(), 170
-        ),
-        TableColumn("Old", lambda row: others[row].old or "(none)"),
-        TableColumn("New", lambda row: others[row].new or "(none)"),
+        TableColumn("Changed", lambda row: listed[row].name),
+        TableColumn("What", lambda row: listed[row].what, 170),
+        TableColumn("Old", lambda row: listed[row].old or "(none)"),
+        TableColumn("New", lambda row: listed[row].new or "(none)"),
     ]
     return Table(
         columns,
-        np.arange(len(others)),
-        f"{counted(len(others), 'change')} of an op, an input, an attribute, a shape or a device.",
-        lambda rows: np.unique(nodes[rows]),
+        np.arange(len(listed)),
+        f"{counted(len(others), 'change')} of an op, an input, an attribute, a shape or a device. ",
+        lambda rows: np.setdiff1d(nodes[rows], [-1]),
         lambda chosen: np.flatnonzero(np.isin(nodes, chosen)),
     )
 
@@ -134,7 +147,7 @@ def row_changes_table(
         grown = grown.only(grown.values != 0)
         columns.append(amounts("Parameters", grown, Unit.COUNT, "New minus old.", as_text=signed))
     return Table(
-        [*columns, _status(added, removed)],
+        [*columns, _status(added, removed, compared.row[ints(each.node for each in others)])],
         compared.largest(),
         _headline(metric, compared.changes, added, removed),
         lambda rows: np.flatnonzero(np.isin(compared.row, rows)),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.memory.usage import DeviceMemory, Memory
+from costviewer.document.open_file import OpenFile
 from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Column
 from costviewer.graph.devices import short_device
@@ -13,9 +14,10 @@ from costviewer.graph.units import Unit, counted, readable
 from costviewer.present.table import Table, TableColumn, amounts, shares
 from costviewer.session.selection import Moment
 
-NO_SIZES = (
-    "This file gives no tensor sizes. A cost graph or a run does; attach one to a plain graph."
-)
+
+def no_sizes(file: OpenFile) -> str:
+    attach = ", and File ▸ Attach Costs… joins a run to this graph" * file.lacks_costs
+    return f"This file gives no tensor sizes. File ▸ Measure a Model… records them{attach}."
 
 
 class _Held(NamedTuple):

@@ -33,7 +33,8 @@ def devices_table(prediction: Prediction) -> Table:
             "Peak, with copies",
             Column.of(memory[p].peak if p in memory else None for p in places),
             Unit.BYTES,
-            "Its predicted memory, with the tensors that are copied to it.",
+            "With the tensors that are copied to it, and in the predicted order of work. "
+            "Devices and Memory go by the recorded order, so they may show more or less.",
         ),
         TableColumn("Device", names.__getitem__),
     ]

@@ -16,13 +16,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from costviewer.analysis.simulation.prediction import Prediction
 from costviewer.errors import Error
 from costviewer.graph.devices import sole_task
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.text import printable
 from costviewer.gui.widgets import dialogs, literal_text, theme
 from costviewer.present.machine_sheets import MachineSheet, SheetRow, machine_sheets
+from costviewer.session.forecast import Predicted
 from costviewer.session.tab import Tab
 
 _HINT = "Type over a figure, or delete it to take it back. Grey ones are not set in their cell."
@@ -128,12 +128,12 @@ class MachineEditor(QWidget):
             self.devices.show_sheet()
             self.links.show_sheet()
 
-    def show_machine(self, prediction: Prediction | None, reason: str) -> None:
+    def show_machine(self, predicted: Predicted | None, reason: str) -> None:
         self._say(reason or _HINT, theme.current().faint)
         topology = self._tab.file.topology
         self.in_gbps.setVisible(bool(topology and topology.links and not topology.derived))
         self.in_gbps.setChecked(self._given.strength_in_gbps)
-        if prediction:
-            sheets = machine_sheets(prediction, self._given)
+        if predicted:
+            sheets = machine_sheets(predicted.now, predicted.before, self._given)
             for table, sheet in zip((self.devices, self.links), sheets, strict=True):
                 table.show_sheet(sheet)

@@ -73,7 +73,7 @@ class DevicesPage(PageWidget):
         traffic = analyses.traffic
         predicted = tab.forecast.predicted
         if self.sides.currentWidget() is self.machine and aspects & ~Aspect.SELECTION:
-            self.machine.show_machine(predicted and predicted.now, tab.forecast.reason)
+            self.machine.show_machine(predicted, tab.forecast.reason)
         if not traffic.devices and predicted:
             self.sides.setCurrentWidget(self.machine)
             return None

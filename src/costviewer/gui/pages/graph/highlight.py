@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from costviewer.graph.arrays import Ints
 from costviewer.layout.scene import BRIDGE, Scene, touching
-from costviewer.paint.boxes import box_rect, frame_rect
+from costviewer.paint.boxes import LABELLED, box_rect, frame_rect, paint_tags
 from costviewer.paint.drawing import faded, pen
 from costviewer.paint.near import detour, draw_edge
 from costviewer.present.picture import Picture
@@ -57,9 +57,9 @@ class Highlight:
                 if routes.incomplete[edge] and self._shows_detours:
                     line = detour(scene, int(routes.source[edge]), int(routes.target[edge]))
                     draw_edge(painter, line, faded(colour, 0.7), max(1.3, 1 / scale), kind)
-            _outline(painter, scene, np.unique(ends[edges]), region, colour, 1.6, scale)
+            _outline(painter, picture, np.unique(ends[edges]), region, colour, 1.6, scale)
         if not self._frames:
-            _outline(painter, scene, self.boxes, region, theme.accent, 3.2, scale)
+            _outline(painter, picture, self.boxes, region, theme.accent, 3.2, scale)
         for frame in self._frames:
             painter.setPen(pen(theme.accent, 3, cosmetic=True))
             painter.drawRoundedRect(frame_rect(frame), 8, 8)
@@ -67,13 +67,14 @@ class Highlight:
 
 def _outline(
     painter: QPainter,
-    scene: Scene,
+    picture: Picture,
     boxes: Ints,
     region: QRectF,
     colour: str,
     width: float,
     scale: float,
 ) -> None:
+    scene = picture.scene
     corners = region.left(), region.top(), region.right(), region.bottom()
     seen = boxes[touching(scene.boxes[:, boxes], *corners)]
     painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -86,3 +87,6 @@ def _outline(
     gap = 2.5 / min(scale, 1)
     for box in seen.tolist():
         painter.drawRoundedRect(box_rect(scene, box).adjusted(-gap, -gap, gap, gap), 6, 6)
+    # The outline would strike them through.
+    for box in seen.tolist() if scale >= LABELLED else ():
+        paint_tags(painter, picture, box)
