@@ -1,7 +1,9 @@
 from hypothesis import given
+from hypothesis import strategies as st
 from support import cost_graph, document, keras_mlp, opened, random_cost_graphs, seeded
 
 from costviewer.analysis.comparison import Comparison
+from costviewer.analysis.matching import after_edits, counterparts
 
 
 @seeded(30)
@@ -47,3 +49,9 @@ def test_a_second_optimisers_nodes_are_the_first_ones():
         message.node.add(name=name, id=99, device="/cpu:0")
     graphs = (opened(each).graph() for each in (old, new))
     assert not len(Comparison.of(*graphs, across_builds=True).added)
+
+
+@seeded(100)
+@given(*[st.lists(st.sampled_from("abcdef"), unique=True)] * 2)
+def test_the_quick_way_to_follow_edits_finds_the_same_nodes(names, earlier):
+    assert after_edits(names, earlier).tolist() == counterparts(names, earlier).tolist()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QTextBrowser, QWidget
 
 from costviewer import Error
@@ -134,15 +134,19 @@ def test_choosing_a_format_swaps_the_whole_ending(parent, qtbot):
 
 
 def test_a_typed_path_gives_its_own_folder_and_none_on_the_way(parent, qtbot, tmp_path):
-    (wanted := tmp_path / "logs").mkdir()
+    for name in ("a", "a/logs_fixed", "a/logs_slow", "app", "b"):
+        (tmp_path / name).mkdir()
+    wanted = tmp_path / "a/logs_fixed"
 
     def type_path(dialog):
-        dialog.setDirectory(str(tmp_path))
         dialog.activateWindow()
         qtbot.waitUntil((line := dialog.findChild(QLineEdit)).hasFocus)
-        qtbot.keyClicks(line, str(wanted))
+        # Qt lists folders on a thread, and the fault needs that to get ahead.
+        qtbot.wait(200)
+        qtbot.keyClicks(line, str(wanted), delay=15)
         assert dialog.selectedFiles() == [str(wanted)]
         dialog.accept()
 
+    QSettings().setValue("files/folder", str(wanted.parent))
     on_next_dialog(type_path)
     assert file_dialogs.folder_to_open(parent, "Open") == wanted

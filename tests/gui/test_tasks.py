@@ -44,10 +44,17 @@ def test_work_runs_on_a_worker_and_its_result_arrives_on_the_interface_thread(ta
     assert gc.isenabled()
 
 
-def test_a_task_replaces_the_one_in_its_slot_even_if_that_has_ended(tasks, finish):
-    results, ended = [], threading.Event()
-    tasks.start("slot", lambda _: (ended.set(), "old")[1], results.append)
-    ended.wait()
+def test_a_task_replaces_the_one_in_its_slot_even_if_that_has_ended(tasks, finish, qtbot):
+    results, workers, gate = [], [], threading.Event()
+
+    def work(_):
+        workers.append(threading.current_thread())
+        return gate.wait() and "old"
+
+    tasks.start("slot", work, results.append)
+    qtbot.waitUntil(lambda: bool(workers))
+    gate.set()
+    workers[0].join()
     tasks.start("slot", lambda _: "new", results.append)
     finish()
     assert results == ["new"]
@@ -102,3 +109,11 @@ def test_shutting_down_ends_every_worker_unheard(tasks, qtbot):
     tasks.shut_down()
     qtbot.wait(20)
     assert (heard, threading.active_count()) == ([], before)
+
+
+def test_a_task_that_is_replaced_before_the_next_paint_never_runs(tasks, finish):
+    ran = []
+    for name in ("old", "new"):
+        tasks.start("slot", lambda _, name=name: ran.append(name), str)
+    finish()
+    assert ran == ["new"]

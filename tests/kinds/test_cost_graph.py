@@ -174,6 +174,7 @@ def test_what_is_derived_after_an_edit_is_what_reading_it_all_gives(seed):
         structure, costs = graph.structure, graph.costs.values()
         arrays = structure.edges.rows(), structure.ids, structure.operations, graph.devices.codes
         arrays += (*(each.floats for each in costs), np.array(structure.partitions))
+        arrays += graph.outputs.counts, graph.outputs.sizes, graph.edge_bytes
         lists = graph.names, graph.devices.names, graph.outputs.by_node, structure.dangling
         return str([each.tolist() for each in arrays]), lists, graph.inaccurate
 

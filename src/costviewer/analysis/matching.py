@@ -1,9 +1,10 @@
 """Finds the nodes of one graph in another, by name."""
 
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import compress, count, repeat
 
 import numpy as np
 
@@ -29,6 +30,20 @@ def counterparts(names: Sequence[str], others: Sequence[str]) -> Ints:
     for place in reversed(range(len(others))):
         places.setdefault(others[place], []).append(place)
     return ints(left.pop() if (left := places.get(name)) else -1 for name in names)
+
+
+def _alike_at_first(names: Sequence[str], others: Sequence[str]) -> int:
+    unlike = compress(count(), map(operator.is_not, names, others))
+    return next(unlike, min(len(names), len(others)))
+
+
+def after_edits(names: Sequence[str], earlier: Sequence[str]) -> Ints:
+    """As `counterparts`, but quick where few nodes changed: the others keep their very strings."""
+    head = _alike_at_first(names, earlier)
+    tail = _alike_at_first(names[head:][::-1], earlier[head:][::-1])
+    between = counterparts(names[head : len(names) - tail], earlier[head : len(earlier) - tail])
+    last = np.arange(len(earlier) - tail, len(earlier))
+    return np.concatenate([np.arange(head), between + head * (between >= 0), last])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.layers.model import layers
-from costviewer.graph.arrays import Ints, exact_sums, ints
+from costviewer.graph.arrays import Ints, ints, sums_by
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import OverGroup
 from costviewer.graph.model import Graph
@@ -26,18 +26,17 @@ def labels_by(graph: Graph, by: str, depth: int = 1) -> Labels:
 
 def combined(
     column: Column, keys: Ints, size: int, over_group: OverGroup = OverGroup.SUM
-) -> list[int | None]:
+) -> Column:
     """The value of each set of nodes. Key -1 is in no set."""
     counted = column.known & (keys >= 0)
     keys, values = keys[counted], column.values[counted]
     if over_group is OverGroup.SUM:
-        results = exact_sums(keys, values, size)
+        results = sums_by(keys, values, size)
     else:
-        least = np.full(size, values.max(initial=0), values.dtype)
-        np.minimum.at(least, keys, values)
-        results = least.tolist()
-    has_value = np.bincount(keys, minlength=size).tolist()
-    return [value if known else None for value, known in zip(results, has_value, strict=True)]
+        results = np.full(size, values.max(initial=0), values.dtype)
+        np.minimum.at(results, keys, values)
+    has_value = np.bincount(keys, minlength=size) > 0
+    return Column(results, has_value).only(has_value)
 
 
 def ranking(column: Column, among: Ints, over_group: OverGroup = OverGroup.SUM) -> Ints:
@@ -63,7 +62,7 @@ def rollup(
     size, operations = len(labels.names), graph.structure.operations
     keys = np.where(operations, labels.codes, -1)
     counts = np.bincount(keys[operations], minlength=size).tolist()
-    values = combined(column, keys, size, over_group) if column else [None] * size
+    values = combined(column, keys, size, over_group).tolist() if column else [None] * size
     sign = -1 if over_group is OverGroup.SUM else 1
     weights = [sign * (value or 0) for value in values] if column else [-n for n in counts]
     present = (code for code in range(size) if counts[code])

@@ -56,7 +56,7 @@ def compared_by(by: str, old: Analyses, new: Analyses, metric: Metric) -> RowCom
     def values(analyses: Analyses, keys: Ints, size: int) -> Column:
         column = analyses.column(metric)
         return Column.of(
-            combined(column, keys, size, metric.over_group) if column else [None] * size
+            combined(column, keys, size, metric.over_group).tolist() if column else [None] * size
         )
 
     before, after = (

@@ -58,9 +58,9 @@ class Search:
         """The matches: an exact name first, then an exact id, then by heat."""
         found = hottest_first[self.matches(graph, query)[hottest_first]]
         typed, ids = query.strip(), self.structure.ids
-        exact = self.structure.index.get(typed)
-        if exact is None and typed.casefold() in self._names:
-            exact = self._names.index(typed.casefold())
+        exact, names = None, self.structure.names
+        if typed.casefold() in self._names:
+            exact = names.index(typed) if typed in names else self._names.index(typed.casefold())
         if exact is None and ids is not None and typed.isdecimal() and int(typed[:18]) in ids:
             exact = int((ids == int(typed[:18])).argmax())
         return found if exact is None else np.concatenate([[exact], found[found != exact]])

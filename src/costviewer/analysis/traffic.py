@@ -99,7 +99,7 @@ def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     links = {(place[link.source], place[link.target]): link for link in by_strength}
     times = graph.column(TIME.key)
     unknown: list[int | None] = [None] * len(devices)
-    loads = combined(times, placement, len(devices)) if times else unknown
+    loads = combined(times, placement, len(devices)).tolist() if times else unknown
     edges = graph.edges
     source, target = placement[edges.source], placement[edges.target]
     crossing = (source != target) & (source >= 0) & (target >= 0)

@@ -6,7 +6,6 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 from google.protobuf.message import Message
 
 from costviewer.analysis import matching
@@ -14,12 +13,12 @@ from costviewer.builder.changes import Change, Transaction, apply_all
 from costviewer.builder.history import History, changes_along, route
 from costviewer.document.former_names import FormerNames
 from costviewer.document.live_message import LiveMessage, Reader
+from costviewer.document.moves import Moves
 from costviewer.document.problem_check import ProblemCheck
 from costviewer.document.shown_step import ShownStep
 from costviewer.document.storage import Storage
 from costviewer.errors import Error
 from costviewer.files.reading import Loaded
-from costviewer.graph.arrays import Mask
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Topology
 from costviewer.graph.machine import MachineFigures
@@ -171,20 +170,13 @@ class OpenFile:
             else:
                 former = self._former_names.within(own.structure)
                 found = matching.match(own, costs, former, self._requested[function][0])
-            moved = self._moved(function, own, self._former_names)
+            moved = self._moves(function, own, self._former_names).nodes()
             cached = own, costs, found, matching.joined(own, costs, found, self.costs.name, moved)
             self._joined[function] = cached
         return cached[2:]
 
-    def _moved(self, function: str | None, own: Graph, former_names: FormerNames) -> Mask:
-        """The nodes that were given another device since the file was opened."""
-        names, devices = self._requested[function]
-        if devices is own.devices:
-            return np.zeros(len(own), bool)
-        former = former_names.within(own.structure)
-        before = dict(zip(names, devices.tolist(), strict=True))
-        now = zip(own.names, own.devices.tolist(), strict=True)
-        return np.array([before.get(former.get(name, name), at) != at for name, at in now], bool)
+    def _moves(self, function: str | None, own: Graph, former_names: FormerNames) -> Moves:
+        return Moves(*self._requested[function], own, former_names.within(own.structure))
 
     @property
     def new_ops(self) -> set[str]:
@@ -201,7 +193,7 @@ class OpenFile:
         if self._saved_join is None or self._saved_join[:2] != (own, costs):
             former = self._saved_former_names.within(own.structure)
             found = matching.match(own, costs, former, self._requested[None][0])
-            moved = self._moved(None, own, self._saved_former_names)
+            moved = self._moves(None, own, self._saved_former_names).nodes()
             joined = matching.joined(own, costs, found, self.costs.name, moved)
             self._saved_join = own, costs, joined
         return self._saved_join[2]
@@ -253,9 +245,9 @@ class OpenFile:
     def problem_check(self) -> ProblemCheck:
         """Of the file as it now is, to be run on any thread."""
         own, derived = self.own_graph(), dict(self._derived)
-        moved = self._moved(None, own, self._former_names)
+        moves = self._moves(None, own, self._former_names)
         attached = self.topology if self.devices else None
-        return ProblemCheck(self.kind, self.reader(), derived, self.storage.damage, attached, moved)
+        return ProblemCheck(self.kind, self.reader(), derived, self.storage.damage, attached, moves)
 
     def problems(self) -> list[Problem]:
         """Errors first."""

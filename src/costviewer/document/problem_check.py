@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from costviewer.document.live_message import Reader
-from costviewer.graph.arrays import Mask
+from costviewer.document.moves import Moves
 from costviewer.graph.devices import Topology
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
@@ -21,7 +21,7 @@ class ProblemCheck:
     damage: str | None
     # Attached to it, and which nodes of the main graph have moved since it was opened.
     topology: Topology | None
-    moved: Mask
+    moves: Moves
 
     def run(self) -> list[Problem]:
         """Errors first. Raises `InterruptedReadError` if the file is edited meanwhile."""
@@ -38,7 +38,7 @@ class ProblemCheck:
                 problems += adapter.message_problems(root, graph, self.reader.check)
                 variables = adapter.callers_variables(root)
             if variables:
-                problems += checks.moved_variables(graph, variables, self.moved)
+                problems += checks.moved_variables(graph, variables, self.moves.nodes())
             if self.topology:
                 problems += checks.unlisted_devices(graph, self.topology, self.kind.is_loaded)
             for problem in problems:

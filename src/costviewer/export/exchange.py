@@ -64,7 +64,7 @@ def _boxes(picture: Picture) -> _Content:
     scene, graph = picture.scene, picture.graph
     labels = [printable(scene.label(box)) for box in range(len(scene))]
     sums = {
-        key: combined(column, scene.box_of, len(scene), metric.over_group)
+        key: combined(column, scene.box_of, len(scene), metric.over_group).tolist()
         for key, metric in RECORDED.items()
         if (column := graph.column(key))
     }

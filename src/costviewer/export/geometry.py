@@ -21,7 +21,7 @@ def geometry(picture: Picture) -> dict[str, Any]:
     scene, metric, column = picture.scene, picture.colouring.metric, picture.colouring.column
     values: Sequence[int | None] = [None] * len(scene)
     if metric and column:
-        values = combined(column, scene.box_of, len(scene), metric.over_group)
+        values = combined(column, scene.box_of, len(scene), metric.over_group).tolist()
     routes, counts, names = scene.routes, scene.counts.tolist(), scene.structure.names
     return {
         "width": scene.width,

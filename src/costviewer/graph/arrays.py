@@ -56,6 +56,12 @@ def parted(keys: Ints, values: Ints) -> Iterator[tuple[int, Ints]]:
         yield key, in_order[first:end]
 
 
+def largest(values: Floats, most: int) -> Floats:
+    """From the largest down."""
+    few = np.partition(values, -most)[-most:] if len(values) > most else values
+    return np.sort(few)[::-1]
+
+
 def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct pairs in sorted order, and which of them each given pair is."""
     span = int(second.max(initial=0)) + 1
@@ -63,9 +69,14 @@ def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
     return keys // span, keys % span, which
 
 
+def sums_by(keys: Ints, values: Ints, size: int) -> Ints:
+    """They neither overflow nor round, whatever 64-bit values a file holds: see `whole_numbers`."""
+    is_large = values.dtype == object or np.abs(values.astype(float)).sum() >= 2**62
+    sums = np.zeros(size, object if is_large else np.int64)
+    np.add.at(sums, keys, values.astype(sums.dtype, copy=False))
+    return whole_numbers(sums.tolist()) if is_large else sums
+
+
 def exact_sums(keys: Ints, values: Ints, size: int) -> list[int]:
-    """Sums by key that neither overflow nor round, whatever 64-bit values a file holds."""
-    high, low = np.zeros(size, values.dtype), np.zeros(size, values.dtype)
-    np.add.at(high, keys, values >> 32)
-    np.add.at(low, keys, values & 0xFFFFFFFF)
-    return [(h << 32) + rest for h, rest in zip(high.tolist(), low.tolist(), strict=True)]
+    sums: list[int] = sums_by(keys, values, size).tolist()
+    return sums

@@ -33,12 +33,20 @@ class Column:
     def __getitem__(self, node: int) -> int | None:
         return int(self.values[node]) if self.known[node] else None
 
+    def tolist(self) -> list[int | None]:
+        return [
+            v if known else None
+            for v, known in zip(self.values.tolist(), self.known.tolist(), strict=True)
+        ]
+
     def only(self, keep: Mask) -> "Column":
         return Column(np.where(keep, self.values, 0), self.known & keep)
 
     def taken(self, nodes: Ints) -> "Column":
         """The values of these nodes; -1 stands for a node that has none."""
-        return Column(np.append(self.values, 0)[nodes], np.append(self.known, False)[nodes])
+        if not len(self.values):
+            return Column(np.zeros(len(nodes), np.int64), np.zeros(len(nodes), bool))
+        return Column(self.values[nodes], self.known[nodes]).only(nodes >= 0)
 
     def minus(self, other: "Column") -> "Column":
         """A node that one lacks counts as zero there."""

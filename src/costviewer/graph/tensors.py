@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, exact_sums, ints, starts_of, whole_numbers
+from costviewer.graph.arrays import Ints, ints, ranges, starts_of, sums_by
 from costviewer.graph.columns import INT64_MAX, Column
 from costviewer.graph.units import Unit, readable
 from costviewer.schema.tensor_pb2 import DataType, TensorShapeProto
@@ -109,6 +109,17 @@ class Outputs:
         tensors = self.by_node[node]
         return tensors[port] if 0 <= port < len(tensors) else Tensor()
 
+    def joined(self, more: "Outputs", nodes: Ints) -> "Outputs":
+        """Of these nodes, where those of `more` are numbered after its own."""
+        found = Outputs(list(map([*self.by_node, *more.by_node].__getitem__, nodes.tolist())))
+        (tensors, which), (others, further) = self.distinct, more.distinct
+        known = {tensor: place for place, tensor in enumerate(tensors)}
+        which = np.append(which, ints(known.setdefault(t, len(known)) for t in others)[further])
+        counts = np.append(self.counts, more.counts)
+        which = which[ranges(starts_of(counts)[nodes], counts[nodes])]
+        vars(found).update(counts=counts[nodes], distinct=(list(known), which))
+        return found
+
     @cached_property
     def counts(self) -> Ints:
         return ints(map(len, self.by_node))
@@ -134,14 +145,12 @@ class Outputs:
     def distinct(self) -> tuple[list[Tensor], Ints]:
         """The few different tensors, and which of them each is."""
         # Readers give equal tensors one object, and addresses are quicker to compare.
-        addresses, seen = (
-            np.fromiter(map(id, self.flat), np.int64, len(self.flat)),
-            dict[Tensor, int](),
-        )
-        objects = dict(zip(addresses.tolist(), self.flat, strict=True))
-        known = ints(sorted(objects))
-        which = ints(seen.setdefault(objects[address], len(seen)) for address in known.tolist())
-        return list(seen), which[np.searchsorted(known, addresses)]
+        addresses, seen = ints(map(id, self.flat)), dict[Tensor, int]()
+        known = np.unique(addresses)
+        places, samples = np.searchsorted(known, addresses), np.zeros_like(known)
+        samples[places] = np.arange(len(places))
+        which = ints(seen.setdefault(self.flat[sample], len(seen)) for sample in samples.tolist())
+        return list(seen), which[places]
 
     def mapped(self, fact: Callable[[Tensor], int]) -> Ints:
         """A fact of each tensor, worked out once for all that are alike."""
@@ -162,8 +171,5 @@ class Outputs:
         """The bytes of each node's outputs, of those whose size is known."""
         sized = self.sizes >= 0
         owners, sizes = self.owners[sized], self.sizes[sized]
-        totals = np.zeros(len(self.by_node), np.int64)
-        np.add.at(totals, owners, sizes)
-        if sizes.sum(dtype=float) >= INT64_MAX / 2:
-            totals = whole_numbers(exact_sums(owners, sizes, len(totals)))
+        totals = sums_by(owners, sizes, len(self.by_node))
         return Column(totals, np.bincount(owners, minlength=len(totals)) > 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.layers.phases import Phase
-from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.arrays import Ints, ints, largest
 from costviewer.graph.model import Graph
 from costviewer.graph.units import counted, percent
 from costviewer.layout.grouping.group import Group, Sort
@@ -100,7 +100,7 @@ def callouts(picture: Picture) -> list[Callout]:
     sizes, column, heat = picture.operation_sizes, picture.colouring.column, picture.heat
     if sizes is None or not (column and heat):
         return []
-    hot = np.flatnonzero(sizes >= _COLDEST_CALLED)
+    hot = np.flatnonzero(sizes >= max(_COLDEST_CALLED, largest(sizes, _MOST_CALLOUTS)[-1]))
     found = []
     for node in hot[np.argsort(-sizes[hot], kind="stable")[:_MOST_CALLOUTS]].tolist():
         value = int(column.values[node])

@@ -102,7 +102,7 @@ def group_values(box_of: Ints, size: int, colouring: Colouring) -> Floats:
     column, metric = colouring.column, colouring.metric
     if not (column and metric):
         return np.full(size, np.nan)
-    return np.array(combined(column, box_of, size, metric.over_group), float)
+    return combined(column, box_of, size, metric.over_group).floats
 
 
 def box_values(scene: Scene, colouring: Colouring) -> Floats:

@@ -11,7 +11,7 @@ from costviewer.analysis.comparison import Comparison
 from costviewer.analysis.critical_path import CriticalPath
 from costviewer.analysis.rollups import labels_by
 from costviewer.analysis.traffic import Traffic
-from costviewer.graph.arrays import Floats, Ints, Mask, ints
+from costviewer.graph.arrays import Floats, Ints, Mask, ints, largest
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Link
 from costviewer.graph.metrics import TIME, Metric
@@ -60,6 +60,10 @@ class Emphasis:
     # Whether the machine has speeds, which the boxes' times do not heed.
     has_speeds: bool = False
 
+    def is_like(self, other: "Emphasis") -> bool:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(a is b or (isinstance(a, np.ndarray) and np.array_equal(a, b)) for a, b in pairs)
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -72,6 +76,11 @@ class Picture:
     cost_metric: Metric | None = None
     # With them go the icons that open a group.
     has_stubs: bool = True
+
+    def is_like(self, other: "Picture") -> bool:
+        """Of two with the same choice of heat."""
+        is_same = self.scene is other.scene and self.colouring.column is other.colouring.column
+        return is_same and self.emphasis.is_like(other.emphasis)
 
     @cached_property
     def values(self) -> Floats:
@@ -158,7 +167,7 @@ class Picture:
         if (sizes := self.operation_sizes) is None:
             return [[] for _ in self.scene.groups]
         inside = (sizes[group.nodes] for group in self.scene.groups)
-        return [np.sort(each[each > 0])[::-1][:STRIP_LENGTH].tolist() for each in inside]
+        return [largest(each[each > 0], STRIP_LENGTH).tolist() for each in inside]
 
     @cached_property
     def blank(self) -> Mask:

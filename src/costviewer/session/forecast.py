@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from costviewer.analysis.matching import counterparts
+from costviewer.analysis.matching import after_edits
 from costviewer.analysis.simulation.as_trace import as_trace
 from costviewer.analysis.simulation.prediction import Prediction, predict
 from costviewer.analysis.tracks import Track, Tracks
@@ -57,7 +57,7 @@ def _predicted(
         old = None
     if old:
         _ = len(prediction.memory) > 1 and old.memory
-        places = counterparts(now.graph.names, old.work.graph.names)
+        places = after_edits(now.graph.names, old.work.graph.names)
         tracks["against_saved"] = own.above(Track(word, as_trace(old).taken(places)))
     for each in tracks.values():
         progress("Predicting", 0.9)

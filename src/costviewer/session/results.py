@@ -1,6 +1,5 @@
 """The analyses and problems of the graph that is shown, worked out in the background."""
 
-import time
 from functools import partial
 from typing import NamedTuple
 
@@ -37,7 +36,8 @@ def _analysed(
         if is_available(metric, analyses.graph):
             analyses.column(metric)
     trace = analyses.graph.trace
-    _ = analyses.figures, layers(analyses.graph), trace and (timeline(trace), trace.node_of_record)
+    _ = analyses.figures, layers(analyses.graph).titles
+    _ = trace and (timeline(trace), trace.node_of_record)
     progress("Analysing", 0.5)
     other = analyses if reference is analyses.graph else Analyses(reference, analyses.topology)
     if last and last.reference.graph is reference and last.reference.topology is other.topology:
@@ -98,10 +98,10 @@ class BackgroundResults:
             self._background.cancel((self, job))
 
     def refresh(self) -> None:
-        """Once the window has been painted: a worker would compete with that for the GIL."""
+        """By way of an empty task, so that the window is painted first."""
         self.cancel()
         self.problems_are_current = False
-        self._background.start((self, "analyses"), lambda _: time.sleep(0.02), self._analyse)
+        self._background.start((self, "analyses"), lambda _: None, self._analyse)
 
     def _analyse(self, _: None) -> None:
         file, graph, baseline = self._shown.file, self._shown.own, self._shown.baseline

@@ -16,7 +16,7 @@ from costviewer.analysis.changed import (
     changed_fields,
 )
 from costviewer.analysis.comparison import Comparison
-from costviewer.analysis.matching import counterparts
+from costviewer.analysis.matching import after_edits
 from costviewer.document.open_file import OpenFile
 from costviewer.document.states import definitions_of, fields_of
 from costviewer.graph.arrays import Ints
@@ -84,4 +84,4 @@ class ShownGraph:
             return None
         names = self.graph.names
         names = list(map(renamed.get, names, names)) if renamed else names
-        return np.arange(len(old)) if names == old.names else counterparts(names, old.names)
+        return np.arange(len(old)) if names == old.names else after_edits(names, old.names)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import RLock
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -124,6 +125,7 @@ def _are_parts(stems: set[str]) -> bool:
 
 
 _KNOWN = WeakKeyDictionary[Structure, tuple[Labels, Outputs, Layers]]()
+_FINDING = WeakKeyDictionary[Structure, RLock]()
 
 
 def _model_of(owners: Sequence[Scope]) -> Scope:
@@ -133,11 +135,13 @@ def _model_of(owners: Sequence[Scope]) -> Scope:
 
 def layers(graph: Graph) -> Layers:
     """Costs have no say in them, so they outlast an edit of one."""
-    known = _KNOWN.get(graph.structure)
-    if known is None or known[0] is not graph.ops or known[1] is not graph.outputs:
-        found = _by_name(graph) if goes_by_name(graph) else _found(graph)
-        known = graph.ops, graph.outputs, _with_config(graph, found).whole()
-        _KNOWN[graph.structure] = known
+    # After an edit, the layout's worker and that of the analyses both ask for them.
+    with _FINDING.setdefault(graph.structure, RLock()):
+        known = _KNOWN.get(graph.structure)
+        if known is None or known[0] is not graph.ops or known[1] is not graph.outputs:
+            found = _by_name(graph) if goes_by_name(graph) else _found(graph)
+            known = graph.ops, graph.outputs, _with_config(graph, found).whole()
+            _KNOWN[graph.structure] = known
     return known[2]
 
 

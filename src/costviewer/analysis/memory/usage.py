@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from costviewer.graph.arrays import Floats, Ints
 
@@ -26,11 +27,11 @@ class DeviceMemory:
     # The microseconds of the step, if that is a predicted one.
     predicted_step: float | None = None
 
-    @property
+    @cached_property
     def total(self) -> Floats:
         return self.tensors + self.temporary + self.persistent
 
-    @property
+    @cached_property
     def peak(self) -> int:
         return int(self.total.max())
 

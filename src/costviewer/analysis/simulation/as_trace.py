@@ -45,7 +45,7 @@ def as_trace(prediction: Prediction) -> Trace:
     )
     lanes = np.append(plan.placement[work.task_of[work.nodes]], plan.target + len(devices))
     records = Records(
-        Labels.of([*names, *(f"{copy.producer} {copy.direction}" for copy in copies)]),
+        Labels(np.arange(len(start)), (*names, *(f"{c.producer} {c.direction}" for c in copies))),
         Labels(lanes, (*map(str, devices), *(f"{device}/copies" for device in devices))),
         np.zeros(len(start), np.int64),
         start,

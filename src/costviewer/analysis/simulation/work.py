@@ -109,7 +109,7 @@ def _stand_for_control_edges(graph: Graph, is_relay: Mask, is_send: Mask) -> tup
     control = real[edges.kind[real] == EdgeKind.CONTROL]
     sent = real[is_send[edges.target[real]] & (edges.kind[real] == EdgeKind.DATA)]
     is_dummy = np.bincount(edges.source[sent], minlength=size) > 0
-    is_dummy[edges.source[np.setdiff1d(real, sent)]] = False
+    is_dummy[edges.source[np.setdiff1d(real, sent, assume_unique=True)]] = False
     is_dummy &= (np.bincount(edges.target[real], minlength=size) == 1) & ~is_relay
     control = control[is_dummy[edges.target[control]]]
     is_made = [_MADE_BY_PARTITIONING.fullmatch(graph.names[n]) for n in edges.target[control]]

@@ -48,6 +48,9 @@ class Tasks(QObject):
         self._threads: dict[Task, threading.Thread] = {}
         self._collector = QTimer(self, interval=50)
         self._collector.timeout.connect(self._collect)
+        # Work starts after the next paint, which it would slow: Qt gives up the GIL in each call.
+        self._starter = QTimer(self, singleShot=True, interval=1)
+        self._starter.timeout.connect(self._start_the_waiting)
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -76,6 +79,7 @@ class Tasks(QObject):
 
         def run() -> None:
             try:
+                task.report("", 0)
                 self._ended.emit(task, [work(task.report)], None)
             except Exception as error:
                 self._ended.emit(task, None, error)
@@ -83,8 +87,13 @@ class Tasks(QObject):
         # A collection on a worker would destroy Qt objects on the wrong thread, and stall this one.
         gc.disable()
         self._threads[task] = threading.Thread(target=run, daemon=True)
-        self._threads[task].start()
+        self._starter.start()
         self.changed.emit()
+
+    def _start_the_waiting(self) -> None:
+        for thread in self._threads.values():
+            if thread.ident is None:
+                thread.start()
 
     def wait_for(self, title: str, work: Callable[[], Result]) -> Result:
         """For work during which nothing may be edited. The window paints, and takes no input."""
@@ -125,6 +134,7 @@ class Tasks(QObject):
     def shut_down(self) -> None:
         for slot in list(self._active):
             self.cancel(slot)
+        self._start_the_waiting()
         for thread in self._threads.values():
             thread.join()
         self._threads.clear()

@@ -147,10 +147,7 @@ def read_again(nodes: Sequence[Node], path: Path, old: Graph, origins: Ints) -> 
     fresh, taken = np.flatnonzero(origins < 0), origins.copy()
     new, inputs = _unwired(map(nodes.__getitem__, fresh.tolist()))
     taken[fresh] = len(old) + np.arange(len(fresh))
-    places = taken.tolist()
-
-    def listed(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
-        return list(map([*first, *second].__getitem__, places))
+    names = list(map([*old.names, *new.names].__getitem__, taken.tolist()))
 
     def column(first: Any, second: Any) -> Any:
         return np.append(first, second)[taken]
@@ -158,14 +155,10 @@ def read_again(nodes: Sequence[Node], path: Path, old: Graph, origins: Ints) -> 
     guessed = [*old.inaccurate, *(len(old) + node for node in new.inaccurate)]
     graph = replace(
         new,
-        structure=Structure(
-            listed(old.names, new.names),
-            Edges.of(),
-            ids=column(old.structure.ids, new.structure.ids),
-        ),
+        structure=Structure(names, Edges.of(), ids=column(old.structure.ids, new.structure.ids)),
         ops=Labels.blank(len(taken)),
         devices=old.devices.joined(new.devices, taken),
-        outputs=Outputs(listed(old.outputs.by_node, new.outputs.by_node)),
+        outputs=old.outputs.joined(new.outputs, taken),
         costs={
             key: Column(
                 column(old.costs[key].values, own.values), column(old.costs[key].known, own.known)

@@ -36,7 +36,7 @@ def layer_values(
         if column is None:
             return Column.of([None] * len(found))
         values = combined(column, np.where(nodes, found.row, -1), len(found), metric.over_group)
-        return Column.of((value or 0) if metric.additive else value for value in values)
+        return Column(values.values, values.known | metric.additive)
 
     by_phase = {each: of(found.phase == each) for each in Phase}
     return LayerValues(of(True) if phase is None else by_phase[phase], by_phase)

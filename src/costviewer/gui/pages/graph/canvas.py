@@ -63,8 +63,11 @@ class Canvas(Surface):
             or self._lit_devices != tab.selection.devices
         ):
             self._lit_devices = tab.selection.devices
-            self.show_picture(picture_of(tab, theme.current()))
-            self.pictured.emit()
+            picture = picture_of(tab, theme.current())
+            # Most results of a worker change nothing in it.
+            if aspects is not Aspect.RESULTS or not (before and before.is_like(picture)):
+                self.show_picture(picture)
+                self.pictured.emit()
         self._highlight = Highlight(tab.navigation.scene, tab.selection)
         if before is None or before.scene is not tab.navigation.scene:
             self._hover, self._walker, self._gesture = Hit(), Walker(), None
