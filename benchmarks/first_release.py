@@ -1,4 +1,4 @@
-"""Edits and refusals, beside the first release: `git worktree add ../first fa3d087`."""
+"""Edits, refusals and frames, beside the first release: `git worktree add ../first fa3d087`."""
 
 import gzip
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 from measuring import print_table, seconds
 
 RUNS = 3
+HERE = Path(__file__).resolve()
 
 
 def _edits(path: str) -> dict[str, float]:
@@ -63,29 +64,31 @@ def _hostile(scratch: Path) -> dict[str, Path]:
     return files
 
 
-def _in(source: Path | None, job: str, path: Path):
-    environment = os.environ | ({"PYTHONPATH": str(source / "src")} if source else {})
-    output = subprocess.check_output([sys.executable, __file__, job, path], env=environment)
-    return json.loads(output)
+def _in(checkout: Path, script: Path, *arguments: object):
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    command = [sys.executable, script, *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, env=environment))
 
 
-def main(first: Path | None, large: Path, scratch: Path) -> None:
-    found = [
-        _in(source, "edits", large) | {what: _in(source, "refusal", path) for what, path in files}
-        for files in [_hostile(scratch).items()]
-        for source in (None, *filter(None, [first]))
-    ]
-    print_table(
-        ["Seconds", "Now", *["First release", "Faster by"] * bool(first)],
-        (
-            (
-                what,
-                f"{now:.3f}",
-                *(t for old in found[1:] for t in (f"{old[what]:.3f}", f"{old[what] / now:.1f}×")),
-            )
-            for what, now in found[0].items()
-        ),
-    )
+def _all(checkout: Path, large: Path, sized: dict[int, Path], hostile: dict[str, Path]):
+    found = _in(checkout, HERE, "edits", large)
+    found |= {what: _in(checkout, HERE, "refusal", path) for what, path in hostile.items()}
+    for size, file in sized.items():
+        # Each has its own script, as the canvas is not public.
+        frames = _in(checkout, checkout / "benchmarks/frames.py", file, 0)["close by, with labels"]
+        found[f"A frame close by, {size:,} nodes"] = statistics.mean(frames) / 1000
+        found[f"The slowest of them, {size:,} nodes"] = max(frames) / 1000
+    return found
+
+
+def main(first: Path | None, large: Path, sized: dict[int, Path], scratch: Path) -> None:
+    hostile = _hostile(scratch)
+    now, *olds = (_all(c, large, sized, hostile) for c in filter(None, (HERE.parent.parent, first)))
+    rows = [[what, f"{1000 * took:,.0f}"] for what, took in now.items()]
+    for old in olds:
+        for row in rows:
+            row += f"{1000 * old[row[0]]:,.0f}", f"{old[row[0]] / now[row[0]]:.1f}×"
+    print_table(["ms", "Now", *["First release", "Faster by"] * len(olds)], rows)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,9 @@ def main() -> None:
             "interactions": lambda: interactions.main([large, *sized(500_000).values()]),
             "growth": lambda: growth.main(arguments.large, sized(50_000, 500_000)),
             "long-use": lambda: long_use.main(large, Path(scratch)),
-            "first-release": lambda: first_release.main(arguments.first, large, Path(scratch)),
+            "first-release": lambda: first_release.main(
+                arguments.first, large, sized(10_000, 500_000), Path(scratch)
+            ),
             "placement": lambda: placement.main(arguments.place, large),
             "profiles": lambda: profiles.main(Path(scratch), arguments.profile, arguments.xprof),
         }

@@ -4,7 +4,9 @@ import json
 import os
 import statistics
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from measuring import in_fresh_process, megabytes, print_table
@@ -52,13 +54,26 @@ def _costviewer(file: str) -> None:
     main([file])
 
 
+def _png(file: str) -> None:
+    from costviewer.cli import main
+
+    with tempfile.TemporaryDirectory() as folder:
+        with suppress(SystemExit):
+            main(["export", file, "-o", str(picture := Path(folder) / "first.png")])
+        assert picture.exists()
+    _report_and_exit()
+
+
 def main(files: list[Path]) -> None:
-    results: dict[str, list[tuple[float, float]]] = {str(name): [] for name in ("", *files)}
+    jobs = {"An empty window": ["empty"]}
+    for file in files:
+        jobs |= {file.name: ["window", file], f"{file.name}, as a PNG": ["png", file]}
+    results: dict[str, list[tuple[float, float]]] = {name: [] for name in jobs}
     # In turns, so that a busy moment slows all of them alike. The first turn warms the caches.
     for _ in range(RUNS + 1):
         for name, runs in results.items():
             start = time.time()
-            shown, peak = in_fresh_process(__file__, name)
+            shown, peak = in_fresh_process(__file__, *jobs[name])
             runs.append((shown - start, peak))
     medians = {
         name: [statistics.median(each) for each in zip(*runs[1:], strict=True)]
@@ -68,9 +83,9 @@ def main(files: list[Path]) -> None:
         ["Start to first picture", "Seconds", "Times the empty window", "Peak MB"],
         (
             (
-                Path(name).name or "An empty window",
+                name,
                 f"{took:.2f}",
-                f"{took / medians[''][0]:.2f}",
+                f"{took / medians['An empty window'][0]:.2f}",
                 f"{peak:.0f}",
             )
             for name, (took, peak) in medians.items()
@@ -79,4 +94,4 @@ def main(files: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    _costviewer(sys.argv[1]) if sys.argv[1] else _empty_window()
+    {"empty": _empty_window, "window": _costviewer, "png": _png}[sys.argv[1]](*sys.argv[2:])
