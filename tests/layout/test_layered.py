@@ -183,3 +183,19 @@ def test_progress_rises_to_the_end_and_can_cancel():
 
     with pytest.raises(CancelledError):
         layered(diagram, progress=cancel)
+
+
+def test_arithmetic_on_weights_lies_beside_its_use_though_one_hub_waits_for_them_all():
+    """As a batch norm is in a captured call: a scale and a shift that share a product."""
+    steps, hub = 80, 80
+    edges, at_hub = chain(steps), []
+    for number, use in enumerate(range(1, steps - 1, 2)):
+        gamma, mean, read, other, scale, shift = range(81 + 6 * number, 87 + 6 * number)
+        edges += [(gamma, read), (mean, other), (read, scale), (scale, shift), (other, shift)]
+        edges += [(scale, use), (shift, use + 1)]
+        at_hub += [(gamma, hub), (mean, hub), (hub, read), (hub, other)]
+    diagram = diagram_of(shift + 1, edges + at_hub)
+    placement = layered(diagram)
+    assert_sound(diagram, placement)
+    assert all(len(route) for route in routes(placement)[: len(edges)])
+    assert placement.width < 40 * 150

@@ -11,8 +11,8 @@ from costviewer.layout.layered.spacing import Spacing
 from costviewer.layout.layered.trunk import Trunk
 
 # When a staircase is this many times as wide as the widest layer, it is cut every so many layers:
-# first its side branches, then the trunk too, and at last even lanes and chains.
-_CUTS = (1.5, 24), (2.0, 32), (3.0, 48)
+# first its side branches, then their chains, then the trunk too, and at last even lanes.
+_CUTS = (1.5, 24), (5.0, 8), (2.0, 32), (3.0, 48)
 
 
 def spaced_blocks(
@@ -28,12 +28,13 @@ def spaced_blocks(
     pulse()
     widest_layer = np.bincount(grid.layer, left + right).max()
     widths = spacing.row_widths()
-    bendable = ~trunk.rigid, ~grid.in_lane & ~grid.in_chain, np.ones(len(vertical), bool)
+    is_aside = ~grid.in_lane & (trunk.spine[grid.gap] != grid.steps.upper)
+    bendable = ~trunk.rigid, is_aside, ~grid.in_lane & ~grid.in_chain, np.ones(len(vertical), bool)
     for (tolerance, interval), may_bend in zip(_CUTS, bendable, strict=True):
         pulse()
         too_wide = widths[spacing.block[grid.steps.upper]] > tolerance * widest_layer
         if not too_wide.any():
-            break
+            continue
         bends = vertical & too_wide & may_bend & _at_weak_gaps(grid, interval)
         if bends.any():
             vertical &= ~bends

@@ -49,7 +49,9 @@ def layered(
     if turn.any():
         links, became = links.turned(turn).merged()
         link, at_hub = became[link], np.bincount(became, ~at_hub) == 0
-    layer, drawn = _settled(layer, links, at_hub, style, at(0.2))
+    binds = ~_ties_a_variable(links, at_hub)
+    drawn = binds.copy()
+    layer, drawn[binds] = _settled(layer, links.only(binds), at_hub[binds], style, at(0.2))
 
     shown = drawn[link]
     edges, link, links = edges[shown], (np.cumsum(drawn) - 1)[link[shown]], links.only(drawn)
@@ -85,6 +87,14 @@ def _crowds_a_hub(links: Links, degree: int | None) -> Mask:
     if degree is None:
         return np.zeros(len(links), bool)
     return (links.fan_out()[links.upper] > degree) | (links.fan_in()[links.lower] > degree)
+
+
+def _ties_a_variable(links: Links, at_hub: Mask) -> Mask:
+    """A call waits for all its variables in one hub, which would hold them far above their uses."""
+    has_one_use = np.bincount(links.upper[~at_hub], minlength=links.size) == 1
+    is_variable = has_one_use & (links.fan_in() == 0) & (links.fan_out() == 2)
+    ties: Mask = at_hub & is_variable[links.upper]
+    return ties
 
 
 def _settled(

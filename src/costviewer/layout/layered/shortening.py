@@ -12,6 +12,7 @@ _FAR = 1 << 40
 def shortened(layer: Ints, links: Links, wanted: Mask, longest: int | None, pulse: Pulse) -> Ints:
     """From the earliest layers. Every link keeps pointing down; only `wanted` ones pull."""
     layer = _sink_feeders(layer, links, wanted, longest or _FAR, pulse)
+    layer = layer + _loose_descents(layer, links, wanted, longest or _FAR)
     idle = 0
     for turn in range(2 * _ROUNDS):
         pulse()
@@ -57,6 +58,24 @@ def _sink_feeders(layer: Ints, links: Links, wanted: Mask, longest: int, pulse: 
             if unattached[node] or any(pulls[use] for use in uses):
                 depth[node] = min([depth[consumers[use]] for use in uses]) - 1
     return ints(depth)
+
+
+def _loose_descents(layer: Ints, links: Links, wanted: Mask, longest: int) -> Ints:
+    """How far each part that only feeds, and only by long links, must drop to reach its use.
+
+    Such is a batch norm's arithmetic on its weights, which has joins of its own.
+    """
+    spans = links.spans(layer)
+    part = links.only(wanted & (spans <= longest)).components()
+    upper, lower = part[links.upper], part[links.lower]
+    room, nearest = np.full((2, links.size), _FAR)
+    np.minimum.at(room, upper[upper != lower], spans[upper != lower] - 1)
+    between = wanted & (upper != lower)
+    np.minimum.at(nearest, upper[between], spans[between])
+    drops = (nearest < _FAR) & (nearest - room <= longest)
+    drops[lower[between]] = False
+    step: Ints = np.where(drops, room, 0)[part]
+    return step
 
 
 def _descents(layer: Ints, links: Links, pull: Floats) -> Ints:
