@@ -48,7 +48,8 @@ class Tasks(QObject):
         self._threads: dict[Task, threading.Thread] = {}
         self._collector = QTimer(self, interval=50)
         self._collector.timeout.connect(self._collect)
-        # Work starts after the next paint, which it would slow: Qt gives up the GIL in each call.
+        # Work with no title starts after the next paint. It would slow that many times, as Qt gives
+        # up the GIL in each call.
         self._starter = QTimer(self, singleShot=True, interval=1)
         self._starter.timeout.connect(self._start_the_waiting)
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -87,7 +88,7 @@ class Tasks(QObject):
         # A collection on a worker would destroy Qt objects on the wrong thread, and stall this one.
         gc.disable()
         self._threads[task] = threading.Thread(target=run, daemon=True)
-        self._starter.start()
+        self._threads[task].start() if title else self._starter.start()
         self.changed.emit()
 
     def _start_the_waiting(self) -> None:
