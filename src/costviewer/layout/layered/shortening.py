@@ -7,6 +7,8 @@ from costviewer.layout.layered.links import Links, Pulse, batches
 
 _ROUNDS = 12
 _FAR = 1 << 40
+# A larger part is too wide to lie beside its use without crossing much.
+_LARGEST_LOOSE = 70
 
 
 def shortened(layer: Ints, links: Links, wanted: Mask, longest: int | None, pulse: Pulse) -> Ints:
@@ -73,6 +75,7 @@ def _loose_descents(layer: Ints, links: Links, wanted: Mask, longest: int) -> In
     between = wanted & (upper != lower)
     np.minimum.at(nearest, upper[between], spans[between])
     drops = (nearest < _FAR) & (nearest - room <= longest)
+    drops &= np.bincount(part, minlength=links.size) <= _LARGEST_LOOSE
     drops[lower[between]] = False
     step: Ints = np.where(drops, room, 0)[part]
     return step
