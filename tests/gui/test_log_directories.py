@@ -50,4 +50,5 @@ def test_a_layer_shows_its_settings_and_a_fused_convolution_its_op(app):
     app.settle()
     assert app.value("Layer") == "Conv2D" and app.value("Layer", "kernel_size") == "[3, 3]"
     app.press("Alt+4")
-    assert "_MklNativeFusedConv2D" in {cell.brief for cell in app.page("flame").chart.cells}
+    cells = app.page("flame").chart.cells
+    assert {cell.brief for cell in cells if "FusedConv2D)" in cell.title} == {"Conv2D"}

@@ -15,7 +15,7 @@ from costviewer.graph.model import Graph
 from costviewer.graph.units import counted, percent, readable
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.layout.grouping.tree import Grouping
-from costviewer.ops.roles import is_fused
+from costviewer.ops.roles import PLAIN_KERNEL, is_fused
 from costviewer.present.box_texts import operations_in
 from costviewer.present.categories import BANDED, Categories, main_labels, telling_nodes
 from costviewer.present.heat import BY_CATEGORY, Heat
@@ -152,7 +152,7 @@ class Flame:
         title = f"{group.title} {group.remark}".rstrip() if group.key else _WHOLE
         brief = group.title.removeprefix(family)
         if group.is_detail and is_fused(op := group.likeness):
-            title, brief = f"{title} ({op})", op
+            title, brief = f"{title} ({op})", "".join(PLAIN_KERNEL.findall(op)[:1]) or op
         return Cell(group, left, width, title, brief, figures, self._bands(group, value), is_dimmed)
 
     def _bands(self, group: Group, value: float) -> list[tuple[Colours, float]]:
