@@ -3,8 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
 
 from costviewer import Document
 from costviewer.document.edit import Nodes
@@ -19,6 +18,12 @@ ROOT = Path(__file__).parent.parent
 IMAGES = ROOT / "docs/images"
 
 
+def wait(milliseconds: int) -> None:
+    """`QTest.qWait` would keep the GIL from the workers."""
+    QTimer.singleShot(milliseconds, (loop := QEventLoop()).quit)
+    loop.exec()
+
+
 class Photographer:
     def __init__(self) -> None:
         self.window = Window()
@@ -27,10 +32,10 @@ class Photographer:
         self.window.docks.reset()
 
     def settle(self) -> None:
-        QTest.qWait(250)
+        wait(250)
         while not self.window.tasks.is_idle:
-            QTest.qWait(50)
-        QTest.qWait(250)
+            wait(50)
+        wait(250)
 
     def open(self, example: str | Path, theme: str = "light") -> Tab:
         for tab in list(self.window.workspace.tabs):

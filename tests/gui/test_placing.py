@@ -92,7 +92,7 @@ def test_a_machine_is_named_on_saving_and_can_be_saved_on_closing(app):
     app.open(FORK)
     app.tab.file.set_machine(machine_files.from_data({"speed": 2}, "typed"))
     app.run("save")
-    assert "The machine is saved apart" in app.window.status.message.text()
+    assert "The machine is not in it" in app.window.status.message.text()
     app.answers += ["Save", path := app.folder / "machine.json"]
     app.run("close")
     assert not app.tab and machine_files.read(path).everywhere == {"speed": 2}
@@ -119,3 +119,12 @@ def test_a_move_gives_the_peak_with_its_copies_and_lists_the_device_that_was_lef
     assert f"predicted peak {readable(peak, Unit.BYTES)} (" in app.status
     rows = machine_sheets(now, before, app.tab.file.machine)[0].rows
     assert [row.title for row in rows[1:]] == ["GPU:0", "GPU:1", "CPU:0 (before)"]
+
+
+def test_a_message_has_room_beside_the_figures_only_while_it_shows(app):
+    app.open(FORK)
+    message = app.window.status.message
+    app.window.status.say("Saved, but not the machine.")
+    assert message.minimumWidth() >= message.fontMetrics().horizontalAdvance(message.text())
+    app.open("mlp_train.cost.pb")
+    assert (message.text(), message.minimumWidth()) == ("", 0)

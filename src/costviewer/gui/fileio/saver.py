@@ -88,7 +88,7 @@ class Saver:
             return False
         file.mark_saved()
         remember(file.storage.path)
-        more = " The machine is saved apart: Analyze ▸ Machine."
+        more = " The machine is not in it: see Analyze ▸ Machine."
         self._say(f"Saved {file.name} ({plan.form}).{more * _has_unsaved_machine(file)}")
         return True
 

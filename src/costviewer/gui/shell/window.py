@@ -131,7 +131,7 @@ class Window(QMainWindow):
     def _refresh(self, aspects: Aspect) -> None:
         tab = self.workspace.current
         if aspects & Aspect.GRAPH:
-            self.status.message.clear()
+            self.status.say("")
         name = printable(tab.file.name).replace("[*]", "[*][*]") if tab else ""
         self.setWindowTitle(f"{name}[*] — costviewer" if tab else "costviewer[*]")
         self.setWindowModified(bool(tab and tab.modified))
