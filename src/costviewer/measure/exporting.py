@@ -177,7 +177,11 @@ def _declared_inputs(model: Any, batch: int | None) -> Sequence[Any]:
         return getattr(model, "input_signature", None) or ()
     if getattr(model, "inputs", None):
         # `input` has the structure that the model is called with, which `inputs` flattens.
-        structure = getattr(model, "input", model.inputs[0])
+        try:
+            structure = model.input
+        except (AttributeError, ValueError):
+            # A loaded `Sequential` has none. Older versions of Keras say so with a ValueError.
+            structure = model.inputs[0]
         return [tf.nest.map_structure(spec, structure)]
     shape = (model.get_build_config() or {}).get("input_shape")
     if isinstance(shape, Sequence) and all(isinstance(size, int | None) for size in shape):
