@@ -2,13 +2,12 @@
 
 import gzip
 import json
-import os
 import statistics
-import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from measuring import print_table, seconds
+from measuring import in_fresh_process, print_table, seconds
 
 RUNS = 3
 HERE = Path(__file__).resolve()
@@ -64,18 +63,13 @@ def _hostile(scratch: Path) -> dict[str, Path]:
     return files
 
 
-def _in(checkout: Path, script: Path, *arguments: object):
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
-    command = [sys.executable, script, *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, env=environment))
-
-
 def _all(checkout: Path, large: Path, sized: dict[int, Path], hostile: dict[str, Path]):
-    found = _in(checkout, HERE, "edits", large)
-    found |= {what: _in(checkout, HERE, "refusal", path) for what, path in hostile.items()}
+    run = partial(in_fresh_process, PYTHONPATH=str(checkout / "src"))
+    found = run(HERE, "edits", large)
+    found |= {what: run(HERE, "refusal", path) for what, path in hostile.items()}
     for size, file in sized.items():
         # Each has its own script, as the canvas is not public.
-        frames = _in(checkout, checkout / "benchmarks/frames.py", file, 0)["close by, with labels"]
+        frames = run(checkout / "benchmarks/frames.py", file, 0)["close by, with labels"]
         found[f"A frame close by, {size:,} nodes"] = statistics.mean(frames) / 1000
         found[f"The slowest of them, {size:,} nodes"] = max(frames) / 1000
     return found

@@ -1,6 +1,7 @@
 """Clocks, memory and tables."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -21,10 +22,17 @@ def megabytes(key: str = "VmHWM") -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) * 1024 / 1e6
 
 
-def in_fresh_process(script: str, *arguments: object) -> Any:
+def in_fresh_process(script: str | Path, *arguments: object, **environment: str) -> Any:
     """Runs a benchmark's file, and returns the JSON on its last line."""
     command = [sys.executable, script, *map(str, arguments)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=900)
+    done = subprocess.run(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        timeout=900,
+        env=os.environ | environment,
+    )
     return json.loads(done.stdout.splitlines()[-1])
 
 

@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QComboBox
 from support import cost_graph, sample
@@ -86,17 +87,13 @@ def test_a_typed_input_goes_into_the_chosen_slot(app):
     assert inputs_of(app, "dense/MatMul") == whole and "error" not in app.status
 
 
-def test_a_dragged_input_whose_type_tells_its_slot_goes_there(app):
-    whole = damaged(app, "Sum", "folded/Const_1")
-    index = app.tab.graph.structure.index
-    app.fill_next_form()
-    app.canvas.connected.emit(index["dense/mul"], index["Sum"], False)
-    app.settle()
-    assert inputs_of(app, "Sum") == whole
-
-
-def test_a_dragged_input_replaces_one_that_names_no_node(app):
-    whole = damaged(app, "Sum", "gone", "folded/Const_1")
+@pytest.mark.parametrize(
+    "left",
+    [["folded/Const_1"], ["gone", "folded/Const_1"]],
+    ids=["into the slot that its type tells", "in place of one that names no node"],
+)
+def test_a_dragged_input_goes_where_one_was_lost(app, left):
+    whole = damaged(app, "Sum", *left)
     index = app.tab.graph.structure.index
     app.fill_next_form()
     app.canvas.connected.emit(index["dense/mul"], index["Sum"], False)

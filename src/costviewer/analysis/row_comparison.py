@@ -55,9 +55,9 @@ def compared_by(by: str, old: Analyses, new: Analyses, metric: Metric) -> RowCom
 
     def values(analyses: Analyses, keys: Ints, size: int) -> Column:
         column = analyses.column(metric)
-        return Column.of(
-            combined(column, keys, size, metric.over_group).tolist() if column else [None] * size
-        )
+        if column is None:
+            return Column.of([None] * size)
+        return combined(column, keys, size, metric.over_group)
 
     before, after = (
         values(old, old_row, len(old_names)).taken(in_old),
