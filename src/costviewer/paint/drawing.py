@@ -12,6 +12,7 @@ from costviewer.graph.text import printable
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
+_UNCLIPPED = Qt.TextFlag.TextDontClip
 
 
 @cache
@@ -57,14 +58,21 @@ def draw_text(
 ) -> None:
     text, size = _fitted(text, rect.width(), size, bold, elide)
     painter.setFont(font(size, bold))
-    painter.drawText(rect, align | Qt.TextFlag.TextDontClip, text)
+    painter.drawText(rect, align | _UNCLIPPED, text)
 
 
 def pen(
     colour: QColor | str, width: float = 1, dashes: tuple[float, ...] = (), cosmetic: bool = False
 ) -> QPen:
+    """Shared, so not to be changed."""
+    return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashes, cosmetic)
+
+
+@lru_cache(maxsize=1024)
+def _pen(colour: str | int, width: float, dashes: tuple[float, ...], cosmetic: bool) -> QPen:
     ends = Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin
-    made = QPen(QColor(colour), float(width), Qt.PenStyle.SolidLine, *ends)
+    ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
+    made = QPen(ink, float(width), Qt.PenStyle.SolidLine, *ends)
     made.setCosmetic(cosmetic)
     if dashes:
         made.setDashPattern([length / max(width, 1) for length in dashes])

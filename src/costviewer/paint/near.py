@@ -80,7 +80,7 @@ def paint_link_tags(painter: QPainter, picture: Picture, edges: list[int]) -> No
 
 def _edge(painter: QPainter, picture: Picture, edge: int, thinnest: float) -> None:
     routes, theme = picture.scene.routes, picture.theme
-    colour, width = QColor(theme.line), max(float(picture.edge_widths[edge]), min(thinnest, 4))
+    colour, width = QColor(theme.line), max(picture.edge_width(edge), min(thinnest, 4))
     if picture.critical_edges[edge]:
         colour, width = QColor(theme.critical), max(width, 2.2)
     else:

@@ -1,5 +1,6 @@
 """A scene with its colours, labels and marks: all that the painters need."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,10 +37,13 @@ _EDGE_BYTES = WeakKeyDictionary[Scene, tuple[Outputs, Floats]]()
 def _edge_bytes(scene: Scene, graph: Graph) -> Floats:
     """A tensor counts once on an edge between groups, however many nodes read it there."""
     standing_for = scene.routes.standing_for
+    if not scene.groups:
+        sizes = np.zeros(len(scene.routes) + 1)
+        sizes[standing_for] = graph.edge_bytes
+        return np.maximum(sizes, 0, out=sizes)[:-1]
     edges = np.flatnonzero((standing_for >= 0) & (graph.edge_bytes > 0))
-    if scene.groups:
-        keys = standing_for[edges] * len(graph.outputs.sizes) + graph.edge_tensors[edges]
-        edges = edges[np.unique(keys, return_index=True)[1]]
+    keys = standing_for[edges] * len(graph.outputs.sizes) + graph.edge_tensors[edges]
+    edges = edges[np.unique(keys, return_index=True)[1]]
     sums = np.bincount(standing_for[edges], graph.edge_bytes[edges], len(scene.routes))
     return sums.astype(float)
 
@@ -238,17 +242,20 @@ class Picture:
         return known[1]
 
     @cached_property
-    def edge_widths(self) -> Floats:
-        share = self.edge_bytes / self.edge_bytes[self.scene.routes.drawn].max(initial=1)
-        widths: Floats = 1 + (_WIDEST_EDGE - 1) * np.sqrt(np.minimum(share, 1))
-        return widths
+    def _most_edge_bytes(self) -> float:
+        return float((self.edge_bytes * self.scene.routes.drawn).max(initial=1))
+
+    def edge_width(self, edge: int) -> float:
+        share = min(float(self.edge_bytes[edge]) / self._most_edge_bytes, 1)
+        return 1 + (_WIDEST_EDGE - 1) * math.sqrt(share)
 
     @cached_property
     def critical_edges(self) -> Mask:
         path, edges = self.emphasis.critical, self.graph.edges
+        if not path:
+            return self.scene.routes_with(ints())
         following = np.full(len(self.graph), -1)
-        if path:
-            following[path.nodes[:-1]] = path.nodes[1:]
+        following[path.nodes[:-1]] = path.nodes[1:]
         return self.scene.routes_with(following[edges.source] == edges.target)
 
     @cached_property

@@ -50,7 +50,7 @@ class Highlight:
             (self._outputs[:_MOST_SHAPES], routes.target, theme.consumer),
         ):
             for edge in edges.tolist():
-                width = max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale)
+                width = max(picture.edge_width(edge) + 0.4, 1.5 / scale)
                 kind = int(routes.kind[edge])
                 if routes.drawn[edge]:
                     draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
