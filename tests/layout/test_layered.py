@@ -5,7 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from costviewer.layout.layered.across import across
+from costviewer.layout.layered.effort import effort_for
+from costviewer.layout.layered.grid import Grid
+from costviewer.layout.layered.links import Links
 from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.layered.relaxing import relaxed
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.progress import CancelledError
 
@@ -83,6 +88,16 @@ def test_any_diagram_is_drawn_soundly_and_always_the_same(diagram, style):
     assert len(set(drawn)) == len(drawn)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_drawing_with_short_steps_is_sound_too(seed, monkeypatch):
+    monkeypatch.setattr("costviewer.layout.layered.across._WINDING", 0)
+    chance = np.random.default_rng(seed)
+    source = chance.integers(140, size=200)
+    edges = np.stack([source, source + chance.integers(-1, 11, size=200)], axis=1).clip(0)
+    diagram = diagram_of(150, edges.tolist(), sizes=chance.integers(30, 200, (150, 2)).tolist())
+    assert_sound(diagram, layered(diagram))
+
+
 @seeded
 @given(diagrams(), st.sampled_from(STYLES))
 def test_an_edge_is_left_out_only_for_its_length_or_a_hub(diagram, style):
@@ -127,6 +142,30 @@ def test_overlapping_side_branches_do_not_drift():
         edges += [(fork, size), (size, size + 1), (size, size + 2), (size + 1, size + 2)]
         size += 3
     assert layered(diagram_of(size, edges)).width < 4000
+
+
+def test_unconnected_parts_that_overlap_in_depth_stand_upright_and_not_as_stairs():
+    trunk, parts, depth = 400, 100, 10
+    size = trunk + parts * depth
+    edges = [edge for first in range(trunk, size, depth) for edge in chain(depth, first)]
+    layer = np.r_[np.arange(trunk), (3 * np.arange(parts)[:, None] + np.arange(depth)).ravel()]
+    drawn = diagram_of(size, chain(trunk) + edges)
+    grid = Grid.of(layer, Links(size, drawn.source, drawn.target, drawn.weights))
+    room = np.full(size, 100.0)
+    x = across(grid, room, room, effort_for(grid, brisk=False), lambda: None)
+    assert np.ptp(x) < 5 * 200
+    assert (x[drawn.source] == x[drawn.target]).all()
+
+
+def test_relaxing_finds_the_shortest_steps_of_a_case_worked_by_hand():
+    # A root, two forks and four leaves. Each pair of siblings is at least 100 apart.
+    drawn = diagram_of(7, [(0, 1), (0, 2), (1, 3), (1, 4), (2, 5), (2, 6)])
+    links = Links(7, drawn.source, drawn.target, drawn.weights)
+    grid, room = Grid.of(np.array([0, 1, 1, 2, 2, 2, 2]), links), np.full(7, 50.0)
+    start = np.array([900.0, -700, 800, -900, -300, 0, 700])
+    x = relaxed(grid, np.arange(7), np.ones(6), start, room, room, lambda: None)
+    assert abs(x[drawn.source] - x[drawn.target]).sum() == pytest.approx(300, rel=0.05)
+    assert np.diff(x[3:]) == pytest.approx([100] * 3, rel=0.05)
 
 
 def test_a_variable_and_its_read_sit_right_above_their_consumer():

@@ -10,29 +10,35 @@ from costviewer.layout.layered.links import Pulse, batches
 from costviewer.layout.layered.spacing import Spacing
 from costviewer.layout.layered.trunk import Trunk
 
-# When a staircase is this many times as wide as the widest layer, it is cut every so many layers:
+# When a staircase is this many times as wide as it should be, it is cut every so many layers:
 # first its side branches, then their chains, then the trunk too, and at last even lanes.
 _CUTS = (1.5, 24), (5.0, 8), (2.0, 32), (3.0, 48)
 
 
 def spaced_blocks(
-    grid: Grid, order: Ints, trunk: Trunk, left: Floats, right: Floats, pulse: Pulse
+    grid: Grid,
+    order: Ints,
+    trunk: Trunk,
+    wanted: Ints,
+    width: float,
+    left: Floats,
+    right: Floats,
+    pulse: Pulse,
 ) -> Spacing:
-    """Blocks that are as long as they can be without making the drawing drift.
+    """Blocks of the `wanted` steps, the first before the others, that keep near a `width`.
 
     Blocks that each begin beside the last one's end form a staircase, which grows wider with every
     step. Those are cut at intervals, and the wider it is, the more important the steps that bend.
     """
-    vertical = _vertical_steps(grid, order, trunk, pulse)
+    vertical = _vertical_steps(grid, order, wanted, pulse)
     spacing = Spacing(grid, order, _blocks(grid, vertical), left, right)
     pulse()
-    widest_layer = np.bincount(grid.layer, left + right).max()
     widths = spacing.row_widths()
     is_aside = ~grid.in_lane & (trunk.spine[grid.gap] != grid.steps.upper)
     bendable = ~trunk.rigid, is_aside, ~grid.in_lane & ~grid.in_chain, np.ones(len(vertical), bool)
     for (tolerance, interval), may_bend in zip(_CUTS, bendable, strict=True):
         pulse()
-        too_wide = widths[spacing.block[grid.steps.upper]] > tolerance * widest_layer
+        too_wide = widths[spacing.block[grid.steps.upper]] > tolerance * width
         if not too_wide.any():
             continue
         bends = vertical & too_wide & may_bend & _at_weak_gaps(grid, interval)
@@ -44,7 +50,7 @@ def spaced_blocks(
     return spacing
 
 
-def _vertical_steps(grid: Grid, order: Ints, trunk: Trunk, pulse: Pulse) -> Mask:
+def _vertical_steps(grid: Grid, order: Ints, by_importance: Ints, pulse: Pulse) -> Mask:
     """Takes the steps in order of importance, unless they touch or cross one that was taken."""
     place = inverse(order)
     upper, lower = place[grid.steps.upper], place[grid.steps.lower]
@@ -52,8 +58,8 @@ def _vertical_steps(grid: Grid, order: Ints, trunk: Trunk, pulse: Pulse) -> Mask
     current = -1
     tops: list[int] = []
     bottoms: list[int] = []
-    for batch in batches(len(grid.steps), pulse):
-        steps = trunk.by_importance[batch]
+    for batch in batches(len(by_importance), pulse):
+        steps = by_importance[batch]
         columns = steps, grid.gap[steps], upper[steps], lower[steps]
         for step, gap, start, end in zip(*(column.tolist() for column in columns), strict=True):
             if gap != current:

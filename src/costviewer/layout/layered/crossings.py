@@ -8,14 +8,13 @@ from costviewer.layout.layered.trunk import Trunk
 
 # When two steps that should both be vertical cross, one has to bend.
 _BEND_COST = 2
-_DETOUR_COST = 1
 
 
 class Rivals:
     """The pairs of steps that can cross: those in the same gap that share no vertex."""
 
-    def __init__(self, grid: Grid, trunk: Trunk, room: Floats) -> None:
-        self._grid, self._spine, self._room = grid, trunk.spine, room
+    def __init__(self, grid: Grid, trunk: Trunk) -> None:
+        self._grid = grid
         following = np.arange(1, len(grid.steps) + 1)
         counts = np.searchsorted(grid.gap, grid.gap, side="right") - following
         one, other = np.repeat(following - 1, counts), ranges(following, counts)
@@ -37,6 +36,12 @@ class Rivals:
         above, below = self._sides(order)
         return int(np.count_nonzero(above != below))
 
+    def direct_crossings(self, x: Floats) -> int:
+        """Crossings of straight lines between the boxes. Unlike routes, they also count detours."""
+        x = self._grid.straightened(x)
+        above, below = (x[one] - x[other] for one, other in (self.uppers, self.lowers))
+        return int(np.count_nonzero(above * below < -1e-3))
+
     def spliced(self, order: Ints, other: Ints) -> Ints:
         """Takes each layer from one of the orders, as it is or mirrored, for the fewest crossings.
 
@@ -48,9 +53,7 @@ class Rivals:
         )
         # Mirroring one layer crosses exactly the pairs that did not cross.
         twisted = self._per_gap - straight
-        kept, new = self._detours(order), self._detours(other)
-        detours = np.array([kept, np.maximum(kept, new), np.maximum(kept, new), new])
-        costs = (np.minimum(straight, twisted) + detours).T.tolist()
+        costs = np.minimum(straight, twisted).T.tolist()
         twists = (twisted < straight).T.tolist()
 
         keeping, taking = 0, 0
@@ -70,17 +73,6 @@ class Rivals:
             mirrored.append(mirrored[-1] != twist[2 * taken[-1] + below])
         best = np.where(np.array(taken[::-1])[self._layer_of_slot], other, order)
         return np.where(np.array(mirrored[::-1])[self._layer_of_slot], best[self._mirror], best)
-
-    def _detours(self, order: Ints) -> Ints:
-        """The cost in each gap of what straight lines between the boxes would cross.
-
-        A lane that swings out around a side branch crosses nothing, but is hard to follow.
-        """
-        x = np.empty(len(order))
-        x[order] = np.cumsum(self._room[order]) - self._room[order] / 2
-        x = self._grid.straightened(x - x[self._spine][self._grid.layer])
-        above, below = (x[one] - x[other] for one, other in (self.uppers, self.lowers))
-        return self._by_gap((above * below < -1e-3) * _DETOUR_COST)
 
     def _sides(self, order: Ints) -> tuple[Mask, Mask]:
         """Whether the first of each pair is on the left, at the top and at the bottom."""

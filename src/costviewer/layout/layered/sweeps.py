@@ -36,8 +36,10 @@ class Sweeper:
         random = Random(self._shuffles)
         for side in self._above, self._below:
             for vertex, others in enumerate(side):
-                if len(others) > 1:
+                if len(others) > 2:
                     side[vertex] = tuple(sorted(others, key=lambda _: random.random()))
+                elif len(others) == 2 and random.getrandbits(1):
+                    side[vertex] = others[::-1]
 
     def depth_first(self, downward: bool) -> Ints:
         """The order in which a search meets the vertices, which leaves a tree uncrossed."""
@@ -60,7 +62,6 @@ class Sweeper:
         """Sorts each layer in turn by the mean place of its neighbours in the layer before."""
         behind = self._above if downward else self._below
         vertices, place = order.tolist(), inverse(order).tolist()
-        place_of = place.__getitem__
         for count, (start, end) in enumerate(self._rows if downward else self._rows[::-1]):
             if not count % 1024:
                 self._pulse()
@@ -68,18 +69,18 @@ class Sweeper:
             keyed, last, is_sorted = [], -1.0, True
             for slot in range(start, end):
                 if others := behind[vertex := vertices[slot]]:
-                    key = (
-                        place[others[0]]
-                        if len(others) == 1
-                        else sum(map(place_of, others)) / len(others)
-                    )
+                    key = 0.0
+                    for other in others:
+                        key += place[other]
+                    key /= len(others)
                     keyed.append((key, slot, vertex))
                     if key < last:
                         is_sorted = False
                     last = key
             if not is_sorted:
-                for (_, slot, _), (_, _, vertex) in zip(keyed, sorted(keyed), strict=True):
-                    vertices[slot], place[vertex] = vertex, slot
+                for old, new in zip(keyed, sorted(keyed), strict=True):
+                    if old is not new:
+                        vertices[old[1]], place[new[2]] = new[2], old[1]
         return ints(vertices)
 
 
