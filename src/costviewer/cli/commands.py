@@ -18,6 +18,7 @@ from costviewer.cli.inputs import (
     terminal_progress,
 )
 from costviewer.errors import Error
+from costviewer.progress import uncollected
 
 _metric = click.option(
     "--metric",
@@ -185,13 +186,17 @@ def export(
     **options: Any,
 ) -> None:
     """Write a picture, a page to send on, or the graph for another program."""
-    from costviewer.export.headless import Export
-    from costviewer.files.disk import keep_inputs
+    with uncollected():
+        from costviewer.export.headless import Export
+        from costviewer.files.disk import keep_inputs
 
-    keep_inputs(output, (file, options["costs"], options["devices"]))
-    job, opened = Export(output, view, metric, share, footer, stubs), open_input(file, **options)
-    with terminal_progress() as progress:
-        notes = job.write(opened, "offscreen", progress)
+        keep_inputs(output, (file, options["costs"], options["devices"]))
+        job, opened = (
+            Export(output, view, metric, share, footer, stubs),
+            open_input(file, **options),
+        )
+        with terminal_progress() as progress:
+            notes = job.write(opened, "offscreen", progress)
     for sentence in notes:
         note(sentence)
 

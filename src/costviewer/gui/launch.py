@@ -40,6 +40,9 @@ def run_window(files: Sequence[str], example: str | None, **options: Any) -> int
 
         chosen = None if example is None else example_named(example)
         piped = sys.stdin.buffer.read() if "-" in files and sys.stdin else b""
+        # Once Qt is loaded, PySide reads the source of each module that is imported.
+        import costviewer.session.workspace  # noqa: F401
+
         app = application()
         from costviewer.gui.fileio.opener import Request
         from costviewer.gui.shell.window import Window

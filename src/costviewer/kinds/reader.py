@@ -1,6 +1,7 @@
 """Derives a graph from its place in a message, and again as far as an edit reaches."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -36,24 +37,24 @@ class GraphReader(ABC):
         self, structure: Structure, changes: Sequence[Change]
     ) -> dict[str, set[int]] | None:
         """The nodes whose values changed, by field; None if the structure may have changed."""
-        touched: dict[str, set[int]] = {}
+        touched = defaultdict[str, set[int]](set)
         firsts = {nodes.path: nodes.first for nodes in structure.node_lists}
         for path, _, _ in changes:
             # Most are a node's own field, and a scaling has one for each node.
             if (
                 (first := firsts.get(path[:-2])) is not None
-                and path[1:]
+                and len(path) > 1
                 and path[-1] in self.value_fields
             ):
-                touched.setdefault(path[-1], set()).add(first + path[-2])
+                touched[path[-1]].add(first + path[-2])
             elif (inside := structure.node_at(path)) is None:
                 if self.reads(path):
                     return None
             elif inside[1] and inside[1][0] in self.value_fields:
-                touched.setdefault(inside[1][0], set()).add(inside[0])
+                touched[inside[1][0]].add(inside[0])
             else:
                 return None
-        return touched
+        return dict(touched)
 
     def refreshed(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
         """Derive the graph again, only as far as the changes reach."""
