@@ -18,7 +18,8 @@ def _edits(path: str) -> dict[str, float]:
     import costviewer
 
     doc = costviewer.open(path)
-    names = [node.name for node in doc.message.node if not node.name.startswith("_")]
+    nodes = getattr(doc.message, "cost_graph", doc.message).node
+    names = [node.name for node in nodes if not node.name.startswith("_")]
     middle = names[len(names) // 2 :]
 
     def timed(change) -> float:
@@ -28,8 +29,10 @@ def _edits(path: str) -> dict[str, float]:
 
         return statistics.median(seconds(lambda run=run: edit(run)) for run in range(RUNS))
 
-    return {
-        "Scale every cost": timed(lambda b, run: b.nodes(names).scale("compute_cost", 2)),
+    found = {}
+    if hasattr(nodes[0], "compute_cost"):
+        found["Scale every cost"] = timed(lambda b, run: b.nodes(names).scale("compute_cost", 2))
+    return found | {
         "Rename a node": timed(lambda b, run: b.node(middle[run]).rename(f"new_{run}")),
         "Connect two nodes": timed(lambda b, run: b.node(middle[9 + run]).connect(f"^{names[0]}")),
         "Remove a node": timed(lambda b, run: b.node(middle[20 + run]).remove()),
@@ -63,9 +66,13 @@ def _hostile(scratch: Path) -> dict[str, Path]:
     return files
 
 
-def _all(checkout: Path, large: Path, sized: dict[int, Path], hostile: dict[str, Path]):
+def _all(checkout: Path, large: dict[str, Path], sized: dict[int, Path], hostile: dict[str, Path]):
     run = partial(in_fresh_process, PYTHONPATH=str(checkout / "src"))
-    found = run(HERE, "edits", large)
+    found = {
+        f"{what}, in {kind}": took
+        for kind, path in large.items()
+        for what, took in run(HERE, "edits", path).items()
+    }
     found |= {what: run(HERE, "refusal", path) for what, path in hostile.items()}
     for size, file in sized.items():
         # Each has its own script, as the canvas is not public.
@@ -76,8 +83,10 @@ def _all(checkout: Path, large: Path, sized: dict[int, Path], hostile: dict[str,
 
 
 def main(first: Path | None, large: Path, sized: dict[int, Path], scratch: Path) -> None:
-    hostile = _hostile(scratch)
-    now, *olds = (_all(c, large, sized, hostile) for c in filter(None, (HERE.parent.parent, first)))
+    from graphs import in_other_kinds
+
+    hostile, kinds = _hostile(scratch), {"a cost graph": large, **in_other_kinds(large, scratch)}
+    now, *olds = (_all(c, kinds, sized, hostile) for c in filter(None, (HERE.parent.parent, first)))
     rows = [[what, f"{1000 * took:,.0f}"] for what, took in now.items()]
     for old in olds:
         for row in rows:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 from costviewer.schema.graph_pb2 import GraphDef
+from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 _CELL = ("concat", "MatMul", "BiasAdd", "split", "Sigmoid", "Tanh", "mul", "add")
 _NODES_PER_STEP = 2 * len(_CELL) + 2
@@ -45,6 +46,28 @@ def written(size: int, folder: Path) -> Path:
     if not path.exists():
         path.write_bytes(unrolled(size).SerializeToString())
     return path
+
+
+def in_other_kinds(cost_graph: Path, folder: Path) -> dict[str, Path]:
+    """The same nodes and edges as a `GraphDef`, and as a run with a partition graph and a trace."""
+    run, now = RunMetadata(cost_graph=CostGraphDef.FromString(cost_graph.read_bytes())), 10**15
+    graph, lane = run.partition_graphs.add(), run.step_stats.dev_stats.add(device="/cpu:0")
+    names = {node.id: node.name for node in run.cost_graph.node}
+    for node in run.cost_graph.node:
+        if node.name in ("_SOURCE", "_SINK"):
+            continue
+        inputs = [names[each.preceding_node] for each in node.input_info]
+        made = graph.node.add(name=node.name, op="AddN" if inputs else "NoOp", input=inputs)
+        if inputs:
+            made.attr["T"].type, made.attr["N"].i = 1, len(inputs)
+        record = lane.node_stats.add(node_name=node.name, all_start_micros=now)
+        record.timeline_label = f"{node.name} = {made.op}({', '.join(inputs)})"
+        record.op_end_rel_micros = record.all_end_rel_micros = node.compute_cost
+        now += node.compute_cost + 1
+    paths = {"a GraphDef": folder / "large.graph.pb", "a run": folder / "large.run.pb"}
+    for path, message in zip(paths.values(), (graph, run), strict=True):
+        path.write_bytes(message.SerializeToString())
+    return paths
 
 
 def frozen(layers: int, weight_bytes: int, folder: Path) -> Path:

@@ -22,6 +22,7 @@ CASES = [
     ("library.graph.pbtxt", "scale"),
     ("saved_model.pb", "__inference___call___18"),
     ("mlp_train.runmeta.pb", None),
+    ("cnn_4cpu_train.runmeta.pb", None),
     ("mlp_train.trace_only.runmeta.pb", None),
     ("cnn.transfer.pb", None),
     ("devices_4gpu.txt", None),
@@ -58,6 +59,8 @@ def facts(graph):
         "outputs": list(graph.outputs.by_node),
         "costs": {key: (c.values.tolist(), c.known.tolist()) for key, c in graph.costs.items()},
         "inaccurate": graph.inaccurate,
+        "dangling": list(structure.dangling),
+        "traced": graph.trace and (list(graph.trace.names), graph.trace.records.name.tolist()),
     }
 
 

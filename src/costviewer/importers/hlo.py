@@ -10,7 +10,7 @@ from costviewer.graph.columns import INT64_MAX
 from costviewer.graph.side_record import SideRecord
 from costviewer.graph.tensors import OWN_BUFFER, Tensor
 from costviewer.importers.runs import Imported, Node, run_of
-from costviewer.kinds.run_metadata.adapters import ORIGIN
+from costviewer.kinds.run_metadata.beside import ORIGIN
 from costviewer.ops.roles import XLA_SOURCES
 from costviewer.schema.graph_pb2 import NodeDef
 from costviewer.schema.hlo_pb2 import HloInstructionProto, HloModuleProto, HloProto, ShapeProto

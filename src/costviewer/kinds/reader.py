@@ -7,7 +7,7 @@ from typing import Any
 
 from costviewer.builder.changes import Change
 from costviewer.graph.arrays import Ints, ints
-from costviewer.graph.model import Graph, Path, Structure
+from costviewer.graph.model import Graph, NodeList, Path, Structure
 
 _MOST_FOLLOWED = 5000
 
@@ -70,22 +70,25 @@ def overlap(first: Path, second: Path) -> bool:
     return first[:shared] == second[:shared]
 
 
-def origins_after(changes: Sequence[Change], path: Path, size: int) -> Ints | None:
-    """For each entry of a list, its place before the changes, or -1 if it is new or changed.
+def origins_after(changes: Sequence[Change], lists: Sequence[NodeList]) -> Ints | None:
+    """For each node, its number before the changes, or -1 if it is new or changed.
 
     None if reading it all again is as quick, or the only way.
     """
     if len(changes) > _MOST_FOLLOWED:
         return None
-    origins, depth = list(range(size)), len(path)
-    for change in (each for each in changes if overlap(each.path, path)):
-        if len(change.path) <= depth:
-            return None
-        index, is_whole = change.path[depth], len(change.path) == depth + 1
-        if is_whole and change.new is None:
-            del origins[index]
-        elif is_whole and change.old is None:
-            origins.insert(index, -1)
-        else:
-            origins[index] = -1
+    origins: list[int] = []
+    for path, first, size in lists:
+        own, depth = list(range(first, first + size)), len(path)
+        for change in (each for each in changes if overlap(each.path, path)):
+            if len(change.path) <= depth:
+                return None
+            index, is_whole = change.path[depth], len(change.path) == depth + 1
+            if is_whole and change.new is None:
+                del own[index]
+            elif is_whole and change.old is None:
+                own.insert(index, -1)
+            else:
+                own[index] = -1
+        origins += own
     return ints(origins)

@@ -19,7 +19,7 @@ from costviewer.importers.profile.reading import Profile
 from costviewer.importers.profile.steps import Steps, micros
 from costviewer.importers.profile.wire_columns import DamagedError
 from costviewer.importers.runs import Imported, Node, run_of
-from costviewer.kinds.run_metadata.adapters import ORIGIN
+from costviewer.kinds.run_metadata.beside import ORIGIN
 from costviewer.progress import Progress
 from costviewer.schema.graph_pb2 import NodeDef
 from costviewer.schema.hlo_pb2 import HloProto

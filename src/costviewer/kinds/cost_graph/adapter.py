@@ -38,7 +38,7 @@ class CostAdapter(Adapter):
         return reading.reread(follow(root, self.nodes_path), graph, touched)
 
     def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
-        if (origins := origins_after(changes, self.nodes_path, len(graph))) is None:
+        if (origins := origins_after(changes, graph.structure.node_lists)) is None:
             return self.read(root)
         return reading.read_again(follow(root, self.nodes_path), self.nodes_path, graph, origins)
 

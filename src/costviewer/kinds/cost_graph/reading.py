@@ -142,7 +142,13 @@ def read(nodes: Iterable[Node], path: Path, transfers: Mapping[str, str] | None 
     return _wired(graph, inputs, graph.structure.operations, path, transfers)
 
 
-def read_again(nodes: Sequence[Node], path: Path, old: Graph, origins: Ints) -> Graph:
+def read_again(
+    nodes: Sequence[Node],
+    path: Path,
+    old: Graph,
+    origins: Ints,
+    transfers: Mapping[str, str] | None = None,
+) -> Graph:
     """Only the nodes whose origin is -1 are read. Any other is as that node of `old` was."""
     fresh, taken = np.flatnonzero(origins < 0), origins.copy()
     new, inputs = _unwired(map(nodes.__getitem__, fresh.tolist()))
@@ -168,7 +174,7 @@ def read_again(nodes: Sequence[Node], path: Path, old: Graph, origins: Ints) -> 
         inaccurate=frozenset(np.flatnonzero(np.isin(taken, guessed)).tolist()),
     )
     operations = column(old.structure.operations, new.structure.operations)
-    return _wired(graph, _INPUTS[old.structure].joined(inputs, taken), operations, path, None)
+    return _wired(graph, _INPUTS[old.structure].joined(inputs, taken), operations, path, transfers)
 
 
 def _edges(

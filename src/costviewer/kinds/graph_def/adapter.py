@@ -26,7 +26,7 @@ from costviewer.kinds.graph_def.misspelt_inputs import missing_producers
 from costviewer.kinds.graph_def.node_checks import NodeChecks, is_sketch
 from costviewer.kinds.graph_def.references import colocations
 from costviewer.kinds.kind import Adapter
-from costviewer.kinds.reader import overlap
+from costviewer.kinds.reader import origins_after, overlap
 from costviewer.kinds.together import Bond
 from costviewer.kinds.value_editor import ValueEditor
 from costviewer.ops.registry import Ops, places_in
@@ -47,12 +47,30 @@ class NodeDefAdapter(Adapter):
     pastes = "graph"
     # Whether TensorFlow runs each node on the device that it names, with no placer in between.
     is_placed = False
+    # Whether each list of nodes has names of its own.
+    is_partitioned = True
 
     def __init__(self, graphs: Sequence[Path], lists: Sequence[Path], is_loaded: bool) -> None:
         self.graphs, self.lists, self.is_loaded = graphs, lists, is_loaded
 
     def reads(self, path: Path) -> bool:
         return any(overlap(path, nodes) for nodes in self.lists)
+
+    def read(self, root: Any) -> Graph:
+        return self.completed(root, reading.read(self._entries(root), self.is_partitioned))
+
+    def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        if (origins := origins_after(changes, graph.structure.node_lists)) is None:
+            return self.read(root)
+        graph = reading.read_again(self._entries(root), self.is_partitioned, graph, origins)
+        return self.completed(root, graph)
+
+    def _entries(self, root: Any) -> reading.Lists:
+        return [(path, follow(root, path)) for path in self.lists]
+
+    def completed(self, root: Any, graph: Graph) -> Graph:
+        """With what is told outside the nodes."""
+        return graph
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         node_def, attributed = partial(_entry, root, graph), touched.get("attr", ())
@@ -137,9 +155,6 @@ class GraphAdapter(NodeDefAdapter):
     def __init__(self, graphs: Sequence[Path], is_loaded: bool = False) -> None:
         super().__init__(graphs, [(*path, "node") for path in graphs], is_loaded)
 
-    def read(self, root: Any) -> Graph:
-        return reading.read([(path, follow(root, path)) for path in self.lists], partitioned=True)
-
     def bodies(self, root: Any) -> Iterator[tuple[int, Body]]:
         first = 0
         for graph in (follow(root, path) for path in self.graphs):
@@ -151,6 +166,8 @@ class GraphAdapter(NodeDefAdapter):
 
 
 class FunctionAdapter(NodeDefAdapter):
+    is_partitioned = False
+
     def __init__(self, path: Path, places: Mapping[str, int], is_loaded: bool) -> None:
         lists = [(*path, "signature", "input_arg"), (*path, "node_def")]
         super().__init__([path[:-3]], lists, is_loaded)
@@ -163,8 +180,7 @@ class FunctionAdapter(NodeDefAdapter):
         function, ops = follow(root, self.path), Ops(follow(root, self.path[:-1]), self._places)
         yield len(function.signature.input_arg), Body(function.node_def, ops, function)
 
-    def read(self, root: Any) -> Graph:
-        graph = reading.read([(path, follow(root, path)) for path in self.lists], partitioned=False)
+    def completed(self, root: Any, graph: Graph) -> Graph:
         graph = reading.with_named_ports(graph, next(self.bodies(root))[1])
         structure = graph.structure
         returned = (split_input(text)[1] for text in follow(root, self.path).ret.values())

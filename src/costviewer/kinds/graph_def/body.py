@@ -1,12 +1,14 @@
 """The nodes of one graph or function, to look up what an input reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from costviewer.ops.registry import Ops
 from costviewer.ops.signatures import ANY_TYPE, Port, Signature
 from costviewer.schema.graph_pb2 import FunctionDef, NodeDef
+
+_FEW_REMOVED = 16
 
 
 def split_input(text: str) -> tuple[str, str, str]:
@@ -37,12 +39,23 @@ class Body:
         self, nodes: Sequence[NodeDef], ops: Ops, function: FunctionDef | None = None
     ) -> None:
         self.nodes, self.ops, self.function = nodes, ops, function
+        # Where nodes were last seen, if known. It saves a walk of them all.
+        self.last_place: Callable[[str], int | None] = lambda name: None
         self._outputs: dict[str, list[Port] | None] = {}
 
     @cached_property
-    def named(self) -> dict[str, NodeDef]:
+    def _places(self) -> dict[str, int]:
         """The first of each name."""
-        return {node.name: node for node in reversed(self.nodes)}
+        return {node.name: place for place, node in reversed(list(enumerate(self.nodes)))}
+
+    def place_of(self, name: str) -> int | None:
+        if (seen := self.last_place(name)) is not None:
+            for place in reversed(
+                range(max(seen - _FEW_REMOVED, 0), min(seen + 1, len(self.nodes)))
+            ):
+                if self.nodes[place].name == name:
+                    return place
+        return self._places.get(name)
 
     @cached_property
     def arguments(self) -> dict[str, list[int] | None]:
@@ -53,12 +66,12 @@ class Body:
         return {each.name: signature.types(each, {}) for each in signature.inputs}
 
     def __contains__(self, name: str) -> bool:
-        return name in self.named or name in self.arguments
+        return name in self._places or name in self.arguments
 
     def outputs(self, name: str) -> list[Port] | None:
         """None if they are not known."""
         if name not in self._outputs:
-            node = self.named.get(name)
+            node = None if (place := self.place_of(name)) is None else self.nodes[place]
             signature = node and self.ops.get(node.op)
             self._outputs[name] = signature.gives(node.attr) if node and signature else None
         return self._outputs[name]

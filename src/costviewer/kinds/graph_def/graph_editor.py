@@ -23,12 +23,22 @@ from costviewer.schema.graph_pb2 import NodeDef
 class GraphEditor(Editor):
     def __init__(self, reader: GraphReader, transaction: Transaction, graph: Graph) -> None:
         super().__init__(reader, transaction, graph)
-        self._lists = InputLists(self, self.body)
+        self._lists = InputLists(self, self._known_body)
         # The names of the nodes whose inputs have changed, by the path of their list.
         self._rewired = defaultdict[Path, set[str]](set)
 
     def body(self, nodes_path: Path) -> Body:
         return Body(self.read(nodes_path), Ops(self.read(nodes_path[:-1]).library.function))
+
+    def _known_body(self, nodes_path: Path) -> Body:
+        body, structure = self.body(nodes_path), self.first_graph.structure
+
+        def last_place(name: str) -> int | None:
+            path = structure.path_of(structure.index.get(name, -1))
+            return path[-1] if path else None
+
+        body.last_place = last_place
+        return body
 
     def holder_of(self, nodes_path: Path) -> Path:
         """The `GraphDef` that has the library."""

@@ -121,8 +121,9 @@ class InputLists:
 
     def settle(self, nodes_path: Path, names: Iterable[str]) -> None:
         """Lists follow the inputs of these nodes, as do types that are not set."""
-        body, waiting = self._body(nodes_path), set(names)
-        nodes = [(at, node) for at, node in enumerate(body.nodes) if node.name in waiting]
+        body = self._body(nodes_path)
+        places = sorted(at for at in map(body.place_of, names) if at is not None)
+        nodes = [(at, body.nodes[at]) for at in places]
         # One new node's type may follow from another's.
         for _ in nodes:
             if not sum(self._infer(body, (*nodes_path, at), node) for at, node in nodes):

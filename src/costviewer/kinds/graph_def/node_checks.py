@@ -75,9 +75,9 @@ class NodeChecks:
     def _no_output(self, text: str) -> str:
         name, body = split_input(text)[1], self._body
         ports, start = body.outputs(name), f"reads {quoted(text)}, which does not exist"
-        if ports is None or name in body.arguments:
+        if ports is None or name in body.arguments or (place := body.place_of(name)) is None:
             return start
-        has = f"{start}: {body.named[name].op} has {counted(len(ports), 'output')}"
+        has = f"{start}: {body.nodes[place].op} has {counted(len(ports), 'output')}"
         if body.function is None or not ports:
             return has
         listed = ", ".join(f":{port.argument.name}:{port.place}" for port in ports[:6])

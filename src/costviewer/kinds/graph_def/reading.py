@@ -1,12 +1,12 @@
 """From lists of `NodeDef` to columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from costviewer.graph.arrays import ints
+from costviewer.graph.arrays import Ints, ints, starts_of
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
@@ -58,29 +58,106 @@ def _as_node(entry: Any) -> NodeDef:
     return entry if isinstance(entry, NodeDef) else NodeDef(name=entry.name, op="_Arg")
 
 
-def read(lists: Sequence[tuple[Path, Sequence[Any]]], partitioned: bool) -> Graph:
+Lists = Sequence[tuple[Path, Sequence[Any]]]
+
+
+def _unwired(nodes: Sequence[NodeDef]) -> Graph:
+    return Graph(
+        Structure([node.name for node in nodes], Edges.of()),
+        Labels.of(node.op for node in nodes),
+        Labels.of(node.device for node in nodes),
+        Outputs(list(map(outputs_of, nodes))),
+    )
+
+
+def _listed(names: Sequence[str], lists: Lists, partitioned: bool) -> Structure:
+    sizes = ints(len(entries) for _, entries in lists)
+    places = zip(lists, starts_of(sizes).tolist(), strict=False)
+    node_lists = [NodeList(path, first, len(entries)) for (path, entries), first in places]
+    has_partitions = partitioned and len(lists) > 1
+    partitions = np.repeat(np.arange(len(lists)), sizes) if has_partitions else None
+    return Structure(names, Edges.of(), node_lists, partitions=partitions)
+
+
+def _visible(bare: Structure) -> list[Mapping[str, int]]:
+    """For each node, the names that it can see."""
+    if bare.partitions is None:
+        return [bare.index] * len(bare.names)
+    visible: list[Mapping[str, int]] = []
+    for _, first, size in bare.node_lists:
+        backward = range(first + size - 1, first - 1, -1)
+        visible += [dict(zip(bare.names[first : first + size][::-1], backward, strict=True))] * size
+    return visible
+
+
+def _at(lists: Lists, bare: Structure, nodes: Ints) -> list[NodeDef]:
+    """These nodes, which are in order."""
+    return [
+        _as_node(entries[place])
+        for (_, entries), (_, first, size) in zip(lists, bare.node_lists, strict=True)
+        for place in (nodes[(first <= nodes) & (nodes < first + size)] - first).tolist()
+    ]
+
+
+def _wired(
+    graph: Graph, bare: Structure, lists: Lists, edges: Edges, dangling: list[Dangling]
+) -> Graph:
+    ops, index = graph.ops, bare.index
+
+    def doing(wanted: Container[str]) -> Ints:
+        return np.flatnonzero(np.array([op in wanted for op in ops.names], bool)[ops.codes])
+
+    told = transfers(_at(lists, bare, doing(SENDS | RECEIVES)))
+    edges = edges.with_transfers(sorted((index[send], index[to]) for send, to in told.items()))
+    roles = {node: ROLES[ops[node]] for node in doing(ROLES).tolist()}
+    structure = replace(bare, edges=edges, dangling=dangling, roles=roles)
+    vars(structure)["index"] = index
+    return replace(graph, structure=structure)
+
+
+def read(lists: Lists, partitioned: bool) -> Graph:
     """With `partitioned`, each list has names of its own."""
-    node_lists, first = [], 0
-    for path, entries in lists:
-        node_lists.append(NodeList(path, first, len(entries)))
-        first += len(entries)
     nodes = [_as_node(entry) for _, entries in lists for entry in entries]
-    names = [node.name for node in nodes]
-    everywhere = {names[node]: node for node in reversed(range(len(names)))}
-    indexes, partitions = [everywhere] * len(names), None
-    if partitioned and len(node_lists) > 1:
-        partitions = np.repeat(np.arange(len(node_lists)), ints(each.size for each in node_lists))
-        for _, first, size in node_lists:
-            own = {names[node]: node for node in reversed(range(first, first + size))}
-            indexes[first : first + size] = [own] * size
-    edges, dangling = resolve_inputs((node.input[:] for node in nodes), indexes)
-    pairs = sorted((everywhere[send], everywhere[to]) for send, to in transfers(nodes).items())
-    ops = [node.op for node in nodes]
-    roles = {node: ROLES[op] for node, op in enumerate(ops) if op in ROLES}
-    edges = edges.with_transfers(pairs)
-    structure = Structure(names, edges, node_lists, dangling, None, partitions, roles)
-    devices, outputs = Labels.of(node.device for node in nodes), list(map(outputs_of, nodes))
-    return Graph(structure, Labels.of(ops), devices, Outputs(outputs))
+    graph = _unwired(nodes)
+    bare = _listed(graph.names, lists, partitioned)
+    inputs = resolve_inputs((node.input[:] for node in nodes), _visible(bare))
+    return _wired(graph, bare, lists, *inputs)
+
+
+def read_again(lists: Lists, partitioned: bool, old: Graph, origins: Ints) -> Graph:
+    """Reads the nodes whose origin is -1, and those whose inputs may now mean something else."""
+    places, edges = np.full(len(old), -1), old.edges
+    places[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
+    in_file = edges.kind != EdgeKind.TRANSFER
+    is_stale = places < 0
+    is_stale[edges.target[in_file & (places[edges.source] < 0)]] = True
+    is_stale[[each.node for each in old.structure.dangling]] = True
+    fresh = np.flatnonzero(np.append(is_stale, True)[origins])
+
+    nodes = _at(lists, _listed((), lists, partitioned), fresh)
+    new, taken = _unwired(nodes), origins.copy()
+    taken[fresh] = len(old) + np.arange(len(fresh))
+    names = list(map([*old.names, *new.names].__getitem__, taken.tolist()))
+    bare = _listed(names, lists, partitioned)
+    # A namesake may take an untouched node's readers, and so may a name like `a:1` or `^a`.
+    if len(bare.index) < len(names) or any(split_input(name)[1] != name for name in new.names):
+        return read(lists, partitioned)
+
+    visible = map(_visible(bare).__getitem__, fresh.tolist())
+    found, dangling = resolve_inputs((node.input[:] for node in nodes), visible)
+    kept = edges.rows()[in_file & ~is_stale[edges.target]]
+    kept[:, :2] = places[kept[:, :2]]
+    rows = np.concatenate([kept, replace(found, target=fresh[found.target]).rows()])
+    graph = Graph(
+        bare,
+        old.ops.joined(new.ops, taken),
+        old.devices.joined(new.devices, taken),
+        old.outputs.joined(new.outputs, taken),
+    )
+    dangling = [each._replace(node=int(fresh[each.node])) for each in dangling]
+    return _wired(
+        graph, bare, lists, Edges.of(rows[np.argsort(rows[:, 1], kind="stable")]), dangling
+    )
 
 
 def with_named_ports(graph: Graph, body: Body) -> Graph:

@@ -1,7 +1,7 @@
 """Every place in a `GraphDef` that holds a node's name."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from costviewer.graph.model import Path
@@ -36,12 +36,29 @@ def renamed_input(text: str, renames: Renames) -> str:
     return f"{mark}{renames.get(name) or name}{rest}"
 
 
-def follow_in_nodes(editor: Editor, nodes_path: Path, renames: Renames) -> None:
+def mentioning(nodes: Iterable[NodeDef], names: Collection[str]) -> list[tuple[int, NodeDef]]:
+    """Those that may hold one of these names, with their places."""
+    if len(names) != 1:
+        return list(enumerate(nodes)) if names else []
+    (sought,) = names
+    return [
+        (place, node)
+        for place, node in enumerate(nodes)
+        if sought in "".join(node.input[:]) or "_class" in node.attr or node.name == sought
+    ]
+
+
+def follow_in_nodes(
+    editor: Editor,
+    nodes_path: Path,
+    renames: Renames,
+    among: Iterable[tuple[int, NodeDef]] | None = None,
+) -> None:
     """Inputs and colocations. The inputs from a removed node are its editor's business."""
     places = {
         COLOCATED + old.encode(): new and COLOCATED + new.encode() for old, new in renames.items()
     }
-    for index, node in enumerate(editor.read(nodes_path)):
+    for index, node in mentioning(editor.read(nodes_path), renames) if among is None else among:
         path = (*nodes_path, index)
         for slot, text in enumerate(node.input[:]):
             if renames.get(split_input(text)[1]):

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from costviewer.builder.changes import Change, Transaction
 from costviewer.graph import metrics
 from costviewer.graph.arrays import Ints
-from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.side_record import SideRecord
@@ -25,26 +25,25 @@ from costviewer.kinds.editor import Editor
 from costviewer.kinds.excerpt import Excerpt
 from costviewer.kinds.graph_def.adapter import GraphAdapter
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
-from costviewer.kinds.graph_def.reading import transfers
-from costviewer.kinds.graph_def.references import colocations, follow_in_nodes
+from costviewer.kinds.graph_def.references import colocations, follow_in_nodes, mentioning
 from costviewer.kinds.kind import Adapter
-from costviewer.kinds.reader import overlap
+from costviewer.kinds.reader import origins_after, overlap
 from costviewer.kinds.run_metadata import joining, trace, turns
+from costviewer.kinds.run_metadata.beside import Beside
 from costviewer.kinds.together import Bond
 from costviewer.kinds.value_editor import ValueEditor
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import StepStats
 
-# The attribute in which an instruction's `NodeDef` has its name in TensorFlow or JAX.
-ORIGIN = "_xla_op_name"
+_BESIDE = WeakKeyDictionary[Structure, Beside]()
 
 
 def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
     for device, stats in enumerate(editor.read(("step_stats", "dev_stats"))):
         for index, record in enumerate(stats.node_stats):
             name = record.node_name
-            if name == old or name.startswith((f"{old}:", f"{old}#")):
+            if name.startswith(old) and name[len(old) : len(old) + 1] in ("", ":", "#"):
                 path = ("step_stats", "dev_stats", device, "node_stats", index)
                 editor.raw_builder(path).set("node_name", new + name[len(old) :])
 
@@ -57,10 +56,11 @@ class _RunCostEditor(CostEditor):
         _rename_in_trace(self, old, name)
         for index, partition in enumerate(self.read(("partition_graphs",))):
             nodes_path = ("partition_graphs", index, "node")
-            for place, node_def in enumerate(partition.node):
+            found = mentioning(partition.node, [old])
+            for place, node_def in found:
                 if node_def.name == old:
                     self.raw_builder((*nodes_path, place)).set("name", name)
-            follow_in_nodes(self, nodes_path, {old: name})
+            follow_in_nodes(self, nodes_path, {old: name}, found)
 
 
 class _Traced(Adapter):
@@ -117,12 +117,24 @@ class RunCostAdapter(_Traced, CostAdapter):
         return path[:2] != ("cost_graph", "cost") and path[:1] != ("session_metadata",)
 
     def with_trace(self, root: Any, traced: Trace | None) -> Graph:
-        node_defs = list(self.node_defs(root))
-        told = transfers(node_defs) if node_defs else None
-        graph = reading.read(root.cost_graph.node, self.nodes_path, told)
-        ops = joining.ops_of(traced) | {n.name: n.op for n in node_defs}
-        graph = replace(graph, ops=Labels.of(ops.get(name, "") for name in graph.names))
-        if origins := {n.name: n.attr[ORIGIN].s for n in node_defs if ORIGIN in n.attr}:
+        beside = Beside.of(traced, self.node_defs(root))
+        graph = reading.read(root.cost_graph.node, self.nodes_path, beside.transfers)
+        return self._joined(root, graph, beside)
+
+    def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
+        origins = origins_after(changes, graph.structure.node_lists)
+        # The trace has learnt more since the file was read.
+        beside = replace(_BESIDE[graph.structure], trace=graph.trace).after(changes)
+        if origins is None or beside is None:
+            return super().restructured(root, graph, changes)
+        nodes, old = root.cost_graph.node, graph.as_recorded()
+        graph = reading.read_again(nodes, self.nodes_path, old, origins, beside.transfers)
+        return self._joined(root, graph, beside)
+
+    def _joined(self, root: Any, graph: Graph, beside: Beside) -> Graph:
+        _BESIDE[graph.structure], traced = beside, beside.trace
+        graph = replace(graph, ops=beside.ops_of(graph.names))
+        if origins := beside.origins:
             told_of = (origins.get(name, name.encode()) for name in graph.names)
             graph = replace(graph, origins=[each.decode(errors="replace") for each in told_of])
         if side := self.side:

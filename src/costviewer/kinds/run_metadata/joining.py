@@ -20,11 +20,6 @@ from costviewer.schema.run_metadata_pb2 import NodeExecStats, StepStats
 _MOST_PORTS = 100_000
 
 
-def ops_of(trace: Trace | None) -> dict[str, str]:
-    labels = zip(trace.names, trace.labels, strict=True) if trace else ()
-    return {name: parsed(label).op for name, label in labels}
-
-
 def graph_of(trace: Trace | None, beside: GraphDef | None = None) -> Graph:
     """The graph that the labels spell out, or if they have no edges, the one that lay beside it."""
     labels = dict(zip(trace.names, map(parsed, trace.labels), strict=True)) if trace else {}

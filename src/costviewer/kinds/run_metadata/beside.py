@@ -1,0 +1,97 @@
+"""What a run tells of its nodes beside the cost graph, and how that follows a rename."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from costviewer.builder.changes import Change
+from costviewer.graph.columns import Labels
+from costviewer.graph.model import Path
+from costviewer.graph.trace import Role, Trace
+from costviewer.kinds.graph_def.reading import transfers
+from costviewer.kinds.run_metadata.copies import RECEIVED
+from costviewer.kinds.run_metadata.labels import parsed
+from costviewer.ops.roles import CALLS
+
+# The attribute in which an instruction's `NodeDef` has its name in TensorFlow or JAX.
+ORIGIN = "_xla_op_name"
+
+
+@dataclass(frozen=True, eq=False)
+class Beside:
+    trace: Trace | None
+    # Of each operation in the trace.
+    traced_ops: Sequence[str]
+    # From the partition graphs, by name. Without them, `transfers` is None.
+    ops: Mapping[str, str]
+    origins: Mapping[str, bytes]
+    transfers: Mapping[str, str] | None
+    has_namesakes: bool
+
+    @classmethod
+    def of(cls, trace: Trace | None, node_defs: Iterable[Any]) -> "Beside":
+        nodes = list(node_defs)
+        ops = {node.name: node.op for node in nodes}
+        return cls(
+            trace,
+            [parsed(label).op for label in trace.labels] if trace else (),
+            ops,
+            {node.name: node.attr[ORIGIN].s for node in nodes if ORIGIN in node.attr},
+            transfers(nodes) if nodes else None,
+            len(ops) < len(nodes),
+        )
+
+    def ops_of(self, names: Sequence[str]) -> Labels:
+        ops = dict(zip(self.trace.names if self.trace else (), self.traced_ops, strict=True))
+        ops.update(self.ops)
+        return Labels.of([ops.get(name, "") for name in names])
+
+    def after(self, changes: Sequence[Change]) -> "Beside | None":
+        """None unless all that these changes do here is give one node a name that was free."""
+        of_records = [each for each in changes if each.path[:1] in ((), ("step_stats",))]
+        of_nodes = [each for each in changes if _matters_in_a_partition(each.path)]
+        if not of_records and not of_nodes:
+            return self
+        if any(each.path[5:] != ("node_name",) for each in of_records):
+            return None
+        if any(each.path[2:3] + each.path[4:] != ("node", "name") for each in of_nodes):
+            return None
+        (old, new), *others = {(each.old, each.new) for each in (*of_records, *of_nodes)}
+        if others or not (old and new) or new in self.ops or self.has_namesakes:
+            return None
+        followed = self._with_node_renamed(old, new) if of_nodes else self
+        return followed._with_records_renamed(old, new, len(of_records)) if of_records else followed
+
+    def _with_node_renamed(self, old: str, new: str) -> "Beside":
+        def moved(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            kept = dict(by_name)
+            if old in kept:
+                kept[new] = kept.pop(old)
+            return kept
+
+        pairs = moved(self.transfers or {}).items()
+        told = {send: new if receive == old else receive for send, receive in pairs}
+        return replace(self, ops=moved(self.ops), origins=moved(self.origins), transfers=told)
+
+    def _with_records_renamed(self, old: str, new: str, count: int) -> "Beside | None":
+        """Kernels, copies and the bodies of calls are matched by name, so they are read again."""
+        trace = self.trace
+        if not trace or (trace.records.role != Role.RUN).any() or self._has_calls:
+            return None
+        names, codes = list(trace.names), trace.records.name.codes
+        if new in names or new == RECEIVED or np.count_nonzero(codes == names.index(old)) != count:
+            return None
+        names[names.index(old)] = new
+        records = replace(trace.records, name=Labels(codes, tuple(names)))
+        return replace(self, trace=replace(trace, records=records, names=names))
+
+    @property
+    def _has_calls(self) -> bool:
+        return any(map(CALLS.fullmatch, set(self.traced_ops)))
+
+
+def _matters_in_a_partition(path: Path) -> bool:
+    is_reference = path[4:5] == ("input",) or path[4:6] == ("attr", "_class")
+    return path[:1] == ("partition_graphs",) and not is_reference

@@ -1,0 +1,82 @@
+"""After any change at all, even one that no verb makes, the graph is what a fresh read gives."""
+
+import random
+
+import pytest
+from support import opened, sample
+
+from costviewer.builder.changes import Transaction, apply_all, follow, reverted, stored
+from costviewer.kinds.graph_def.adapter import GraphAdapter
+
+FILES = [
+    "mlp_train.graph.pb",
+    "small_step.ofg.pb",
+    "mlp_train.runmeta.pb",
+    "cnn_4cpu_train.runmeta.pb",
+    "gpu_copies_streams.run.pbtxt",
+]
+
+
+def facts(graph):
+    structure, trace = graph.structure, graph.trace
+    return (
+        list(graph.names),
+        graph.edges.rows().tolist(),
+        list(structure.dangling),
+        list(structure.node_lists),
+        structure.roles,
+        graph.ops.tolist(),
+        graph.devices.tolist(),
+        list(graph.outputs.by_node),
+        {key: column.values.tolist() for key, column in graph.costs.items()},
+        trace and (list(trace.names), trace.of_node.tolist()),
+    )
+
+
+def lists_in(root, graph):
+    """Each with the field that names an entry."""
+    found = [(each.path, "name") for each in graph.structure.node_lists]
+    if hasattr(root, "step_stats"):
+        graphs, lanes = range(len(root.partition_graphs)), range(len(root.step_stats.dev_stats))
+        found += [(("partition_graphs", at, "node"), "name") for at in graphs]
+        found += [(("step_stats", "dev_stats", at, "node_stats"), "node_name") for at in lanes]
+    return [(path, field) for path, field in found if len(follow(root, path)) > 1]
+
+
+def damage(transaction, graph, chance):
+    root = transaction.root
+    path, field = chance.choice(lists_in(root, graph))
+    entries = follow(root, path)
+    place, other = (chance.randrange(len(entries)) for _ in range(2))
+    old = getattr(entries[place], field)
+    new = chance.choice(["free", getattr(entries[other], field), f"^{old}", f"{old}:1"])
+    match chance.randrange(5):
+        case 0:
+            transaction.change((*path, place), stored(entries[place]), None)
+        case 1:
+            transaction.change((*path, other), None, stored(entries[place]))
+        case 2:
+            transaction.change((*path, place, field), old, new)
+        case _:
+            for path, field in dict(lists_in(root, graph)).items():
+                for place, entry in enumerate(follow(root, path)):
+                    if getattr(entry, field) == old:
+                        transaction.change((*path, place, field), old, new)
+
+
+@pytest.mark.parametrize("name", [*FILES, "partitions"])
+def test_a_graph_that_follows_changes_equals_one_read_afresh(name):
+    file = opened(sample(FILES[3] if name == "partitions" else name).read_bytes())
+    root, adapter, chance = file.message, file.adapter(None), random.Random(name)
+    if name == "partitions":
+        adapter = GraphAdapter([("partition_graphs", at) for at in range(4)])
+    graph = adapter.read(root)
+    for _ in range(40):
+        transaction = Transaction(root)
+        for _ in range(chance.choice([1, 1, 2])):
+            damage(transaction, graph, chance)
+        graph = adapter.refreshed(root, graph, transaction.changes)
+        assert facts(graph) == facts(adapter.read(root))
+        apply_all(root, undoing := reverted(transaction.changes))
+        graph = adapter.refreshed(root, graph, undoing)
+        assert facts(graph) == facts(adapter.read(root))
