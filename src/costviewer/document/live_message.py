@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
 from google.protobuf.message import Message
 
@@ -40,7 +41,7 @@ class LiveMessage:
 
         Not while a program holds the message, though: it would no longer see the edits.
         """
-        for _, _, new in applied:
+        for new in map(attrgetter("new"), applied):
             if isinstance(new, (str, bytes)):
                 swollen = _SWELLING * min(len(new) + 4, _SWOLLEN_BYTES)
                 self._waste += len(new) + isinstance(new, Packed) * swollen

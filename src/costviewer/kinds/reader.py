@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from costviewer.builder.changes import Change
@@ -39,7 +40,7 @@ class GraphReader(ABC):
         """The nodes whose values changed, by field; None if the structure may have changed."""
         touched = defaultdict[str, set[int]](set)
         firsts = {nodes.path: nodes.first for nodes in structure.node_lists}
-        for path, _, _ in changes:
+        for path in map(attrgetter("path"), changes):
             # Most are a node's own field, and a scaling has one for each node.
             if (
                 (first := firsts.get(path[:-2])) is not None
