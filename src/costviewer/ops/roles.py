@@ -91,3 +91,7 @@ XLA_SOURCES = frozenset({"parameter", "constant"})
 def is_fused(op: str) -> bool:
     """Its node has the name of its last part, which hides the convolution or product."""
     return "Fused" in op and bool(HAS_KERNEL.fullmatch(op))
+
+
+# Before the number in a send's or a receive's name: within a task, and between tasks.
+TRANSFER_MARK = r"(?:/_|_[SG])"

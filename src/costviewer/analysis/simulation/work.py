@@ -11,8 +11,9 @@ from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, grouped
 from costviewer.graph.flow import Flow
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind, Graph
+from costviewer.ops.roles import TRANSFER_MARK
 
-_MADE_BY_PARTITIONING = re.compile(r".*(?:/_|_[SG])\d+", re.DOTALL)
+_MADE_BY_PARTITIONING = re.compile(rf".*{TRANSFER_MARK}\d+", re.DOTALL)
 CONTROL_PORT = -1
 
 

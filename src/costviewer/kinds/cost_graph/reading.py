@@ -24,11 +24,12 @@ from costviewer.graph.model import (
 )
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
 from costviewer.graph.units import Unit
+from costviewer.ops.roles import TRANSFER_MARK
 from costviewer.schema.cost_graph_pb2 import CostGraphDef
 
 Node = CostGraphDef.Node
 COST_FIELDS = tuple(key for key, metric in RECORDED.items() if metric.is_field)
-_SEND_NAME = re.compile(r"(.*(?:/_|_[SG]))(\d{1,18})")
+_SEND_NAME = re.compile(rf"(.*{TRANSFER_MARK})(\d{{1,18}})")
 
 
 class _Tensors(dict[bytes, Tensor]):

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from costviewer.ops.roles import TRANSFER_MARK
+
 _LABEL = re.compile(r" = ([^\s(]+)\(([^()]*)\)?")
-# Within a task, and between tasks.
-_RECEIVE = re.compile(r"(?:/_\d+|_[SG]\d+)+$")
+_RECEIVE = re.compile(rf"(?:{TRANSFER_MARK}\d+)+$")
 
 
 class Label(NamedTuple):
