@@ -1,7 +1,8 @@
 from PySide6.QtCore import QTimer
-from support import cost_graph
+from support import cost_graph, sample
 
 from costviewer import Document
+from costviewer.document.edit import Edit
 from costviewer.document.recovery.recording import Recorder, tab_state
 from costviewer.document.recovery.restoring import RecoveryFile
 from costviewer.files import machine_files
@@ -96,6 +97,18 @@ def test_a_machine_is_named_on_saving_and_can_be_saved_on_closing(app):
     app.answers += ["Save", path := app.folder / "machine.json"]
     app.run("close")
     assert not app.tab and machine_files.read(path).everywhere == {"speed": 2}
+
+
+def test_the_timeline_leaves_the_measured_step_only_for_an_edit_that_changes_it(app):
+    app.open(sample("mlp_train.runmeta.pb"))
+    for change, shown in (
+        (lambda edit: edit.node("hidden1/Relu").rename("act"), "measured"),
+        (lambda edit: edit.node("act").set("compute_cost", 900), "against_saved"),
+    ):
+        with app.tab.file.edit("Change") as editors:
+            change(Edit(editors, None))
+        app.settle()
+        assert app.tab.forecast.predicted.before and app.tab.forecast.choice == shown
 
 
 def test_times_that_heed_no_speed_say_so_and_a_dwarfed_schedule_is_shown_alone(app):

@@ -129,7 +129,8 @@ class Forecast:
         of_the_edit = ""
         if self.predicted and (before := self.predicted.before) and not self._shown.baseline:
             is_dwarfed = before.step_time > _DWARFING * self.predicted.now.step_time
-            of_the_edit = "predicted" if is_dwarfed else "against_saved"
+            if not self.predicted.now.schedule.is_like(before.schedule):
+                of_the_edit = "predicted" if is_dwarfed else "against_saved"
         wanted = self._choice, of_the_edit, "measured", "predicted"
         return next((key for key in wanted if key in self.choices), "")
 

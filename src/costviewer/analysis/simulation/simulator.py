@@ -37,6 +37,10 @@ class Schedule:
     def transfers(self) -> int:
         return len(self.wire)
 
+    def is_like(self, other: "Schedule") -> bool:
+        own, others = ((each.resource, each.start, each.length) for each in (self, other))
+        return all(map(np.array_equal, own, others))
+
     @cached_property
     def start(self) -> Ints:
         return np.array(self.starts, np.int64)
