@@ -70,6 +70,16 @@ def test_a_renamed_node_keeps_its_op_and_its_traced_time(name):
     assert problems_of(doc) == []
 
 
+def test_a_node_that_takes_a_removed_ones_name_keeps_its_own_op_and_time():
+    doc = costviewer.open(sample("mlp_train.runmeta.pb"))
+    before = doc.to_networkx().nodes["hidden1/Relu"]
+    with doc.edit() as b:
+        b.node("hidden2/Relu").remove()
+    with doc.edit() as b:
+        b.node("hidden1/Relu").rename("hidden2/Relu")
+    assert doc.to_networkx().nodes["hidden2/Relu"] == {**before, "name": "hidden2/Relu"}
+
+
 def test_a_run_with_only_graphs_says_how_to_get_costs():
     graphs = {"partition_graphs": [{"node": [{"name": "a", "op": "Const"}]}]}
     report = document(RunMetadata(function_graphs=[graphs]), "run_metadata").report()

@@ -1,9 +1,10 @@
 """The three ways in which a run holds its graph."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count, filterfalse
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -48,11 +49,29 @@ def _rename_in_trace(editor: Editor, old: str, new: str) -> None:
                 editor.raw_builder(path).set("node_name", new + name[len(old) :])
 
 
+def _renames(
+    old: str, new: str, traced: Trace | None, listed: Container[str] = ()
+) -> list[tuple[str, str]]:
+    """What a removed node has left under the new name steps aside, or the two would add up."""
+
+    def is_taken(name: str) -> bool:
+        return name in listed or bool(traced and name in traced.names)
+
+    if not (is_taken(new) and is_taken(old)):
+        return [(old, new)]
+    aside = next(filterfalse(is_taken, (f"{new}_removed{n or ''}" for n in count())))
+    return [(new, aside), (old, new)]
+
+
 class _RunCostEditor(CostEditor):
     def renamed(self, before: Structure, node: int, name: str) -> None:
         """Ops and traced times are joined by name, so the name changes there too."""
         super().renamed(before, node, name)
-        old = before.names[node]
+        beside = _BESIDE[before]
+        for old, new in _renames(before.names[node], name, beside.trace, beside.ops):
+            self._rename_beside(old, new)
+
+    def _rename_beside(self, old: str, name: str) -> None:
         _rename_in_trace(self, old, name)
         for index, partition in enumerate(self.read(("partition_graphs",))):
             nodes_path = ("partition_graphs", index, "node")
@@ -184,7 +203,8 @@ class RunCostAdapter(_Traced, CostAdapter):
 class _TracedGraphEditor(GraphEditor):
     def renamed(self, before: Structure, node: int, name: str) -> None:
         super().renamed(before, node, name)
-        _rename_in_trace(self, before.names[node], name)
+        for old, new in _renames(before.names[node], name, self.first_graph.trace):
+            _rename_in_trace(self, old, new)
 
 
 class TracedGraphAdapter(_Traced, GraphAdapter):
