@@ -177,3 +177,22 @@ def random_cost_graphs(draw, cycles=True):
             alias = draw(st.integers(-1, len(node.input_info) - 1))
             node.output_info.add(size=draw(st.integers(1, 99)), alias_input_port=alias)
     return message
+
+
+def facts(graph):
+    """What must be equal in a graph that followed edits and in one that is read afresh."""
+    structure = graph.structure
+    return {
+        "names": list(graph.names),
+        "edges": graph.edges.rows().tolist(),
+        "node_lists": list(structure.node_lists),
+        "ids": None if structure.ids is None else structure.ids.tolist(),
+        "roles": structure.roles,
+        "labels": (graph.ops.tolist(), graph.devices.tolist()),
+        "outputs": list(graph.outputs.by_node),
+        "costs": {key: (c.values.tolist(), c.known.tolist()) for key, c in graph.costs.items()},
+        "inaccurate": graph.inaccurate,
+        "dangling": list(structure.dangling),
+        "traced": graph.trace and (list(graph.trace.names), graph.trace.records.name.tolist()),
+        "of_node": graph.trace and graph.trace.of_node.tolist(),
+    }

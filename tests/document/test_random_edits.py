@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from support import opened, sample, seeded
+from support import facts, opened, sample, seeded
 
 from costviewer import Error
 from costviewer.document.edit import Edit
@@ -45,23 +45,6 @@ VALUES = {
     "type_name": "Relu",
     "memory_limit": 5,
 }
-
-
-def facts(graph):
-    structure = graph.structure
-    return {
-        "names": list(graph.names),
-        "edges": graph.edges.rows().tolist(),
-        "node_lists": list(structure.node_lists),
-        "ids": None if structure.ids is None else structure.ids.tolist(),
-        "roles": structure.roles,
-        "labels": (graph.ops.tolist(), graph.devices.tolist()),
-        "outputs": list(graph.outputs.by_node),
-        "costs": {key: (c.values.tolist(), c.known.tolist()) for key, c in graph.costs.items()},
-        "inaccurate": graph.inaccurate,
-        "dangling": list(structure.dangling),
-        "traced": graph.trace and (list(graph.trace.names), graph.trace.records.name.tolist()),
-    }
 
 
 def set_value(edit, node, other, n):

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support import opened, sample
+from support import facts, opened, sample
 
 from costviewer.builder.changes import Transaction, apply_all, follow, reverted, stored
 from costviewer.kinds.graph_def.adapter import GraphAdapter
@@ -15,22 +15,6 @@ FILES = [
     "cnn_4cpu_train.runmeta.pb",
     "gpu_copies_streams.run.pbtxt",
 ]
-
-
-def facts(graph):
-    structure, trace = graph.structure, graph.trace
-    return (
-        list(graph.names),
-        graph.edges.rows().tolist(),
-        list(structure.dangling),
-        list(structure.node_lists),
-        structure.roles,
-        graph.ops.tolist(),
-        graph.devices.tolist(),
-        list(graph.outputs.by_node),
-        {key: column.values.tolist() for key, column in graph.costs.items()},
-        trace and (list(trace.names), trace.of_node.tolist()),
-    )
 
 
 def lists_in(root, graph):
