@@ -191,10 +191,8 @@ def export(
         from costviewer.files.disk import keep_inputs
 
         keep_inputs(output, (file, options["costs"], options["devices"]))
-        job, opened = (
-            Export(output, view, metric, share, footer, stubs),
-            open_input(file, **options),
-        )
+        job = Export(output, view, metric, share, footer, stubs)
+        opened = open_input(file, **options)
         with terminal_progress() as progress:
             notes = job.write(opened, "offscreen", progress)
     for sentence in notes:

@@ -24,13 +24,16 @@ def across(grid: Grid, left: Floats, right: Floats, effort: Effort, pulse: Pulse
         return place(grid, next(orders(grid, None, effort, pulse)), trunk, left, right, pulse)
 
     rivals = Rivals(grid, trunk)
-    ways = [(with_upright_steps, 1.0), *[(with_short_steps, _WINDING)] * effort.relaxes]
+    ways = [(with_upright_steps, 1.0)]
+    if effort.relaxes:
+        ways.append((with_short_steps, _WINDING))
+    narrow = _WINDING * np.bincount(grid.layer, left + right).max()
     best, least = np.zeros(0), np.inf
     for order in orders(grid, rivals, effort, pulse):
         for place, handicap in ways:
             x = place(grid, order, trunk, left, right, pulse)
             crossings, width = rivals.direct_crossings(x), (x + right).max() - (x - left).min()
-            if not crossings and width <= _WINDING * np.bincount(grid.layer, left + right).max():
+            if not crossings and width <= narrow:
                 return x
             clutter = handicap * (crossings + _FEW_CROSSINGS) * width**2
             if clutter < least:

@@ -13,7 +13,7 @@ _SMALL, _MOST_RELAXED = 100, 150_000
 _TANGLED = 30
 # With so few, a large graph settles at once.
 _SPARSE, _LARGE = 8, 1500
-# At these sizes Graphviz takes many seconds, and twice the work still takes under one.
+# At these sizes Graphviz takes many seconds, so there is time for twice the work.
 _WORTH_MORE = range(4500, 10_000)
 
 
