@@ -25,7 +25,7 @@ def relays(graph: Graph) -> Relays:
     joins, data = (
         np.flatnonzero(edges.kind == kind) for kind in (EdgeKind.TRANSFER, EdgeKind.DATA)
     )
-    is_send = np.array([name.startswith(_CHANNEL) for name in devices.names], bool)[devices.codes]
+    is_send = devices.where(lambda name: name.startswith(_CHANNEL))
     is_send[edges.source[joins]] = True
     join, origin = np.full((2, len(graph)), -1)
     join[edges.target[joins]] = joins

@@ -74,7 +74,7 @@ def _stays_on_device(graph: Graph, join: Ints) -> Mask:
     if not (join >= 0).any():
         return join >= 0
     send, receive = graph.edges.source[join], graph.edges.target[join]
-    on_host = np.array([op in ON_HOST for op in graph.ops.names], bool)[graph.ops.codes]
+    on_host = graph.ops.among(ON_HOST)
     partitions = graph.structure.partitions
     if partitions is None:
         is_one = on_host[send] != on_host[receive]

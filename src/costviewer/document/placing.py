@@ -101,7 +101,7 @@ def _bonds(file: OpenFile, function: str | None, graph: Graph) -> Iterator[Bond]
     yield from file.adapter(function).bonds(file.message, file.own_graph(function), lambda: None)
     yield from bonds_by_type(graph)
     edges, firsts = graph.edges, dict[object, int]()
-    is_variable = np.array([op in VARIABLES for op in graph.ops.names], bool)[graph.ops.codes]
+    is_variable = graph.ops.among(VARIABLES)
     for edge in np.flatnonzero(is_variable[edges.source] & (edges.kind == EdgeKind.DATA)).tolist():
         yield Bond(int(edges.source[edge]), int(edges.target[edge]), is_variable=True)
     # A function that is called twice has its nodes only once in the file.

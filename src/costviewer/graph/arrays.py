@@ -35,6 +35,11 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
 
 
+def first_places(names: Sequence[str], start: int = 0) -> dict[str, int]:
+    """Where each name first occurs, counted from `start`."""
+    return dict(zip(reversed(names), reversed(range(start, start + len(names))), strict=True))
+
+
 def laid_out(keys: Ints, values: NDArray[Any], size: int) -> tuple[list[int], list[int]]:
     """The values by key, and where each key's begin. It is cheaper than a list for each."""
     flat = values[np.argsort(keys, kind="stable")].tolist()

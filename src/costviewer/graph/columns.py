@@ -1,7 +1,7 @@
 """What is known of every node, one array for each fact."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -95,6 +95,13 @@ class Labels:
 
     def tolist(self) -> list[str]:
         return [self.names[code] for code in self.codes.tolist()]
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        """The nodes whose label passes. Each distinct label is tested once."""
+        return np.array([bool(test(name)) for name in self.names], bool)[self.codes]
+
+    def among(self, labels: Container[str]) -> Mask:
+        return self.where(labels.__contains__)
 
     def joined(self, more: "Labels", nodes: Ints) -> "Labels":
         """Of these nodes, where those of `more` are numbered after its own."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, Mask
+from costviewer.graph.arrays import Ints, Mask, first_places
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.flow import Flow
 from costviewer.graph.metrics import OUTPUT, PERSISTENT, TEMPORARY, TIME
@@ -108,8 +108,7 @@ class Structure:
     @cached_property
     def index(self) -> dict[str, int]:
         """The first node of each name."""
-        last = len(self.names) - 1
-        return dict(zip(reversed(self.names), range(last, -1, -1), strict=True))
+        return first_places(self.names)
 
     @cached_property
     def flow(self) -> Flow:

@@ -89,8 +89,8 @@ def stray_cycles(graph: Graph) -> Iterator[Problem]:
     for members in graph.structure.flow.cycles:
         suspect[members] = True
     suspect[edges.source[edges.source == edges.target]] = True
-    closes_loop = np.array([op in LOOP_BACK_OPS or not op for op in graph.ops.names], bool)
-    kept = (suspect & ~closes_loop[graph.ops.codes])[edges.source] & suspect[edges.target]
+    closes_loop = graph.ops.among({*LOOP_BACK_OPS, ""})
+    kept = (suspect & ~closes_loop)[edges.source] & suspect[edges.target]
     source, target = edges.source[kept], edges.target[kept]
     for node in np.unique(source[source == target]).tolist():
         yield error(node, "It is its own input, a cycle outside a while loop.")

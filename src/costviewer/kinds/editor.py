@@ -306,9 +306,7 @@ class Editor(ABC):
     def upstream_of(self, node: int) -> Mask:
         """With the node itself. An edge to any of these would make a cycle that is no loop."""
         graph = self.graph
-        loops_back = np.array([op in LOOP_BACK_OPS for op in graph.ops.names], bool)[
-            graph.ops.codes
-        ]
+        loops_back = graph.ops.among(LOOP_BACK_OPS)
         if loops_back[node]:
             return np.zeros(len(graph), bool)
         forward = ~loops_back[graph.edges.source]

@@ -41,8 +41,7 @@ def spread(row: Ints, guests: Ints, hosts: Ints, order: Ints) -> None:
 
 
 def _is_one_of(labels: Labels, ops: Container[str] | re.Pattern[str]) -> Mask:
-    test = ops.fullmatch if isinstance(ops, re.Pattern) else ops.__contains__
-    return np.array([bool(test(op)) for op in labels.names], bool)[labels.codes]
+    return labels.where(ops.fullmatch) if isinstance(ops, re.Pattern) else labels.among(ops)
 
 
 class Dataflow:

@@ -78,7 +78,7 @@ def _temporary(trace: Trace) -> Mask:
 
 def _fed_tensors(graph: Graph, trace: Trace) -> list[Held]:
     outputs = graph.outputs
-    is_fed = np.array([op in FED for op in graph.ops.names], bool)[graph.ops.codes]
+    is_fed = graph.ops.among(FED)
     is_fed |= np.array([name.startswith(FED_NAMES) for name in graph.names], bool)
     # A function's argument is a tensor that its caller has already.
     is_fed &= trace.by_node(trace.callers + 1).values == 0

@@ -14,9 +14,7 @@ from costviewer.ops.roles import FED, FED_NAMES, FETCHED, FETCHED_NAMES
 
 
 def _fed_or_fetched(graph: Graph) -> Mask:
-    by_op: Mask = np.array([op in FED or op in FETCHED for op in graph.ops.names], bool)[
-        graph.ops.codes
-    ]
+    by_op = graph.ops.among(FED | FETCHED)
     by_op |= np.array([name.startswith(FED_NAMES + FETCHED_NAMES) for name in graph.names])
     return by_op
 

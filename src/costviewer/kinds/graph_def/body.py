@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from costviewer.graph.arrays import first_places
 from costviewer.ops.registry import Ops
 from costviewer.ops.signatures import ANY_TYPE, Port, Signature
 from costviewer.schema.graph_pb2 import FunctionDef, NodeDef
@@ -45,8 +46,7 @@ class Body:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        """The first of each name."""
-        return {node.name: place for place, node in reversed(list(enumerate(self.nodes)))}
+        return first_places([node.name for node in self.nodes])
 
     def place_of(self, name: str) -> int | None:
         if (seen := self.last_place(name)) is not None:

@@ -1,12 +1,12 @@
 """From lists of `NodeDef` to columns."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, ints, starts_of
+from costviewer.graph.arrays import Ints, first_places, ints, starts_of
 from costviewer.graph.columns import Labels
 from costviewer.graph.model import Dangling, EdgeKind, Edges, Graph, NodeList, Path, Structure
 from costviewer.graph.tensors import Outputs, Tensor, shape_of
@@ -70,13 +70,14 @@ def _unwired(nodes: Sequence[NodeDef]) -> Graph:
     )
 
 
-def _listed(names: Sequence[str], lists: Lists, partitioned: bool) -> Structure:
+def _listed(lists: Lists, partitioned: bool) -> Structure:
+    """Where the nodes are, with no names or edges yet."""
     sizes = ints(len(entries) for _, entries in lists)
     places = zip(lists, starts_of(sizes).tolist(), strict=False)
     node_lists = [NodeList(path, first, len(entries)) for (path, entries), first in places]
     has_partitions = partitioned and len(lists) > 1
     partitions = np.repeat(np.arange(len(lists)), sizes) if has_partitions else None
-    return Structure(names, Edges.of(), node_lists, partitions=partitions)
+    return Structure((), Edges.of(), node_lists, partitions=partitions)
 
 
 def _visible(bare: Structure) -> list[Mapping[str, int]]:
@@ -85,8 +86,7 @@ def _visible(bare: Structure) -> list[Mapping[str, int]]:
         return [bare.index] * len(bare.names)
     visible: list[Mapping[str, int]] = []
     for _, first, size in bare.node_lists:
-        backward = range(first + size - 1, first - 1, -1)
-        visible += [dict(zip(bare.names[first : first + size][::-1], backward, strict=True))] * size
+        visible += [first_places(bare.names[first : first + size], first)] * size
     return visible
 
 
@@ -103,13 +103,9 @@ def _wired(
     graph: Graph, bare: Structure, lists: Lists, edges: Edges, dangling: list[Dangling]
 ) -> Graph:
     ops, index = graph.ops, bare.index
-
-    def doing(wanted: Container[str]) -> Ints:
-        return np.flatnonzero(np.array([op in wanted for op in ops.names], bool)[ops.codes])
-
-    told = transfers(_at(lists, bare, doing(SENDS | RECEIVES)))
+    told = transfers(_at(lists, bare, np.flatnonzero(ops.among(SENDS | RECEIVES))))
     edges = edges.with_transfers(sorted((index[send], index[to]) for send, to in told.items()))
-    roles = {node: ROLES[ops[node]] for node in doing(ROLES).tolist()}
+    roles = {node: ROLES[ops[node]] for node in np.flatnonzero(ops.among(ROLES)).tolist()}
     structure = replace(bare, edges=edges, dangling=dangling, roles=roles)
     vars(structure)["index"] = index
     return replace(graph, structure=structure)
@@ -119,7 +115,7 @@ def read(lists: Lists, partitioned: bool) -> Graph:
     """With `partitioned`, each list has names of its own."""
     nodes = [_as_node(entry) for _, entries in lists for entry in entries]
     graph = _unwired(nodes)
-    bare = _listed(graph.names, lists, partitioned)
+    bare = replace(_listed(lists, partitioned), names=graph.names)
     inputs = resolve_inputs((node.input[:] for node in nodes), _visible(bare))
     return _wired(graph, bare, lists, *inputs)
 
@@ -134,11 +130,12 @@ def read_again(lists: Lists, partitioned: bool, old: Graph, origins: Ints) -> Gr
     is_stale[[each.node for each in old.structure.dangling]] = True
     fresh = np.flatnonzero(np.append(is_stale, True)[origins])
 
-    nodes = _at(lists, _listed((), lists, partitioned), fresh)
+    nameless = _listed(lists, partitioned)
+    nodes = _at(lists, nameless, fresh)
     new, taken = _unwired(nodes), origins.copy()
     taken[fresh] = len(old) + np.arange(len(fresh))
     names = list(map([*old.names, *new.names].__getitem__, taken.tolist()))
-    bare = _listed(names, lists, partitioned)
+    bare = replace(nameless, names=names)
     # A namesake may take an untouched node's readers, and so may a name like `a:1` or `^a`.
     if len(bare.index) < len(names) or any(split_input(name)[1] != name for name in new.names):
         return read(lists, partitioned)

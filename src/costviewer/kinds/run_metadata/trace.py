@@ -81,8 +81,8 @@ def _roles(names: Labels, lanes: Labels) -> Ints:
         for lane in lanes.names
     )
     role = ints(of_lane)[lanes.codes]
-    is_copy = np.array(list(map(is_copy_name, names.names)), bool)[names.codes]
-    is_received = np.array([name == RECEIVED for name in names.names], bool)[names.codes]
+    is_copy = names.where(is_copy_name)
+    is_received = names.among({RECEIVED})
     role[is_received | is_copy & (role > Role.RUN) & (role < Role.ECHO)] = Role.COPY
     # Without `stream:all`, the streams themselves are all there is.
     if not (role == Role.KERNEL).any():
@@ -145,7 +145,7 @@ def _operations(
 
 
 def _allocations(entries: Sequence[NodeExecStats], lanes: Labels, role: Ints) -> Allocations:
-    on_gpu = np.array(["gpu:" in lane.lower() for lane in lanes.names], bool)[lanes.codes].tolist()
+    on_gpu = lanes.where(lambda lane: "gpu:" in lane.lower()).tolist()
     numbers = (
         number
         for at in np.flatnonzero(role == Role.RUN).tolist()

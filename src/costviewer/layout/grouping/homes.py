@@ -60,7 +60,7 @@ class Homes:
 def _sources(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
     """Where two layers rearrange one input alike, Grappler lets one of them do it for both."""
     source, target = graph.edges.source[arrows], graph.edges.target[arrows]
-    rearranges = np.array([op in REARRANGES for op in graph.ops.names], bool)[graph.ops.codes]
+    rearranges = graph.ops.among(REARRANGES)
     for_its_own = np.bincount(source, row[source] == row[target], len(graph)) > 0
     is_first_step = (rearranges & for_its_own & ~loose)[target] & (row[source] != row[target])
     origin, sources = np.arange(len(graph)), graph.edges.source.copy()
