@@ -143,6 +143,10 @@ def test_another_python_needs_nothing_of_costviewer(models, tmp_path):
 def test_an_optimized_function_is_measured_where_it_was_placed(tmp_path):
     function = costviewer.open(sample("small_step.ofg.pb"), costs=sample("small_step.cost.pb"))
     function.place("CPU:0,CPU:1", lanes=1, overhead=0, latency=0)
+    # With one row the step takes 20 µs, and feeding it may be a tenth of that.
+    with function.edit() as builder:
+        shape = {"dim": [{"size": 100_000}, {"size": 4}]}
+        builder.node("x").put("attr", "_output_shapes", {"list": {"shape": [shape]}})
     function.save(tmp_path / "placed.pb")
     assert measured(tmp_path / "placed.pb", tmp_path).report()["devices"] == ["CPU:0", "CPU:1"]
     joined = costviewer.open(tmp_path / "placed.pb", costs=tmp_path / "run.pb").report()
