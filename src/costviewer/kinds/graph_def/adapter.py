@@ -21,7 +21,7 @@ from costviewer.kinds.graph_def.attributes import mentioned
 from costviewer.kinds.graph_def.body import Body, data_inputs, split_input
 from costviewer.kinds.graph_def.function_checks import result_problems
 from costviewer.kinds.graph_def.graph_editor import FunctionEditor, GraphEditor
-from costviewer.kinds.graph_def.inlining import callees, inlined
+from costviewer.kinds.graph_def.inlining import callees, inlined, with_unexpanded
 from costviewer.kinds.graph_def.misspelt_inputs import missing_producers
 from costviewer.kinds.graph_def.node_checks import NodeChecks, is_sketch
 from costviewer.kinds.graph_def.references import colocations
@@ -213,9 +213,10 @@ class ExpandedAdapter(Adapter):
     def read(self, root: Any) -> Graph:
         own, holder = self._own.read(root).structure, self._own.graphs[0]
         first, body = next(self._own.bodies(root))
-        nodes, lists = inlined(body, follow(root, holder).library.function)
+        nodes, lists, unexpanded = inlined(body, follow(root, holder).library.function)
         arguments = [NodeDef(name=name, op="_Arg") for name in own.names[:first]]
         graph = reading.read([((), [*arguments, *nodes])], partitioned=False)
+        graph = with_unexpanded(graph, (first + call for call in unexpanded))
         inner = (NodeList((*holder, *path), first + start, size) for path, start, size in lists)
         lists = [*own.node_lists, *inner]
         return replace(
