@@ -14,12 +14,13 @@ from costviewer.analysis.simulation.prediction import Prediction
 from costviewer.graph.metrics import TIME
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import printable, shortened
-from costviewer.graph.units import Unit, counted, readable, relative_change
+from costviewer.graph.units import counted
 from costviewer.present import predictions
 from costviewer.present.diff import Diff
 from costviewer.present.overview import overview
 from costviewer.present.reports import Report, first_rows
 from costviewer.present.table import Table, TableColumn
+from costviewer.present.tables.comparison import change_or_unknown, readable_or_unknown
 from costviewer.present.tables.predictions import devices_table, links_table
 from costviewer.present.tables.problems import problems_table
 
@@ -64,10 +65,6 @@ def _folded(cells: list[list[str]], headings: list[str], right: list[bool]) -> I
     return captured.get().splitlines()
 
 
-def _amount(value: int | None, unit: Unit) -> str:
-    return "–" if value is None else readable(value, unit)
-
-
 def _print_table(table: Table, with_header: bool = True) -> None:
     header = [">" * (column.numbers is not None) + column.title for column in table.columns]
     rows = ([column.text(row) for column in table.columns] for row in table.rows.tolist())
@@ -97,7 +94,12 @@ def print_diff(diff: Diff) -> None:
     if metric is not TIME:
         figures.insert(0, (metric.title, metric.unit, data["old_total"], data["new_total"]))
     rows = (
-        (title, _amount(old, own), _amount(new, own), relative_change(old or 0, new or 0))
+        (
+            title,
+            readable_or_unknown(old, own),
+            readable_or_unknown(new, own),
+            change_or_unknown(old, new),
+        )
         for title, own, old, new in figures
         if old or new
     )

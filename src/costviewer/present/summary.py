@@ -12,6 +12,7 @@ from costviewer.graph.units import Unit, counted, readable, relative_change, sig
 from costviewer.present import notes, predictions
 from costviewer.present.predictions import Lines
 from costviewer.present.reports import aggregated_costs
+from costviewer.present.tables.comparison import readable_or_unknown
 from costviewer.session.forecast import Predicted
 from costviewer.session.tab import Tab
 
@@ -20,15 +21,18 @@ _MEASURED = ("step_time", "input_wait")
 
 def figure_text(key: str, now: Figures, saved: Figures | None, brief: bool = False) -> str:
     """With its change against the saved file, if there is one to compare with."""
-    value, unit = now[key] or 0, FIGURES[key].unit
+    value, unit = now[key], FIGURES[key].unit
+    text = readable_or_unknown(value, unit)
     # A measured step is what it was, whatever is edited.
     if saved is None or (key in _MEASURED and saved[key] in (value, None)):
-        return readable(value, unit)
-    before = saved[key] or 0
-    if brief and before == value:
-        return readable(value, unit)
+        return text
+    before = saved[key]
+    if before == value and (brief or value is None):
+        return text
+    if before is None or value is None:
+        return f"{text} (was {readable_or_unknown(before, unit)})"
     amount = "" if brief or before == value else f"{signed(value - before, unit)}, "
-    return f"{readable(value, unit)} ({amount}{relative_change(before, value)})"
+    return f"{text} ({amount}{relative_change(before, value)})"
 
 
 def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
@@ -83,7 +87,7 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
             "input_wait": about_the_wait(analyses.graph),
             "peak_memory": _memory_word(analyses, now),
         }
-        parts = which + figure_text(key, now, saved), remarks.get(key)
+        parts = which + figure_text(key, now, saved), None if now[key] is None else remarks.get(key)
         yield FIGURES[key].title, ", ".join(filter(None, parts))
         if key == "step_time":
             yield from step_lines(analyses.graph)

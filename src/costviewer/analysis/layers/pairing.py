@@ -1,7 +1,10 @@
 """Finds the layers of one build of a model in another, whose automatic suffixes may differ."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,6 +19,11 @@ _COUNTERS = re.compile(r"_\d+")
 _TOP_COUNTER = re.compile(r"^([^/]+?)_\d+(?=/)")
 # Any pair is better than none. Then equal parameters count, the output, what is before, the name.
 _PAIR, _LIKENESS = 4, np.array([3, 2, 1, 1])
+# Up to so many pairs of one stem, all are tried. Beyond, at least so many to each side of a path.
+_EXACT_PAIRS, _LEAST_REACH = 1_000_000, 128
+_MATCH, _SKIP_OLD, _SKIP_NEW = range(3)
+
+_Pair = tuple[int, int]
 
 
 def _stems(found: Layers) -> list[str]:
@@ -44,21 +52,82 @@ def _traits(found: Layers) -> Ints:
     return ints(hash(trait) for row in rows for trait in row).reshape(-1, len(_LIKENESS))
 
 
-def _aligned(old: Ints, new: Ints) -> Iterator[tuple[int, int]]:
-    """The most alike pairs of these traits that keep the order."""
-    best = np.zeros((len(old) + 1, len(new) + 1), np.int32)
-    for place, traits in enumerate(old):
-        paired = best[place, :-1] + _PAIR + (new == traits) @ _LIKENESS
-        best[place + 1, 1:] = np.maximum.accumulate(np.maximum(best[place, 1:], paired))
-    a, b = len(old), len(new)
-    while a and b:
-        if best[a, b] == best[a - 1, b]:
+def _banded(old: Ints, new: Ints, guide: Ints, reach: int) -> tuple[int, list[_Pair]]:
+    """The best alignment within `reach` of a path, and its score, by Needleman-Wunsch.
+
+    For each number of old layers, `guide` has the number of new ones that the path has passed.
+    """
+    starts = np.maximum(guide[:-1] - reach, 0).tolist()
+    ends = np.minimum(guide[1:] + reach, len(new)).tolist()
+    best, filled, moves = np.zeros(len(new) + 1, np.int64), 0, list[bytes]()
+    for traits, start, end in zip(old, starts, ends, strict=True):
+        best[filled : end + 1], filled = best[filled], end
+        above = best[start + 1 : end + 1].copy()
+        paired = best[start:end] + _PAIR + (new[start:end] == traits) @ _LIKENESS
+        best[start + 1 : end + 1] = row = np.maximum.accumulate(np.maximum(above, paired))
+        move = np.where(
+            row == above, _SKIP_OLD, np.where(row == best[start:end], _SKIP_NEW, _MATCH)
+        )
+        moves.append(move.astype(np.uint8).tobytes())
+    a, b, pairs = len(old) - 1, len(new) - 1, list[_Pair]()
+    while a >= 0 and b >= 0:
+        b = min(b, ends[a] - 1)
+        step = moves[a][b - starts[a]] if b >= starts[a] else _SKIP_OLD
+        if step == _MATCH:
+            pairs.append((a, b))
+        if step != _SKIP_NEW:
             a -= 1
-        elif best[a, b] == best[a, b - 1]:
+        if step != _SKIP_OLD:
             b -= 1
-        else:
-            a, b = a - 1, b - 1
-            yield a, b
+    return int(best[filled]), pairs
+
+
+def _unique_matches(old: Ints, new: Ints) -> Iterator[_Pair]:
+    """The pairs with equal traits that no other layer of either side has."""
+
+    def places(traits: Ints) -> dict[bytes, int]:
+        keys = [row.tobytes() for row in traits]
+        counts = Counter(keys)
+        return {key: place for place, key in enumerate(keys) if counts[key] == 1}
+
+    in_new = places(new)
+    return ((a, in_new[key]) for key, a in places(old).items() if key in in_new)
+
+
+def _anchors(old: Ints, new: Ints) -> list[_Pair]:
+    """The longest chain of unique matches, with or without the name, as in patience diff."""
+    matches = {*_unique_matches(old, new), *_unique_matches(old[:, :-1], new[:, :-1])}
+    # The last pair of the best chain of each length, and the pair before each pair.
+    tails, previous = list[_Pair](), dict[_Pair, _Pair]()
+    for pair in sorted(matches, key=lambda pair: (pair[0], -pair[1])):
+        length = bisect_left(tails, pair[1], key=itemgetter(1))
+        tails[length : length + 1] = [pair]
+        if length:
+            previous[pair] = tails[length - 1]
+    chain = tails[-1:]
+    while chain and chain[-1] in previous:
+        chain.append(previous[chain[-1]])
+    return chain[::-1]
+
+
+def _aligned(old: Ints, new: Ints) -> list[_Pair]:
+    """The most alike pairs of these traits that keep the order.
+
+    Of many layers, only pairs near the diagonal or near a chain of anchors are tried.
+    """
+    if not len(old):
+        return []
+
+    def through(anchors: list[_Pair]) -> Ints:
+        olds, news = zip((-1, -1), *anchors, (len(old), len(new)), strict=True)
+        return np.asarray(np.interp(np.arange(len(old) + 1), olds, news), np.int64)
+
+    reach, guides = max(_LEAST_REACH, _EXACT_PAIRS // len(old)), [through([])]
+    if reach < len(new):
+        anchored = through(_anchors(old, new))
+        if np.abs(anchored - guides[0]).max() > reach // 2:
+            guides.append(anchored)
+    return max((_banded(old, new, guide, reach) for guide in guides), key=itemgetter(0))[1]
 
 
 def paired_layers(old: Layers, new: Layers) -> Ints:

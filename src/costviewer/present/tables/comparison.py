@@ -9,15 +9,35 @@ from costviewer.analysis.changed import Changed, ChangedField
 from costviewer.analysis.comparison import Changes, Comparison
 from costviewer.analysis.row_comparison import RowComparison
 from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.columns import Column
 from costviewer.graph.metrics import Metric
 from costviewer.graph.units import Unit, counted, readable, relative_change, signed
 from costviewer.present.table import Table, TableColumn, amounts
 
+_UNKNOWN = "unknown"
 _NOISE = "A change of up to this may be chance: so much do the steps of the two captures vary."
 
 
+def readable_or_unknown(value: int | None, unit: Unit) -> str:
+    return _UNKNOWN if value is None else readable(value, unit)
+
+
+def change_or_unknown(old: int | None, new: int | None) -> str:
+    return _UNKNOWN if old is None or new is None else relative_change(old, new)
+
+
+def _total(column: Column) -> int | None:
+    return column.total if column.known.any() else None
+
+
+def known_change(changes: Changes) -> Column:
+    """Each row's change. No row has one if either file lacks the metric altogether."""
+    is_known = changes.old.known.any() and changes.new.known.any()
+    return changes.change if is_known else Column.of([None] * len(changes.change.known))
+
+
 def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
-    change = amounts("Change", changes.change, unit, "New minus old.", True, signed)
+    change = amounts("Change", known_change(changes), unit, "New minus old.", True, signed)
     columns = [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
     if changes.noise:
         noise = amounts("Noise", changes.noise, unit, _NOISE)
@@ -42,8 +62,10 @@ def _headline(metric: Metric | None, changes: Changes | None, added: Ints, remov
     counts = f"{len(added):,} added, {len(removed):,} removed. "
     if not (metric and changes):
         return counts
-    old, new = changes.old.total, changes.new.total
-    both = f"{readable(old, metric.unit)} → {readable(new, metric.unit)}"
+    old, new = _total(changes.old), _total(changes.new)
+    both = " → ".join(readable_or_unknown(total, metric.unit) for total in (old, new))
+    if old is None or new is None:
+        return f"{metric.title} {both}. {counts}"
     noise = on_noise(changes, metric.unit)
     return f"{metric.title} {both} ({relative_change(old, new)}). {noise}{counts}"
 
