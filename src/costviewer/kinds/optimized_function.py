@@ -1,10 +1,11 @@
 """`OptimizedFunctionGraph`: a function's graph as TensorFlow caches it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Container, Iterator, Mapping
 from operator import methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
-from costviewer.builder.changes import Transaction
+from costviewer.builder.changes import Transaction, shifted
 from costviewer.graph.devices import device_name, spelled_like
 from costviewer.graph.model import Graph, Path
 from costviewer.graph.problems import Fix, Problem
@@ -15,20 +16,78 @@ from costviewer.kinds import checks
 from costviewer.kinds.editor import Editor
 from costviewer.kinds.graph_def import blank_graph
 from costviewer.kinds.graph_def.adapter import GraphAdapter, library_adapters, library_facts
-from costviewer.kinds.graph_def.function_checks import index_problems
+from costviewer.kinds.graph_def.function_checks import (
+    RESULTS,
+    argument_index_problems,
+    result_index_problems,
+)
 from costviewer.kinds.graph_def.graph_editor import GraphEditor
 from costviewer.kinds.graph_def.placement import LOCAL_CPU
 from costviewer.kinds.graph_def.references import Renames, follow_in_debug_info, follow_in_keys
 from costviewer.kinds.kind import Kind
+from costviewer.kinds.reader import GraphReader
 from costviewer.progress import Pause
 from costviewer.schema.graph_pb2 import OptimizedFunctionGraph
-from costviewer.schema.tensor_pb2 import DT_RESOURCE
+from costviewer.schema.tensor_pb2 import DT_INVALID, DT_RESOURCE
 
 _GRAPH = ("function_graph",)
+_NODES = (*_GRAPH, "node")
 _CONTROL_RETURNS = "node_name_to_control_ret"
 
 
+class _Result(NamedTuple):
+    # The node's `index`, or -1 if it has none.
+    position: int
+    dtype: int
+
+
+def _results(function: OptimizedFunctionGraph) -> dict[Path, _Result]:
+    return {
+        (*_NODES, number): _Result(
+            node.attr["index"].i if "index" in node.attr else -1,
+            node.attr["T"].type if "T" in node.attr else DT_INVALID,
+        )
+        for number, node in enumerate(function.function_graph.node)
+        if node.op in RESULTS
+    }
+
+
+def _in_order(results: Mapping[Path, _Result], old: Container[Path | None]) -> list[Path]:
+    """The results by position. A new one goes last, unless it asks for a position that is free."""
+    positions = {path: each.position for path, each in results.items() if path in old}
+    taken = set(positions.values())
+    for path, (position, _) in results.items():
+        if path not in old:
+            positions[path] = -1 if position in taken else position
+            taken.add(position)
+    return sorted(results, key=lambda path: math.inf if positions[path] < 0 else positions[path])
+
+
 class _Editor(GraphEditor):
+    """Results follow an edit. Arguments keep their positions, which the caller fills."""
+
+    def __init__(self, reader: GraphReader, transaction: Transaction, graph: Graph) -> None:
+        super().__init__(reader, transaction, graph)
+        self._first_results, self._first_shift = _results(self.read(())), len(transaction.shifts)
+
+    def finish(self) -> None:
+        super().finish()
+        shifts = [s for s in self.transaction.shifts[self._first_shift :] if s.path == _NODES]
+        old = {shifted(path, shifts): each for path, each in self._first_results.items()}
+        results = _results(self.read(()))
+        if results == old:
+            return
+        order = _in_order(results, old)
+        if results.keys() != old.keys():
+            for position, path in enumerate(order):
+                self.raw_builder(path).put("attr", "index", {"i": position})
+        elif [results[path].position for path in order] != list(range(len(order))):
+            # Halfway through a swap of two positions, there is no order to follow.
+            return
+        function = self.raw_builder(())
+        function.set("ret_types", [results[path].dtype for path in order])
+        function.set("num_return_nodes", len(order))
+
     def device_for(self, device: str) -> str:
         if device_name(device).number < 0:
             return self._usual_device()
@@ -59,8 +118,9 @@ class _Adapter(GraphAdapter):
 
     def message_problems(self, root: Any, graph: Graph, pause: Pause) -> Iterator[Problem]:
         yield from super().message_problems(root, graph, pause)
-        for op in ("_Arg", "_Retval"):
-            yield from index_problems(next(self.bodies(root))[1], op)
+        body = next(self.bodies(root))[1]
+        yield from argument_index_problems(body)
+        yield from result_index_problems(body)
         for name, control in sorted(root.node_name_to_control_ret.items()):
             if name not in graph.structure.index:
                 fix = Fix("Remove it", methodcaller("remove_item", _CONTROL_RETURNS, name))
@@ -70,7 +130,7 @@ class _Adapter(GraphAdapter):
                 yield checks.error(None, f"The control return of {quoted(name)} is empty.", fix)
         yield from _return_type_problems(root)
         types, declared = len(root.ret_types), root.num_return_nodes
-        results = graph.ops.tolist().count("_Retval")
+        results = int(graph.ops.among(RESULTS).sum())
         # Only a warning, as they disagree in one of TensorFlow's own tests.
         if not types == declared == results:
             yield checks.warning(
@@ -82,7 +142,7 @@ class _Adapter(GraphAdapter):
 
 def _return_type_problems(function: OptimizedFunctionGraph) -> Iterator[Problem]:
     for node in function.function_graph.node:
-        if node.op == "_Retval" and "T" in node.attr and "index" in node.attr:
+        if node.op in RESULTS and "T" in node.attr and "index" in node.attr:
             index, given = node.attr["index"].i, node.attr["T"].type
             if 0 <= index < len(function.ret_types) and function.ret_types[index] != given:
                 yield checks.warning(

@@ -1,15 +1,19 @@
 """What TensorFlow asks of a function's arguments and results."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from operator import methodcaller
 
 from costviewer.graph.problems import Fix, Problem
 from costviewer.graph.tensors import type_text
 from costviewer.graph.text import quoted
-from costviewer.kinds.checks import error
+from costviewer.kinds.checks import error, warning
 from costviewer.kinds.graph_def.body import Body, split_input
 from costviewer.ops.signatures import fits
 from costviewer.schema.graph_pb2 import FunctionDef
+
+# The ops of each set share one count of positions.
+ARGUMENTS = frozenset({"_Arg", "_DeviceArg"})
+RESULTS = frozenset({"_Retval", "_DeviceRetval"})
 
 
 def result_problems(body: Body, function: FunctionDef) -> Iterator[Problem]:
@@ -34,13 +38,26 @@ def result_problems(body: Body, function: FunctionDef) -> Iterator[Problem]:
             yield error(None, f"The control output {quoted(name)} has no entry in control_ret.")
 
 
-def index_problems(body: Body, op: str) -> Iterator[Problem]:
-    """The `_Arg`s of a whole function count from 0 with no gap, and so do its `_Retval`s."""
-    indices = {
+def _indices(body: Body, ops: Container[str]) -> dict[int, int]:
+    return {
         number: node.attr["index"].i
         for number, node in enumerate(body.nodes)
-        if node.op == op and "index" in node.attr
+        if node.op in ops and "index" in node.attr
     }
+
+
+def argument_index_problems(body: Body) -> Iterator[Problem]:
+    """Repeats only. TensorFlow itself leaves a gap where it prunes an unused argument."""
+    taken = set[int]()
+    for number, index in _indices(body, ARGUMENTS).items():
+        if index in taken:
+            yield warning(number, f"An earlier _Arg has the index {index} too.")
+        taken.add(index)
+
+
+def result_index_problems(body: Body) -> Iterator[Problem]:
+    """The `_Retval`s of a whole function count from 0 with no gap."""
+    indices = _indices(body, RESULTS)
     free, taken = set(range(len(indices))) - set(indices.values()), set[int]()
     for number, index in indices.items():
         fix = None
@@ -48,7 +65,7 @@ def index_problems(body: Body, op: str) -> Iterator[Problem]:
             value = {"i": min(free)}
             fix = Fix(f"Set index to {min(free)}", methodcaller("put", "attr", "index", value))
         if index in taken:
-            yield error(number, f"An earlier {op} has the index {index} too.")
+            yield error(number, f"An earlier _Retval has the index {index} too.")
         elif index >= len(indices):
-            yield error(number, f"Its index is {index}, and no {op} has {min(free)}.", fix)
+            yield error(number, f"Its index is {index}, and no _Retval has {min(free)}.", fix)
         taken.add(index)
