@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from costviewer.graph.arrays import Ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.trace import Copy
+from costviewer.kinds.run_metadata.labels import before_transfer
 from costviewer.schema.run_metadata_pb2 import NodeExecStats
 
 # A distributed run's record of a tensor's way from another task.
 RECEIVED = "RecvTensor"
-_MEMCPY = re.compile(r"memcpy[\s_]?([HDP])to([HDP])", re.IGNORECASE)
+# `MEMCPYHtoD` in TensorFlow 1, and `MemcpyH2D` in TensorFlow 2.
+_MEMCPY = re.compile(r"memcpy[\s_]?([HDP])(?:to|2)([HDP])", re.IGNORECASE)
+# TensorFlow 1 names a copy after its edge, and TensorFlow 2 after the send or receive that made it.
 _EDGE = re.compile(r"edge_\d+_([^:\s]+)")
-_BYTES = re.compile(r"(?<!\d)(\d{1,18}) bytes|num_bytes: ?(\d{1,18})")
+_RELAY = re.compile(r"([^:\s]+):_(?:Host)?(?:Send|Recv)")
+_BYTES = re.compile(r"(?<!\d)(\d{1,18}) bytes|(?:num_bytes|\bsize): ?(\d{1,18})")
 _GPU = re.compile(r"^.*?gpu:\d+", re.IGNORECASE)
 _DESTINATION = re.compile(r" to (/\S+)")
 
@@ -27,14 +31,20 @@ def copies_of(entries: Sequence[NodeExecStats], lanes: Labels, records: Ints) ->
     for record in records.tolist():
         entry, lane = entries[record], lanes[record]
         text = f"{entry.node_name} {entry.timeline_label}"
-        way, edge = _MEMCPY.search(f"{text} {lane}"), _EDGE.search(text)
+        way, relay = _MEMCPY.search(f"{text} {lane}"), _RELAY.fullmatch(entry.node_name)
+        edge = _EDGE.search(entry.timeline_label if relay else text)
         direction = f"{way[1].upper()}to{way[2].upper()}" if way else ""
         asker = entry.timeline_label if way and way.start() == 0 else entry.node_name
-        producer = edge[1] if edge else re.split(r"[:#\s]", asker)[0] or entry.node_name
-        key = edge[0] if edge else producer, direction
+        if edge:
+            name, producer = edge[0], edge[1]
+        elif relay:
+            name, producer = relay[0], before_transfer(relay[1])
+        else:
+            name = producer = re.split(r"[:#\s]", asker)[0] or entry.node_name
+        key, is_edge = (name, direction), bool(edge or relay)
         if (listing := (*key, entry.all_start_micros, entry.all_start_nanos)) not in seen:
             seen.add(listing)
-            copy = Copy([], producer, bool(edge), direction, _device(text, lane), _size(entry), 0)
+            copy = Copy([], producer, is_edge, direction, _device(text, lane), _size(entry), 0)
             found.setdefault(key, copy).records.append(record)
     return [copy._replace(micros=_mean_micros(entries, copy.records)) for copy in found.values()]
 
