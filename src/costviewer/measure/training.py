@@ -14,6 +14,15 @@ def _name(loss: Any) -> str:
     return str(getattr(loss, "name", None) or getattr(loss, "__name__", loss))
 
 
+def _takes_classes(loss: Any) -> bool:
+    """Whether it is a sparse loss. Keras's own can be given any name, so their class decides."""
+    names = [each.__name__ for each in type(loss).__mro__]
+    names.append(getattr(getattr(loss, "fn", None), "__name__", ""))
+    if not type(loss).__module__.startswith(("keras.", "tf_keras.")):
+        names.append(_name(loss))
+    return any("sparse" in name.lower() for name in names)
+
+
 def _is_compiled(model: Any) -> bool:
     return getattr(model, "optimizer", None) is not None
 
@@ -33,7 +42,7 @@ def _labels(model: Any, inputs: Any) -> Any:
     losses = losses if len(losses) == len(flat) else losses[:1] * len(flat)
     labels = [
         np.zeros(output.shape[:-1], "int32")
-        if "sparse" in _name(own).lower()
+        if _takes_classes(own)
         else made_up(tuple(output.shape), "float32")
         for output, own in zip(flat, losses, strict=True)
     ]
