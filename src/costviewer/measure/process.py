@@ -50,11 +50,13 @@ def require_tensorflow() -> None:
 
 def interpreter(given: str) -> str:
     """From a program's path or name, or an environment's folder."""
-    path = Path(given).expanduser()
-    inside = (path / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
+    # Text, as `shutil.which` takes no Path on Windows before Python 3.12, and a Path drops `./`.
+    path = os.path.expanduser(given)  # noqa: PTH111
+    names = ("bin/python", "Scripts/python.exe", "python.exe")
+    inside = (str(Path(path, name).absolute()) for name in names)
     if not (found := next(filter(None, map(shutil.which, (path, *inside))), None)):
         raise Error(f"{given}: it is neither a Python nor the folder of an environment")
-    return str(found)
+    return found
 
 
 def measure(
