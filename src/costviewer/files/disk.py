@@ -1,5 +1,6 @@
 """Replaces a file whole or not at all, and keeps what else the file system knows of it."""
 
+import ctypes
 import os
 import re
 import secrets
@@ -20,6 +21,9 @@ if sys.platform != "win32":
 _DRAFT = re.compile(r"\.(.*)\.[0-9a-f]{8}\.(costviewer-)?tmp", re.DOTALL)
 _STANDARD_INPUT = 0
 _OPEN_FILES = Path("/proc/self/fd")
+# From macOS's copyfile.h and Windows's winnt.h.
+_COPYFILE_ACL, _COPYFILE_XATTR = 1, 4
+_DACL_SECURITY_INFORMATION = 4
 
 
 def os_cause(error: OSError) -> str:
@@ -76,6 +80,7 @@ def write_atomically(path: Path, chunks: Iterable[Bytes]) -> None:
             _lock(stream)
             if old:
                 _inherit(stream.fileno(), target, old)
+                _inherit_access_list(draft, target)
             stream.writelines(chunks)
             stream.flush()
             os.fsync(stream.fileno())
@@ -132,8 +137,23 @@ def _inherit(draft: int, target: Path, old: os.stat_result) -> None:
             for name in os.listxattr(target):
                 with suppress(OSError):
                     os.setxattr(draft, name, os.getxattr(target, name))
+    if sys.platform == "darwin":
+        with suppress(OSError), target.open("rb") as source:
+            flags = _COPYFILE_ACL | _COPYFILE_XATTR
+            ctypes.CDLL(None).fcopyfile(source.fileno(), draft, None, flags)
     if sys.platform != "win32":
         for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
             with suppress(OSError):
                 os.fchown(draft, owner, group)
         os.fchmod(draft, stat.S_IMODE(old.st_mode))
+
+
+def _inherit_access_list(draft: Path, target: Path) -> None:
+    """Copies the access list on Windows. `ReplaceFileW` would too, but it is not atomic."""
+    if sys.platform == "win32":
+        api, part, size = ctypes.windll.advapi32, _DACL_SECURITY_INFORMATION, ctypes.c_ulong()
+        # The first call only tells the size.
+        api.GetFileSecurityW(str(target), part, None, 0, ctypes.pointer(size))
+        descriptor = ctypes.create_string_buffer(size.value)
+        if api.GetFileSecurityW(str(target), part, descriptor, size.value, ctypes.pointer(size)):
+            api.SetFileSecurityW(str(draft), part, descriptor)
