@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 import zipfile
@@ -194,3 +195,18 @@ def test_a_layers_changed_setting_is_reported_and_outlasts_saving(logs, tmp_path
             "new": "[3, 3]",
         }
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("host.xplane.pb", b""), ("host.xplane.pb.gz", gzip.compress(b""))]
+)
+def test_an_empty_profile_is_called_empty(logs, name, content):
+    newest = logs / "plugins/profile/9999_01_01_00_00_00" / name
+    newest.parent.mkdir(parents=True)
+    newest.write_bytes(content)
+    cause = "the profile is empty; it may still be being written, or the profiler was killed"
+    with pytest.raises(Error, match=f"{cause}. --part 2 opens the one before it"):
+        costviewer.open(logs)
+    with pytest.raises(Error, match=cause):
+        costviewer.open(newest)
+    assert costviewer.open(logs, part=2).report()["total"]

@@ -18,7 +18,7 @@ from costviewer.importers.runs import Imported
 from costviewer.progress import Progress
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
-_PROFILE_ENDINGS = (".xplane.pb", ".xplane.pb.gz")
+PROFILE_ENDINGS = (".xplane.pb", ".xplane.pb.gz")
 _MOST_FILES = 200_000
 _NO_PROFILE = (
     "This log has the model's layers, but no profile and so no times. "
@@ -68,6 +68,10 @@ def _readable(
 
 def with_its_graph(data: bytes, path: Path | None, progress: Progress) -> Imported:
     """Keras may put the profile at the top of the log directory, and the graph under `train`."""
+    if not data:
+        raise Error(
+            "the profile is empty; it may still be being written, or the profiler was killed"
+        )
     logged, notes = Events([], [], []), list[str]()
     run = path and (_run_of(path) or path.parent)
     files = sorted([*run.glob("*tfevents*"), *run.glob("train/*tfevents*")]) if run else []
@@ -126,7 +130,7 @@ def load(folder: Path, part: int | None, progress: Progress) -> Loaded:
     """Its parts are its profiles, the newest first, one for each host."""
     top = folder.absolute()
     files = list(_files_under(top, progress))
-    profiles = [file for file in files if file.name.endswith(_PROFILE_ENDINGS) and file.is_file()]
+    profiles = [file for file in files if file.name.endswith(PROFILE_ENDINGS) and file.is_file()]
     if not profiles:
         if events := list(filter(_is_event_file, files)):
             return _without_profiles(events, top, part, progress)

@@ -35,7 +35,7 @@ def load_bytes(
     kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
     data, name = reading.unpacked(raw, progress), path.name if path else ""
     syntax = foreign.syntax_of(data) or (
-        Syntax.PROFILE if data and name.endswith(".xplane.pb") else None
+        Syntax.PROFILE if name.endswith(log_directory.PROFILE_ENDINGS) else None
     )
     if syntax:
         _check_kind(kind, syntax)
