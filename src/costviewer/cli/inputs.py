@@ -41,7 +41,10 @@ def choosing_options(command: Command) -> Command:
 
 def attaching_options(command: Command) -> Command:
     costs = click.option("--costs", metavar="FILE", help="Join the costs of a cost graph or a run.")
-    devices_help = "Add links from a device list, a TensorFlow log or `nvidia-smi topo -m`."
+    devices_help = (
+        "Add links from a device list, a TensorFlow log, `nvidia-smi topo -m` "
+        "or `rocm-smi --showtopo`."
+    )
     return costs(click.option("--devices", metavar="FILE", help=devices_help)(command))
 
 

@@ -119,5 +119,6 @@ class Link:
 class Topology:
     devices: tuple[Device, ...] = ()
     links: tuple[Link, ...] = ()
-    # Whether the strengths are our ranking of link types, and not TensorFlow's figures.
-    derived: bool = False
+    # What the strengths are our ranking of, such as "nvidia-smi's link types". Empty if they
+    # are TensorFlow's own figures.
+    derived: str = ""

@@ -1,7 +1,8 @@
 """`DeviceAttributes`, one or many: devices and their links. Each device is a node."""
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from costviewer.builder.changes import Transaction
 from costviewer.errors import Error
@@ -17,9 +18,13 @@ from costviewer.kinds.kind import Adapter, Kind
 from costviewer.progress import Pause
 from costviewer.schema.devices_pb2 import DeviceList
 
-# Ends the description of a device whose link strengths are ours, so that a saved copy says so too.
-DERIVED = "strengths derived from nvidia-smi link types"
+_DERIVED = re.compile(r"strengths derived from ((?:nvidia|rocm)-smi) link (types|weights)$")
 _LINKS = ("locality", "links")
+
+
+def derived_mark(tool: str, ranked: Literal["types", "weights"]) -> str:
+    """The description of a device whose link strengths are ours, so that a saved copy says so."""
+    return f"strengths derived from {tool} link {ranked}"
 
 
 def topology(devices: DeviceList) -> Topology:
@@ -31,7 +36,8 @@ def topology(devices: DeviceList) -> Topology:
         for index, link in enumerate(locality.links.link):
             target = DeviceName(name.task, "GPU", link.device_id)
             links.append(Link(name, target, link.type, link.strength, (position, index)))
-    derived = any(device.description.endswith(DERIVED) for device in found)
+    marks = filter(None, (_DERIVED.search(device.description) for device in found))
+    derived = next((f"{mark[1]}'s link {mark[2]}" for mark in marks), "")
     return Topology(tuple(found), tuple(links), derived)
 
 

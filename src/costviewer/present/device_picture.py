@@ -87,7 +87,7 @@ class DevicePicture:
         if not topology.links:
             return "The device file lists no links."
         if topology.derived:
-            return "Strengths are derived from nvidia-smi's link types, as ranks and not speeds."
+            return f"Strengths are derived from {topology.derived}, as ranks and not speeds."
         if len(self.scene.strengths) == 1:
             return "All links are equal, as is usual: TensorFlow only records peer access."
         return "Strength ranks links; it is not a speed. A plain line is equal both ways."

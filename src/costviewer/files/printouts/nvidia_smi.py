@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from costviewer.errors import Error
 from costviewer.files.form import Parsed, Syntax
 from costviewer.graph.text import quoted, shortened
-from costviewer.kinds.devices import DERIVED, KIND
+from costviewer.kinds.devices import KIND, derived_mark
 from costviewer.schema.devices_pb2 import DeviceList
 
 _TOPOLOGY = re.compile(r"^[^\w\n]*GPU0[ \t]+X\b", re.MULTILINE)
@@ -60,7 +60,7 @@ def _devices(table: _Table) -> DeviceList:
         raise Error("the table of nvidia-smi lacks rows or columns: it is cut off")
     for source, (number, cells) in sorted(rows.items()):
         device = devices.device.add(name=f"/device:GPU:{source}", device_type="GPU")
-        device.physical_device_desc = DERIVED
+        device.physical_device_desc = derived_mark("nvidia-smi", "types")
         for target, cell in zip(sorted(rows), cells, strict=False):
             if target != source:
                 strength = _strength(cell, number)

@@ -3,10 +3,17 @@
 from dataclasses import replace
 
 from costviewer.files.form import Parsed, Syntax
-from costviewer.files.printouts import lists, logs, nvidia_smi
+from costviewer.files.printouts import lists, logs, nvidia_smi, rocm_smi
 from costviewer.files.printouts.framing import unframed
 
-_READERS = (lists.bracketed, lists.one_by_one, logs.read, nvidia_smi.read, lists.names_only)
+_READERS = (
+    lists.bracketed,
+    lists.one_by_one,
+    logs.read,
+    nvidia_smi.read,
+    rocm_smi.read,
+    lists.names_only,
+)
 
 
 def read(text: str) -> list[Parsed]:
