@@ -27,8 +27,8 @@ check-proto: .venv-proto/.ready
 	.venv-proto/bin/python proto/generate.py build/proto
 	diff -r -x __init__.py -x __pycache__ build/proto/costviewer/schema src/costviewer/schema
 
-ops: .venv-tensorflow/.ready
-	.venv-tensorflow/bin/python scripts/record_ops.py
+ops: .venv-ops/.ready
+	.venv-ops/bin/python scripts/record_ops.py
 
 bench: .venv/.run
 	.venv/bin/python benchmarks/run.py $(ARGS)
@@ -90,6 +90,12 @@ PIP = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 .venv-tensorflow/.ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(PIP) -e ".[test]" "tensorflow-cpu>=2.22"
+	touch $@
+
+# Only the full wheel lists the GPU kernels. It needs no GPU for that.
+.venv-ops/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(PIP) "tensorflow>=2.22"
 	touch $@
 
 .venv-old-tensorflow/.ready: pyproject.toml

@@ -1,21 +1,35 @@
-"""Writes the signatures of TensorFlow's ops into the package: `make ops`.
+"""Writes TensorFlow's ops' signatures, and which ops need a CPU, into the package: `make ops`.
 
-They are kept as a `GraphDef` with one empty function for each op, and TensorFlow's graph version.
+The signatures are a `GraphDef` with one empty function for each op, and TensorFlow's graph version.
+The kernels come from the full `tensorflow` wheel, which lists those of a GPU without having one.
 """
 
+import json
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import tensorflow as tf
-from tensorflow.core.framework.op_def_pb2 import OpList
+from tensorflow.core.framework.kernel_def_pb2 import KernelDef
+from tensorflow.core.framework.op_def_pb2 import OpDef, OpList
+from tensorflow.core.framework.types_pb2 import DataType
 from tensorflow.python.client import pywrap_tf_session as c_api
+from tensorflow.python.framework.kernels import get_all_registered_kernels
 
-TARGET = Path(__file__).parent.parent / "resources/ops/signatures.pb"
+TARGET = Path(__file__).parent.parent / "resources/ops"
+ALL_TYPES = frozenset(
+    number for name, number in DataType.items() if number and not name.endswith("_REF")
+)
+
+
+def registered_ops() -> list[OpDef]:
+    ops = OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList())).op
+    return sorted(ops, key=lambda op: op.name)
 
 
 def signatures() -> bytes:
     graph = tf.compat.v1.GraphDef(versions={"producer": tf.version.GRAPH_DEF_VERSION})
-    ops = OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList())).op
-    for op in sorted(ops, key=lambda op: op.name):
+    for op in registered_ops():
         op.ClearField("summary")
         for described in (op, *op.input_arg, *op.output_arg, *op.attr):
             described.ClearField("description")
@@ -27,5 +41,39 @@ def signatures() -> bytes:
     return graph.SerializeToString(deterministic=True)
 
 
+def types_served(kernels: Iterable[KernelDef], attribute: str) -> set[int]:
+    """The values of a type attribute that any of these kernels takes."""
+    found = set()
+    for kernel in kernels:
+        allowed = (c.allowed_values.list.type for c in kernel.constraint if c.name == attribute)
+        found.update(next(allowed, ALL_TYPES))
+    return found
+
+
+def cpu_only() -> dict[str, list[int] | None]:
+    """Ops that have a CPU kernel and no GPU kernel: always, or for these types of first output."""
+    on_cpu, on_gpu = defaultdict(list), defaultdict(list)
+    # A labelled kernel serves only a node that asks for it, and DEFAULT serves every device.
+    for kernel in (each for each in get_all_registered_kernels().kernel if not each.label):
+        if kernel.device_type in ("CPU", "GPU", "DEFAULT"):
+            (on_cpu if kernel.device_type == "CPU" else on_gpu)[kernel.op].append(kernel)
+    found = {}
+    for op in registered_ops():
+        # oneDNN's ops are looked up under the names of those that they replace.
+        if op.name not in on_cpu or op.name.startswith("_Mkl"):
+            continue
+        if op.name not in on_gpu:
+            found[op.name] = None
+        elif op.output_arg and (attribute := op.output_arg[0].type_attr):
+            cpu, gpu = (types_served(each[op.name], attribute) for each in (on_cpu, on_gpu))
+            if cpu - gpu:
+                found[op.name] = sorted(cpu - gpu)
+    return found
+
+
 if __name__ == "__main__":
-    TARGET.write_bytes(signatures())
+    if not tf.test.is_built_with_cuda():
+        raise SystemExit("This TensorFlow has no GPU kernels. Use tensorflow, not tensorflow-cpu.")
+    (TARGET / "signatures.pb").write_bytes(signatures())
+    rows = (f"{json.dumps(op)}: {json.dumps(types)}" for op, types in cpu_only().items())
+    (TARGET / "cpu_only.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
