@@ -1,19 +1,22 @@
-"""The placer beside one device, round robin and HEFT; and the simulator's speed."""
+"""The placer beside one device, round robin and HEFT; its growth; the simulator's speed."""
 
 import bisect
+import json
 import statistics
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from measuring import print_table
+from measuring import in_fresh_process, megabytes, print_table
 
 from costviewer.analysis.simulation.prediction import predict
 from costviewer.document import placing
 from costviewer.document.opening import open_path
 from costviewer.graph.arrays import ints
 from costviewer.graph.machine import MachineFigures, parsed
+from costviewer.predicting import placed
 from costviewer.progress import quietly
 
 LINKS = {"fast": ("48GB/s", "10us"), "slow": ("10GB/s", "100us")}
@@ -81,6 +84,22 @@ def _means(cases: list[list[float]]) -> list[str]:
     return [f"{statistics.geometric_mean(column):.2f}" for column in zip(*cases, strict=True)]
 
 
+def _place_once(path: Path, devices: int, seconds: float | None) -> list[float]:
+    """As `costviewer place --speed 50` does it, but for saving."""
+    start, targets = time.monotonic(), [f"GPU:{number}" for number in range(devices)]
+    _, after, _ = placed(open_path(path), targets, None, {"speed": 50}, [], seconds, quietly, start)
+    return [after.step_time, time.monotonic() - start, megabytes()]
+
+
+def _growth(large: Path) -> None:
+    rows = []
+    for devices, limit in ((8, None), (32, None), (64, None), (64, 2)):
+        step, seconds, peak = in_fresh_process(__file__, large, devices, json.dumps(limit))
+        title = f"{devices} GPUs" + (f", `--seconds {limit}`" if limit else "")
+        rows.append((title, f"{step / 1000:,.1f}", f"{seconds:.1f}", f"{peak:.0f}"))
+    print_table([f"Placing {large.name}", "Step, ms", "Seconds", "Peak memory, MB"], rows)
+
+
 def main(paths: list[Path], large: Path) -> None:
     rows, groups = [], defaultdict(list)
     for path in paths:
@@ -122,4 +141,9 @@ def main(paths: list[Path], large: Path) -> None:
         graph, start = open_path(large).graph(), time.perf_counter()
         predict(graph)
         times.append(time.perf_counter() - start)
-    print(f"Simulating {len(graph):,} nodes: {statistics.median(times):.2f} s.")
+    print(f"Simulating {len(graph):,} nodes: {statistics.median(times):.2f} s.\n")
+    _growth(large)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_place_once(Path(sys.argv[1]), *map(json.loads, sys.argv[2:]))))

@@ -6,32 +6,45 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.prediction import Prediction, predict
 from costviewer.document import placing
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
-from costviewer.present import predictions
+from costviewer.present import notes, predictions
 from costviewer.progress import CancelledError, Progress
+
+
+def _file_notes(file: OpenFile) -> list[str]:
+    """What a report would say of the costs that a prediction rests on."""
+    graph = file.costed_graph(file.model)
+    found = notes.warnings(graph) + notes.cautions(file) + notes.remarks(file, graph)
+    if file.costs and (match := file.match(file.model)):
+        found.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
+    return list(dict.fromkeys(found))
 
 
 def simulated(
     file: OpenFile, machine: Path | None, flags: Mapping[str, Any], placement: Path | None
 ) -> tuple[Prediction, predictions.Data]:
-    given, graph = (
-        placing.given_machine(file, machine, flags),
-        placing.timed_graph(file, file.model),
-    )
+    function = file.model
+    given, graph = placing.given_machine(file, machine, flags), placing.timed_graph(file, function)
     if placement:
-        graph = placing.as_placed(graph, placing.placement_from(placement, graph))
+        devices = placing.placement_from(placement, graph, file.topology, given)
+        graph = placing.as_placed(graph, devices)
     with naming(file.name):
         prediction = predict(graph, file.topology, given)
-    data = predictions.data(prediction)
+    used, found = np.unique(prediction.schedule.placement).tolist(), list[str]()
     if placement:
-        data["notes"][:0] = predictions.split_groups_note(
-            prediction, placing.together_in(file, file.model)
-        )
+        found += predictions.split_groups_note(prediction, placing.together_in(file, function))
+        found += predictions.unknown_kernels_note(prediction, used)
+    found += predictions.kernel_notes(prediction, placing.cpu_only_in(file, function))
+    found += predictions.idle_speed_note(prediction, used)
+    data = predictions.data(prediction)
+    data["notes"][:0] = found + _file_notes(file)
     return prediction, data
 
 
@@ -43,16 +56,22 @@ def placed(
     pins: Sequence[str],
     seconds: float | None,
     progress: Progress,
-) -> tuple[Search, Prediction]:
-    """The file is edited, in one step. Ctrl+C ends only the search."""
+    start: float | None = None,
+) -> tuple[Search, Prediction, list[str]]:
+    """The search, its answer and the notes on the file, which is edited in one step.
+
+    The seconds count from `start`, a `time.monotonic()`, or from now. They and Ctrl+C end only the
+    search.
+    """
     if seconds is not None and not seconds >= 0:
         raise Error("seconds must not be negative")
-    function, start = file.model, time.monotonic()
+    function, start = file.model, time.monotonic() if start is None else start
     given, pinned = (
         placing.given_machine(file, machine, flags),
         placing.pinned_nodes(file.costed_graph(function), pins),
     )
-    job = placing.SearchJob.of(file, function, given, placing.targets_from(to), pinned)
+    job = placing.SearchJob.of(file, function, given, placing.targets_from(to, file), pinned)
+    of_file = _file_notes(file)
 
     def in_time(stage: str, done: float) -> None:
         if seconds is not None and time.monotonic() - start >= seconds:
@@ -60,10 +79,10 @@ def placed(
         progress(stage, done)
 
     with naming(file.name):
-        search = job.search()
+        search = job.search(progress)
         with suppress(CancelledError, KeyboardInterrupt):
             search.run(in_time)
         after = search.result()
     with file.edit("Place") as editors:
         placing.write_placement(file, editors, function, job.devices_in(after))
-    return search, after
+    return search, after, of_file

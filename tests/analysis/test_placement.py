@@ -218,6 +218,6 @@ def test_a_figure_that_is_taken_back_leaves_nothing_and_a_speed_is_any_number():
 
 def test_a_suggestion_tells_the_gain_of_spreading_apart_from_that_of_speed():
     file = document(cost_graph(*FORK))._file
-    search, after = placed(file, [TWO], None, FAST | {"speed": 10}, [], None, quietly)
+    search, after, _ = placed(file, [TWO], None, FAST | {"speed": 10}, [], None, quietly)
     lines = dict(suggestion_lines(search, after))
     assert lines["After"].endswith("(−94%)") and lines["Against one device"] == "−45%"

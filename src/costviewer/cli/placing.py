@@ -1,6 +1,7 @@
 """The commands that predict a step and suggest a placement."""
 
 import json
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,9 @@ def simulate(
 @click.option(
     "--pin", multiple=True, metavar="NAME", help="Leave this node, scope or pattern where it is."
 )
-@click.option("--seconds", type=float, metavar="S", help="Stop by then, with the best so far.")
+@click.option(
+    "--seconds", type=float, metavar="S", help="Stop searching by then, with the best so far."
+)
 @click.option(
     "--map", "map_path", type=Path, metavar="OUT.csv", help="Also write each node's device."
 )
@@ -112,6 +115,7 @@ def place(
 
     Ctrl+C takes the best so far.
     """
+    start = time.monotonic()
     from costviewer.document import saving
     from costviewer.document.opening import naming
     from costviewer.export import placement_map
@@ -131,7 +135,7 @@ def place(
     opened = open_input(file, **options)
     function = opened.model
     with terminal_progress() as progress:
-        search, after = placed(opened, to, machine, flags, pin, seconds, progress)
+        search, after, of_file = placed(opened, to, machine, flags, pin, seconds, progress, start)
     plan = saving.plan(opened, output)
     if plan.hazards:
         raise Error(f"{output}: not replaced. {' '.join(plan.hazards)} Write to another name.")
@@ -144,9 +148,9 @@ def place(
         for sentence in effects:
             note(f"warning: {map_path}: {sentence}")
     if style == "json":
-        click.echo(json.dumps(predictions.suggestion_data(search, after), indent=2))
+        click.echo(json.dumps(predictions.suggestion_data(search, after, of_file), indent=2))
     else:
         from costviewer.cli.tables import print_prediction
 
-        told = predictions.suggestion_notes(search, after)
+        told = predictions.suggestion_notes(search, after, of_file)
         print_prediction(after, predictions.suggestion_lines(search, after), told)

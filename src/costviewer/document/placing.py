@@ -8,29 +8,37 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costviewer.analysis.placement.freedom import Freedom
+from costviewer.analysis.placement.freedom import Freedom, host_of
 from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.prediction import Prediction, predict, why_not
+from costviewer.analysis.traffic import device_names
+from costviewer.document.device_checks import KnownDevices, devices_of
 from costviewer.document.open_file import Editors, OpenFile
 from costviewer.document.opening import naming
 from costviewer.errors import Error
 from costviewer.files import machine_files, placement_files
-from costviewer.graph.arrays import Ints, ints
+from costviewer.graph.arrays import Ints, distinct_pairs, ints
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import DeviceName, Topology, device_name, sole_task, spelled_like
 from costviewer.graph.machine import MachineFigures, one_device, parsed
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.text import as_cell, quoted
 from costviewer.kinds.together import Bond, Together, bonds_by_type
+from costviewer.ops.kernels import is_cpu_only
 from costviewer.ops.roles import VARIABLES
+from costviewer.progress import Progress, quietly
 
 Devices = Mapping[int, DeviceName]
 MOST_TARGETS = 64
+_PREPARING = "Preparing the search"
 
 
-def machine_from(path: Path) -> MachineFigures:
+def machine_from(path: Path, file: OpenFile | None = None) -> MachineFigures:
     with naming(str(path)):
-        return machine_files.read(path)
+        machine = machine_files.read(path)
+        KnownDevices.in_file(file).check_new(devices_of(machine))
+    return machine
 
 
 def given_machine(
@@ -39,14 +47,16 @@ def given_machine(
     """Flags come before the machine's file, and that before what was set in the window."""
     return [
         MachineFigures("the options", parsed(flags), spares_cpus=True),
-        machine_from(path) if path else file.machine,
+        machine_from(path, file) if path else file.machine,
     ]
 
 
-def targets_from(typed: Sequence[str]) -> list[DeviceName]:
+def targets_from(typed: Sequence[str], file: OpenFile | None = None) -> list[DeviceName]:
+    """Devices to place on, or to add to a machine. `SearchJob.of` checks that they exist."""
     names = [one_device(each) for text in typed for each in text.replace(",", " ").split()]
     if not 0 < len(set(names)) <= MOST_TARGETS:
         raise Error(f"name from 1 to {MOST_TARGETS} devices to place on, such as GPU:0,GPU:1")
+    KnownDevices.in_file(file).check_new(names)
     return list(dict.fromkeys(names))
 
 
@@ -57,11 +67,14 @@ def timed_graph(file: OpenFile, function: str | None) -> Graph:
     return graph
 
 
-def placement_from(path: Path, graph: Graph) -> Devices:
+def placement_from(
+    path: Path, graph: Graph, topology: Topology | None = None, given: Sequence[MachineFigures] = ()
+) -> Devices:
     with naming(str(path)):
-        listed, cells = placement_files.read(path), [as_cell(name).strip() for name in graph.names]
+        listed = placement_files.read(path, KnownDevices.of(graph, topology, given).check)
+        cells = [as_cell(name).strip() for name in graph.names]
         if unknown := sorted(listed.keys() - {*cells, *graph.names}):
-            more = f", nor {len(unknown) - 1:,} more of its names" * (len(unknown) > 1)
+            more = f", nor {len(unknown) - 1:,} more of its names" if len(unknown) > 1 else ""
             raise Error(f"the graph has no node named {quoted(unknown[0])}{more}")
         if not listed:
             raise Error("it gives no node a device")
@@ -115,6 +128,39 @@ def together_in(file: OpenFile, function: str | None) -> Together:
     return Together.of(len(graph), _bonds(file, function, graph), held)
 
 
+def _measured_devices(file: OpenFile, function: str | None) -> Labels:
+    """Where each node ran: by the trace, or else as the file with the costs was saved."""
+    graph = file.costed_graph(function)
+    if graph.trace:
+        return graph.trace.devices
+    if file.costs and (match := file.match(function)):
+        measured, nodes = file.costs.saved_graph(), match.measured
+    else:
+        measured = graph if function else file.saved_graph()
+        nodes = ints(measured.structure.index.get(name, -1) for name in graph.names)
+    devices = measured.devices
+    return Labels(np.append(devices.codes, len(devices.names))[nodes], (*devices.names, ""))
+
+
+def cpu_only_in(file: OpenFile, function: str | None) -> Ints:
+    """The nodes whose op has no GPU kernel, unless they were measured on an accelerator."""
+    graph = file.costed_graph(function)
+    if not any(graph.ops.names):
+        return ints()
+    everyone, outputs = np.arange(len(graph)), graph.outputs
+    dtypes = np.append(outputs.mapped(lambda tensor: tensor.dtype), 0).clip(0)
+    first_types = dtypes[outputs.index(everyone, np.zeros_like(everyone))]
+    ops, types, which = distinct_pairs(graph.ops.codes, first_types)
+    pairs = zip(ops.tolist(), types.tolist(), strict=True)
+    lacks_kernel = np.array([is_cpu_only(graph.ops.names[op], dtype) for op, dtype in pairs], bool)
+    if not lacks_kernel.any():
+        return ints()
+    ran_elsewhere = _measured_devices(file, function).where(
+        lambda spelling: (name := device_name(spelling)).number >= 0 and name.type != "CPU"
+    )
+    return np.flatnonzero(lacks_kernel[which] & ~ran_elsewhere)
+
+
 class SearchJob(NamedTuple):
     """All that a search needs, so that it can run on any thread."""
 
@@ -124,6 +170,7 @@ class SearchJob(NamedTuple):
     targets: Sequence[DeviceName]
     together: Together
     pinned: Ints
+    cpu_only: Ints
 
     @classmethod
     def of(
@@ -137,15 +184,30 @@ class SearchJob(NamedTuple):
         graph = timed_graph(file, function)
         if len(graph) and not graph.structure.node_lists:
             raise Error(f"{file.name}: this graph is rebuilt from a trace, so it can't be edited")
+        known = KnownDevices.of(graph, file.topology, given)
+        for name in targets:
+            known.check(name)
         if not file.topology:
             task = sole_task(graph.devices.names)
             targets = list(dict.fromkeys(name.in_task(task) for name in targets))
-        return cls(graph, file.topology, given, targets, together_in(file, function), pinned)
+        together, cpu_only = together_in(file, function), cpu_only_in(file, function)
+        return cls(graph, file.topology, given, targets, together, pinned, cpu_only)
 
-    def search(self) -> Search:
-        present = predict(self.graph, self.topology, self.given, self.targets)
+    def _hosts(self) -> set[DeviceName]:
+        """The CPUs that may be needed beside the targets."""
+        if not len(self.cpu_only) or any(name.type == "CPU" for name in self.targets):
+            return set()
+        return set(map(host_of, device_names(self.graph, self.topology)))
+
+    def search(self, progress: Progress = quietly) -> Search:
+        """Ready to run, and with a first answer."""
+        progress(_PREPARING, 0)
+        present = predict(self.graph, self.topology, self.given, {*self.targets, *self._hosts()})
+        progress(_PREPARING, 0)
         places = [present.machine.place[name] for name in self.targets]
-        return Search(present, Freedom.of(present, places, self.together, self.pinned))
+        freedom = Freedom.of(present, places, self.together, self.pinned, self.cpu_only)
+        progress(_PREPARING, 0)
+        return Search(present, freedom)
 
     def devices_in(self, found: Prediction) -> Devices:
         """What is pinned or held, and has no single device, gets none.
@@ -182,5 +244,5 @@ def write_placement(
         if not is_there and before[node] != spelled[device]:
             path = editor.path_of(own.structure, node)
             # A function's argument has no device of its own.
-            if hasattr(editor.read(path), "device"):
-                editor.raw_builder(path).set("device", spelled[device])
+            if (old := getattr(editor.read(path), "device", None)) is not None:
+                editor.transaction.change((*path, "device"), old, spelled[device])

@@ -1,14 +1,15 @@
 """A prediction and a suggested placement, in words and as JSON. The JSON's keys are public."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from costviewer.analysis.placement.freedom import Freedom
 from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.machine import DEFAULT, Told
 from costviewer.analysis.simulation.prediction import Prediction, micros
-from costviewer.graph.arrays import distinct_pairs
+from costviewer.graph.arrays import Ints, Mask, distinct_pairs
 from costviewer.graph.machine import SETTINGS, TYPED
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit, counted, percent, readable, relative_change
@@ -24,6 +25,8 @@ CAUTION = (
     "without a speed factor."
 )
 
+_NO_OPS = "The file names no ops, so those that run only on a CPU are not known."
+
 
 def _time(microseconds: float) -> str:
     return readable(microseconds, Unit.MICROSECONDS)
@@ -37,7 +40,7 @@ def predicted_text(now: Prediction, before: Prediction | None) -> str:
 def peak_text(now: Prediction, before: Prediction | None) -> str:
     """Of the fullest device, with the tensors that are copied to it."""
     peak, old = (max((d.peak for d in p.memory.values()), default=0) for p in (now, before or now))
-    change = f" ({relative_change(old, peak)})" * (old != peak)
+    change = f" ({relative_change(old, peak)})" if old != peak else ""
     return readable(peak, Unit.BYTES) + change
 
 
@@ -113,6 +116,47 @@ def split_groups_note(prediction: Prediction, together: Together) -> list[str]:
     ]
 
 
+def _example(prediction: Prediction, nodes: Ints) -> str:
+    graph, node = prediction.work.graph, int(nodes[0])
+    return f"{quoted(graph.names[node])} ({graph.ops[node]})"
+
+
+def _is_on_cpu(prediction: Prediction, nodes: Ints) -> Mask:
+    is_cpu = np.array([name.type == "CPU" for name in prediction.machine.devices])
+    found: Mask = is_cpu[prediction.schedule.placement[prediction.work.task_of[nodes]]]
+    return found
+
+
+def kernel_notes(prediction: Prediction, cpu_only: Ints) -> list[str]:
+    """A sentence, if nodes that need a CPU are on another device."""
+    nodes = cpu_only[prediction.work.task_of[cpu_only] >= 0]
+    if not len(nodes := nodes[~_is_on_cpu(prediction, nodes)]):
+        return []
+    return [
+        f"It has {counted(len(nodes), 'node')} with no GPU kernel on a device that is no CPU, such "
+        f"as {_example(prediction, nodes)}. TensorFlow would refuse that, or use a CPU instead."
+    ]
+
+
+def unknown_kernels_note(prediction: Prediction, devices: Iterable[int]) -> list[str]:
+    """A sentence, if one of these devices is a GPU and the graph can't tell what runs there."""
+    has_gpu = any(prediction.machine.devices[place].type == "GPU" for place in devices)
+    return [_NO_OPS] if has_gpu and not any(prediction.work.graph.ops.names) else []
+
+
+def idle_speed_note(prediction: Prediction, devices: Iterable[int]) -> list[str]:
+    """A sentence, if the speed that was given as an option holds for none of these devices."""
+    machine = prediction.machine
+    names = [machine.devices[place] for place in devices]
+    is_given = any(each.spares_cpus and "speed" in each.everywhere for each in machine.given)
+    if not is_given or any(name.type != "CPU" for name in names):
+        return []
+    return [
+        "The speed option changed nothing, as it is not for CPUs and only CPUs are used. To speed "
+        f'one up, give a machine\'s file with {{"devices": {{"{names[0]}": {{"speed": 2}}}}}}.'
+    ]
+
+
 def _figures(told: Mapping[str, Told]) -> Data:
     """Times in microseconds."""
     values = {k: v / 1000 if k in ("overhead", "latency") else v for k, (v, _) in told.items()}
@@ -173,26 +217,43 @@ def moved(before: Prediction, after: Prediction) -> int:
     return int(differs[after.work.task_of[after.work.nodes]].sum())
 
 
-def suggestion_notes(search: Search, after: Prediction) -> list[str]:
+def _hosted_note(freedom: Freedom, after: Prediction) -> list[str]:
+    """A sentence, if nodes were kept from targets that can't run them."""
+    is_hosted = freedom.needs_cpu[after.work.task_of]
+    nodes = freedom.cpu_only[is_hosted[freedom.cpu_only]]
+    if not len(nodes) or freedom.is_cpu[list(freedom.targets)].all():
+        return []
+    others = int(is_hosted[after.work.nodes].sum()) - len(nodes)
+    return [
+        f"A CPU runs {counted(len(nodes), 'node')} with no GPU kernel, such as "
+        f"{_example(after, nodes)}"
+        + (f", and {others:,} more that must stay with those." if others else ".")
+    ]
+
+
+def suggestion_notes(search: Search, after: Prediction, of_file: Sequence[str] = ()) -> list[str]:
+    """`of_file` are the notes on the file that was placed."""
     before, freedom, found = search.present, search.freedom, list[str]()
     if not search.is_finished:
         found.append("The search was cut short. This is the best so far.")
     if after.schedule.step > before.schedule.step:
         found.append(
             "It is slower than the present placement, which uses other devices, more memory than "
-            "there is, or parts what must stay together."
+            "there is, or kernels that do not exist, or parts what must stay together."
         )
-    if (
-        len(freedom.targets) > 1
-        and len(np.unique(after.schedule.placement[freedom.fixed < 0])) == 1
-    ):
+    free = after.schedule.placement[(freedom.fixed < 0) & ~freedom.needs_cpu]
+    if search.is_finished and len(freedom.targets) > 1 and len(np.unique(free)) == 1:
         found.append("One device was best: sharing the work gained less than it cost.")
-    if outside := int(np.isin(freedom.fixed, [-1, *freedom.targets], invert=True).sum()):
+    is_outside = np.isin(freedom.fixed, [-1, *freedom.targets], invert=True) & ~freedom.needs_cpu
+    if outside := int(is_outside.sum()):
         found.append(
             f"{counted(outside, 'node')} stayed on other devices: pinned ones, the caller's "
             "variables, and what must stay with those."
         )
-    return found + notes(after)
+    found += _hosted_note(freedom, after) + kernel_notes(after, freedom.cpu_only)
+    found += unknown_kernels_note(after, freedom.targets)
+    found += idle_speed_note(after, [*freedom.targets, *np.unique(before.schedule.placement)])
+    return [*found, *of_file, *notes(after)]
 
 
 def suggestion_lines(search: Search, after: Prediction) -> Lines:
@@ -207,10 +268,10 @@ def suggestion_lines(search: Search, after: Prediction) -> Lines:
     yield "Moved", counted(moved(search.present, after), "node")
 
 
-def suggestion_data(search: Search, after: Prediction) -> Data:
+def suggestion_data(search: Search, after: Prediction, of_file: Sequence[str] = ()) -> Data:
     return data(after) | {
         "step_time_before": search.present.step_time,
         "moved": moved(search.present, after),
         "finished": search.is_finished,
-        "notes": suggestion_notes(search, after),
+        "notes": suggestion_notes(search, after, of_file),
     }

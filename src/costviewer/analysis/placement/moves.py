@@ -1,6 +1,7 @@
 """Small changes to a placement, aimed at what holds its step up."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
@@ -16,15 +17,16 @@ _REACHES = (1, 1, 2, 4, 8, 30, 100)
 
 class Moves:
     def __init__(self, work: Work, freedom: Freedom, lister: Lister) -> None:
-        self._work, self._freedom, self.chance = work, freedom, Random(0)
+        self._freedom, self.chance = freedom, Random(0)
         self._inputs = grouped(work.reader, work.source, len(work))
         self._readers = grouped(work.source, work.reader, len(work))
         self._is_light, self._slack = lister.is_light.tolist(), lister.slack.tolist()
         self._unit, self._is_free = freedom.unit.tolist(), (freedom.fixed < 0).tolist()
+        self._needs_cpu, self._is_cpu = freedom.needs_cpu.tolist(), freedom.is_cpu.tolist()
 
-    def aim_at(self, schedule: Schedule) -> bool:
+    def aim_at(self, schedule: Schedule, targets: Sequence[int]) -> bool:
         """False if nothing holds it up but its own work."""
-        chain, self._schedule = schedule.chain, schedule
+        chain, self._schedule, self._targets = schedule.chain, schedule, targets
         lost = schedule.start[chain] - np.array(schedule.ready)[chain]
         lost += (schedule.length + schedule.latency)[chain] * (chain < schedule.transfers)
         self._lost = np.cumsum(lost).tolist()
@@ -46,7 +48,8 @@ class Moves:
                     seen.add(other)
                     taken.append(other)
         for each in taken:
-            if self._is_free[each] and at[each] == home:
+            can_run = self._is_cpu[device] or not self._needs_cpu[each]
+            if self._is_free[each] and can_run and at[each] == home:
                 for member in self._freedom.members[self._unit[each]]:
                     at[member] = device
             taken += (
@@ -61,7 +64,7 @@ class Moves:
         return all(at[reader] != at[task] for reader in self._readers[task])
 
     def other_than(self, device: int) -> int:
-        others = [each for each in self._freedom.targets if each != device] or [device]
+        others = [each for each in self._targets if each != device] or [device]
         # The first few are preferred, so that what leaves stays together.
         return others[int(len(others) * self.chance.random() ** 2)]
 
@@ -72,7 +75,7 @@ class Moves:
         if item < skip:
             maker, reader = (int(schedule.chain[place + side]) - skip for side in (-1, 1))
             task, other = (reader, maker) if chance.randrange(2) else (maker, reader)
-            if at[other] in self._freedom.targets and at[other] != at[task]:
+            if at[other] in self._targets and at[other] != at[task]:
                 self.shift(at, task, at[other], is_downstream=task == reader)
             return
         waited = schedule.ready[item], schedule.starts[item]

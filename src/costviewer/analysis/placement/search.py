@@ -1,139 +1,145 @@
-"""Several drafts, then small changes to the best, each judged by the simulator."""
+"""The search for a placement: on the first target, then the first two, and so on.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+Each stage starts from the best of those before it, and nothing in it depends on the targets that
+come later. So the search on n targets contains the whole search on the first n − 1, and its answer
+is no worse.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from costviewer.analysis.memory.usage import DeviceMemory
 from costviewer.analysis.placement.freedom import Freedom
-from costviewer.analysis.placement.listing import Lister, Style
+from costviewer.analysis.placement.listing import Lister
 from costviewer.analysis.placement.moves import Moves
 from costviewer.analysis.placement.room import Room
+from costviewer.analysis.placement.stage import TRIALS_OF_A_DRAFT, Candidate, Stage, best_of
 from costviewer.analysis.simulation.prediction import Prediction
-from costviewer.analysis.simulation.simulator import Schedule
+from costviewer.errors import Error
 from costviewer.graph.arrays import Ints
-from costviewer.progress import Progress
+from costviewer.progress import Pause, Progress
 
 # Work is counted in simulated tasks and not in seconds, so the answer is the same on any machine.
 _EFFORT, _EFFORT_OF_A_TRIAL = 800_000, 300
-_FEWEST_TRIALS, _MOST_TRIALS, _MOST_MOVES_AT_ONCE = 40, 1200, 30
-# Caution, whether in turn, and shelter; the most often useful first.
-_STYLES = (
-    (0.5, True, 5),
-    (0, False, 0),
-    (3, False, 5),
-    (1, True, 1),
-    (0.5, True, 0),
-    (1, False, 0),
-    (1, True, 5),
-    (0, True, 0),
-)
-_FILLS = (0.95, 0.8, 0.65, 0.5)
-
-
-class Candidate(NamedTuple):
-    # The bytes by which devices are overfull.
-    excess: int
-    schedule: Schedule
-    memory: dict[int, DeviceMemory]
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.excess, self.schedule.step
+_FEWEST_TRIALS, _MOST_TRIALS = 40, 1200
+# A stage's share of those trials, by how many of its devices are of the newest one's type.
+_SHARES = {1: 1, 2: 1, 3: 0.4, 4: 0.8, 5: 0.1, 6: 0.3, 7: 0.1, 8: 0.5, 16: 0.3, 32: 0.3, 64: 0.3}
+_SHARE_OF_OTHERS = 0.03
+# Where devices are on average busy for less of the step than this, one more is unlikely to help.
+_BUSY_ENOUGH = 0.25
+# Where one device would need this many times the memory of all, nothing is likely to fit.
+_HOPELESSLY_FULL = 1.5
 
 
 class Search:
     """`best` may be read at any time, from any thread."""
 
     def __init__(self, present: Prediction, freedom: Freedom) -> None:
+        """Does only what the first answer needs, as it can't be cancelled."""
         self.present, self.freedom, self._simulator = present, freedom, present.simulator
-        self.room, work = Room(present, freedom), present.work
+        self.room, work, machine = Room(present, freedom), present.work, present.machine
         size = len(work) + len(work.wire) // 2 + _EFFORT_OF_A_TRIAL
-        self._trials = min(max(_EFFORT // size, _FEWEST_TRIALS), _MOST_TRIALS)
+        trials = min(max(_EFFORT // size, _FEWEST_TRIALS), _MOST_TRIALS)
+        types = [machine.devices[device].type for device in freedom.targets]
+        # The trials of each stage. One device leaves no choice.
+        self._plan = [0] + [
+            int(trials * _SHARES.get(types[: last + 1].count(types[last]), _SHARE_OF_OTHERS))
+            for last in range(1, len(types))
+        ]
         self._tried, self.is_finished = 0, False
-        sorts = {
-            (
-                present.machine.each("speed")[d],
-                present.machine.each("overhead")[d],
-                self.room.limits[d],
-            ): d
-            for d in reversed(freedom.targets)
-        }
-        now = present.schedule.placement
-        alone = {*sorts.values(), *np.intersect1d(freedom.targets, freedom.fixed).tolist()}
-        starts = [freedom.obeyed(np.full(len(work), device)) for device in sorted(alone)]
-        if np.isin(freedom.obeyed(now), freedom.targets)[freedom.fixed < 0].all():
-            starts.insert(0, freedom.obeyed(now))
-        self._starts = list(map(self._judged, starts))
-        self.best = min(self._starts, key=lambda each: each.rank)
+        self._tools: tuple[Lister, Moves] | None = None
         # The step with all that is free on one device, if that fits.
-        fitting = (each.schedule.step for each in self._starts[-len(alone) :] if not each.excess)
-        self.alone = min(fitting, default=None)
+        self.alone: int | None = None
 
-    def _judged(self, placement: Ints, rival: Candidate | None = None) -> Candidate:
-        """One that is slower than a rival which fits has lost, whatever its memory."""
-        schedule = self._simulator.run(placement)
-        if rival and not rival.excess and schedule.step > rival.schedule.step:
-            return rival._replace(schedule=schedule)
-        memory = self.room.under(schedule)
-        return Candidate(self.room.excess(memory), schedule, memory)
+        figures = (*map(machine.each, ("speed", "overhead", "lanes")), self.room.limits)
+        kinds = list(zip(*figures, freedom.is_cpu.tolist(), strict=True))
+        firsts = {kinds[device]: device for device in reversed(freedom.targets)}.values()
+        # The targets on which the whole graph may run otherwise than on those before.
+        self._distinct = {*firsts, *np.intersect1d(freedom.targets, freedom.fixed).tolist()}
+        fastest = min(sorted(firsts), key=lambda device: (-kinds[device][0], kinds[device][1]))
+        self._fastest = fastest, self._all_on(fastest)
+        now = freedom.obeyed(present.schedule.placement)
+        self._in_use = set(now[freedom.fixed < 0].tolist())
+        self._now = self._judged(now) if self._in_use <= set(freedom.targets) else None
+        self.best = best_of(*filter(None, (self._now, self._fastest[1])))
 
-    def _keep(self, candidate: Candidate, progress: Progress, effort: int = 1) -> Candidate:
-        self.best = min(self.best, candidate, key=lambda each: (each.rank, each.schedule.transfers))
-        self._tried += effort
-        progress("Trying placements", min(self._tried / self._trials, 1))
-        return candidate
+    def _judged(self, placement: Ints) -> Candidate:
+        is_present = np.array_equal(placement, self.present.schedule.placement)
+        schedule = self.present.schedule if is_present else self._simulator.run(placement)
+        return Candidate.of(schedule, self.room)
 
-    def _drafts(self, lister: Lister) -> Iterator[Ints]:
-        machine = self.present.machine
-        devices = sorted(self.freedom.targets, key=lambda d: -machine.each("speed")[d])
-        busiest = np.bincount(self.best.schedule.placement).argmax()
-        devices.sort(key=lambda device: device != busiest)
-        for style in _STYLES[: max(self._trials // 24, 3)]:
-            yield lister.draft(Style(devices, *style))
-        if len(devices) > 2:
-            yield lister.draft(Style(devices[:2], *_STYLES[0]))
-        if any(each.excess for each in self._starts):
-            weights = self.room.weights(self._starts[-1].memory)
-            for room in self.room.shares(weights.sum(), _FILLS):
-                yield lister.draft(Style(devices, *_STYLES[0]), weights, room)
-                yield lister.draft(Style(devices, caution=1e6), weights, room)
+    def _all_on(self, device: int) -> Candidate:
+        found = self._judged(self.freedom.obeyed(np.full(len(self.present.work), device)))
+        if not found.excess and (self.alone is None or found.schedule.step < self.alone):
+            self.alone = found.schedule.step
+        return found
 
     def run(self, progress: Progress) -> None:
-        if len(self.freedom.targets) > 1 and (self.freedom.fixed < 0).any():
-            progress("Trying placements", 0)
-            lister = Lister(self._simulator, self.freedom)
-            drafts = [self._keep(self._judged(each), progress, 4) for each in self._drafts(lister)]
-            moves, left = (
-                Moves(self.present.work, self.freedom, lister),
-                max(self._trials - self._tried, 16),
-            )
-            left *= 3 if self.best.excess else 1
-            leaders = sorted(drafts, key=lambda each: each.rank)[:2]
-            for start in (*leaders, min(self._starts, key=lambda each: each.rank)):
-                self._climb(start, moves, left // 8, progress)
-            self._climb(self.best, moves, left * 5 // 8, progress)
+        def pause() -> None:
+            progress("Trying placements", min(self._tried / (sum(self._plan) or 1), 1))
+
+        def report(candidate: Candidate, trials: int) -> None:
+            self.best = best_of(self.best, candidate)
+            self._tried += trials
+            pause()
+
+        targets = self.freedom.targets
+        if len(targets) > 1 and (self.freedom.fixed < 0).any():
+            # Unlike `best`, these know nothing of the later targets.
+            so_far, overfull = list[Candidate](), None
+            for count in range(1, len(targets) + 1):
+                pause()
+                devices = targets[:count]
+                for start, is_alone in self._new_starts(devices):
+                    report(start, 0)
+                    so_far = [best_of(*so_far, start)]
+                    overfull = start if is_alone and start.excess else overfull
+                trials = self._trials(devices, so_far[0], overfull)
+                if trials and (stage := self._stage(devices, report, pause)):
+                    so_far = [stage.run(so_far[0], overfull, trials)]
+                self._tried = max(self._tried, sum(self._plan[:count]))
         self.is_finished = True
 
-    def _climb(self, current: Candidate, moves: Moves, trials: int, progress: Progress) -> None:
-        """Moves are made many at once while that pays, as most are independent of each other."""
-        at_once, has_aim = 1.0, moves.aim_at(current.schedule)
-        for _ in range(trials):
-            at = current.schedule.placement.tolist()
-            for _ in range(int(at_once)):
-                if current.excess:
-                    moves.shift(at, *self.room.relief(current.memory, at, moves.chance))
-                elif has_aim:
-                    moves.apply_one(at)
-                else:
-                    return
-            tried = self._keep(self._judged(np.array(at), current), progress)
-            at_once = min(
-                max(at_once * (1.6 if tried.rank < current.rank else 0.75), 1), _MOST_MOVES_AT_ONCE
-            )
-            if tried.rank <= current.rank:
-                current, has_aim = tried, moves.aim_at(tried.schedule)
+    def _new_starts(self, devices: Sequence[int]) -> Iterator[tuple[Candidate, bool]]:
+        """The placements that the last device makes possible, and whether each uses it alone."""
+        newest, (fastest, on_fastest) = devices[-1], self._fastest
+        if self._now and newest in self._in_use and self._in_use <= set(devices):
+            yield self._now, False
+        if newest in self._distinct:
+            yield on_fastest if newest == fastest else self._all_on(newest), True
+
+    def _trials(self, devices: Sequence[int], so_far: Candidate, overfull: Candidate | None) -> int:
+        """A stage whose share of a large graph's trials buys no draft runs only if it may pay."""
+        trials = self._plan[len(devices) - 1]
+        if trials >= TRIALS_OF_A_DRAFT or len(devices) == 1:
+            return trials
+        schedule = so_far.schedule
+        if so_far.excess and overfull:
+            needed = sum(each.peak for each in overfull.memory.values())
+            may_pay = needed < _HOPELESSLY_FULL * sum(self.room.limits[each] for each in devices)
+        else:
+            work = int(schedule.length[schedule.transfers :].sum())
+            may_pay = work > _BUSY_ENOUGH * self._simulator.lanes_of(devices) * schedule.step
+        return TRIALS_OF_A_DRAFT if may_pay or devices[-1] in self._distinct else 0
+
+    def _stage(
+        self, devices: Sequence[int], report: Callable[[Candidate, int], None], pause: Pause
+    ) -> Stage | None:
+        """None if these devices are too small for the graph."""
+        simulator, work = self._simulator, self.present.work
+        freedom = replace(self.freedom, targets=devices)
+        try:
+            room = Room(self.present, freedom)
+        except Error:
+            return None
+        pause()
+        least = simulator.least_lengths(devices)
+        if not (self._tools and np.array_equal(least, self._tools[0].least)):
+            lister = Lister(simulator, self.freedom, least)
+            pause()
+            self._tools = lister, Moves(work, self.freedom, lister)
+        return Stage(simulator, freedom, room, *self._tools, report, pause)
 
     def result(self) -> Prediction:
         """Raises `Error` if the best does not fit."""

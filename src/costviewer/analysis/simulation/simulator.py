@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from heapq import heappop, heappush, heapreplace
 
 import numpy as np
@@ -13,6 +13,8 @@ from costviewer.errors import Error
 from costviewer.graph.arrays import Ints, ints, laid_out
 
 _LONGEST = 2**61
+# Larger sizes overflow when they are multiplied by 10⁹.
+_MOST_BYTES_IN_INT64 = 2**33
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,31 +83,33 @@ class Simulator:
         np.maximum.at(self.lanes, self.pool, machine.each("lanes"))
         by_name = ints(sorted(range(count), key=lambda place: str(machine.devices[place])))
         self._by_name, self._name_rank = by_name, np.argsort(by_name)
-        # For each pair of devices, once it is needed: its queue, latency and row in `_holds`.
+        # For each pair of devices, once it is needed: its queue, latency and bandwidth.
         self._links = np.full((3, count * count), -1)
-        self._queues, self._rates = dict[object, int](), dict[int, int]()
-        self._sizes, self._size_of = np.unique(work.sizes, return_inverse=True)
-        self._holds = np.zeros((0, len(self._sizes)), np.int64)
+        self._queues = dict[object, int]()
 
     def lengths(self, placement: Ints) -> Ints:
         own = np.floor(self.work.micros * 1000 / self._speed[placement] + 0.5)
         found: Ints = self._overhead[placement] + own.astype(np.int64)
         return found
 
-    def copies(self, wires: Ints, source: Ints, target: Ints) -> tuple[Ints, Ints, Ints]:
-        """Each one's queue, how long it holds that, and its latency."""
+    def links(self, source: Ints, target: Ints) -> Ints:
+        """Three rows: each link's queue, latency and bandwidth."""
         count, links = len(self.machine.devices), self._links
         pairs = source * count + target
         for pair in np.unique(pairs[links[0, pairs] < 0]).tolist():
             told = {k: each.value for k, each in self.machine.link(*divmod(pair, count)).items()}
-            row = self._rates.setdefault(rate := told["bandwidth"], len(self._rates))
-            if row == len(self._holds):
-                holds = [min(-(-size * 10**9 // rate), _LONGEST) for size in self._sizes.tolist()]
-                self._holds = np.vstack([self._holds, ints(holds)])
             queue = self._queues.setdefault(told["queue"] or pair, len(self._queues))
-            links[:, pair] = queue, told["latency"], row
-        queues, latencies, rows = links[:, pairs]
-        return queues, self._holds[rows, self._size_of[wires]], latencies
+            links[:, pair] = queue, told["latency"], told["bandwidth"]
+        return links[:, pairs]
+
+    def copies(self, wires: Ints, source: Ints, target: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each one's queue, how long it holds that, and its latency."""
+        queues, latencies, rates = self.links(source, target)
+        sizes = self.work.sizes[wires]
+        holds = -(-sizes.clip(max=_MOST_BYTES_IN_INT64) * 10**9 // rates)
+        for copy in np.flatnonzero(sizes > _MOST_BYTES_IN_INT64).tolist():
+            holds[copy] = min(-(-int(sizes[copy]) * 10**9 // int(rates[copy])), _LONGEST)
+        return queues, holds.clip(max=_LONGEST), latencies
 
     def run(self, placement: Ints) -> Schedule:
         work, count = self.work, len(self.machine.devices)
@@ -129,11 +133,17 @@ class Simulator:
             raise Error("the times are too large to predict a step from")
         return Schedule(placement, wire, target, *items, ready, cause, starts, step)
 
+    def least_lengths(self, devices: Sequence[int]) -> Ints:
+        """Each task's shortest time on any of these devices."""
+        kinds = {(self._speed[each], self._overhead[each]): each for each in devices}.values()
+        return reduce(np.minimum, (self.lengths(np.full(len(self.work), each)) for each in kinds))
+
+    def lanes_of(self, devices: Sequence[int]) -> int:
+        return int(self.lanes[np.unique(self.pool[list(devices)])].sum())
+
     def lower_bound(self, devices: Sequence[int]) -> int:
         """No placement on these devices has a shorter step."""
-        sorts = {(self._speed[each], self._overhead[each]): each for each in devices}.values()
-        least = np.minimum.reduce([self.lengths(np.full(len(self.work), each)) for each in sorts])
-        lanes = int(self.lanes[np.unique(self.pool[list(devices)])].sum())
+        least, lanes = self.least_lengths(devices), self.lanes_of(devices)
         return max(*self.work.longest_before(least), -(-int(least.sum()) // lanes))
 
 
