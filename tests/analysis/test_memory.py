@@ -16,25 +16,34 @@ def estimate(message):
 def simulated(nodes, order):
     """The bytes on each node's device while it runs."""
 
-    def buffer(node, port):
-        alias = nodes[node].output_info[port].alias_input_port
-        if alias >= 0:
-            entry = nodes[node].input_info[alias]
-            if short_device(nodes[entry.preceding_node].device) == short_device(nodes[node].device):
-                return buffer(entry.preceding_node, entry.preceding_port)
-        return node, port
+    def device(node):
+        return short_device(nodes[node].device)
 
-    def touched(some):
+    def size(node, port):
+        return nodes[node].output_info[port].size
+
+    def read(node, entry):
+        """A tensor from another device is a copy on this one."""
+        tensor = entry.preceding_node, entry.preceding_port
+        return buffer(*tensor) if device(tensor[0]) == device(node) else (*tensor, device(node))
+
+    def buffer(node, port):
+        if (alias := nodes[node].output_info[port].alias_input_port) >= 0:
+            entry = nodes[node].input_info[alias]
+            if size(node, port) <= size(entry.preceding_node, entry.preceding_port):
+                return read(node, entry)
+        return node, port, device(node)
+
+    def used(some):
         made = {buffer(n, port) for n in some for port in (0, 1)}
-        read = (entry for n in some for entry in nodes[n].input_info)
-        return made | {buffer(entry.preceding_node, entry.preceding_port) for entry in read}
+        return made | {read(n, entry) for n in some for entry in nodes[n].input_info}
 
     return {
         node: nodes[node].temporary_memory_size
         + sum(
-            nodes[owner].output_info[port].size
-            for owner, port in touched(order[: now + 1]) & touched(order[now:])
-            if short_device(nodes[owner].device) == short_device(nodes[node].device)
+            size(owner, port)
+            for owner, port, where in used(order[now:])
+            if where == device(node) and owner in order[: now + 1]
         )
         for now, node in enumerate(order)
     }

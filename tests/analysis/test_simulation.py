@@ -3,13 +3,11 @@
 import json
 import random
 
-import numpy as np
 import pytest
-from support import cost_graph, document, opened, sample
+from support import cost_graph, document, sample
 
 import costviewer
 from costviewer import Error
-from costviewer.analysis.simulation.prediction import predict
 
 # A tensor of `cost_graph` has 100 bytes, and so holds such a link for 10 µs.
 PLAIN = {"overhead": 0, "bandwidth": "10MB/s", "latency": "3us"}
@@ -223,11 +221,14 @@ def test_it_agrees_with_the_plain_version(seed):
     )
 
 
-def test_predicted_memory_falls_when_an_operation_ends():
+def test_a_device_has_the_reports_peak_on_any_machine():
     message = on("001", "a 5", "c 1 b", "b 900 a")
     message.node[0].temporary_memory_size = 5000
-    memory = predict(opened(message).graph()).memory[0]
-    assert memory.total[np.searchsorted(memory.times, 100) - 1] < 5000 < memory.peak
+    for doc in (document(message), costviewer.open(sample("cnn_4cpu_train.runmeta.pb"))):
+        reported = sorted(each["peak"] for each in doc.report()["memory"])
+        for figures in ({}, {"lanes": 8, "latency": "1s"}):
+            assert sorted(d["peak_memory"] for d in doc.simulate(**figures)["devices"]) == reported
+    assert [each["peak"] for each in document(message).report()["memory"]] == [5100, 200]
 
 
 def test_the_speed_flag_leaves_the_cpus_as_measured():

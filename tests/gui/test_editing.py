@@ -108,7 +108,7 @@ def test_totals_change_only_when_they_are_recomputed(app):
     app.set("compute_cost", to="0")
     assert app.tab.file.message.cost[0].cost == 96679
     app.run("totals")
-    assert "78,071" in app.panels.summary.text.toPlainText()
+    assert "78.1 ms" in app.panels.summary.text.toPlainText()
 
 
 def test_a_node_is_edited_as_text_with_errors_shown_in_place(app):

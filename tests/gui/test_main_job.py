@@ -219,6 +219,8 @@ def test_each_example_opens_and_saves_only_under_a_new_name(app, name):
     app.window.opener.open_example(EXAMPLES[name])
     app.settle()
     app.answers.append(app.folder / "copy.pb")
+    if EXAMPLES[name].costs:
+        app.answers.append(app.folder / "costs.pb")
     app.press("Ctrl+S")
     assert (app.folder / "copy.pb").read_bytes() == open_path(
         sample(EXAMPLES[name].file)

@@ -172,6 +172,7 @@ def test_a_link_is_edited_undone_and_saved_in_its_own_file(app):
     app.page("devices").matrix.picked.emit((3, 2))
     app.set("GPU:2 → GPU:1", "strength", to="99")
     assert app.panels.transfers.table.cell(0, "Strength") == "8"
+    app.page("devices").matrix.setFocus()
     app.press("Del")
     assert len(app.tab.file.topology.links) == 6
     app.press("Ctrl+Z")

@@ -56,7 +56,7 @@ def test_the_machine_is_typed_over_saved_opened_and_recovered(app):
     assert "predicted 9.02 ms" in app.status
     app.answers += ["Cancel", path := app.folder / "machine.json", path]
     app.run("close")
-    assert app.asked[0].startswith("Save the machine")
+    assert app.asked[0].startswith("Save your device and link settings for made.pb?")
     app.run("save_machine")
     app.run("reset_machine")
     assert "predicted 18 ms" in app.status
@@ -89,16 +89,6 @@ def test_an_edit_of_a_link_changes_the_prediction(app):
     assert (before.step_time, now.step_time) == (30_440 + 512_000, 30_440 + 256_000)
 
 
-def test_a_machine_is_named_on_saving_and_can_be_saved_on_closing(app):
-    app.open(FORK)
-    app.tab.file.set_machine(machine_files.from_data({"speed": 2}, "typed"))
-    app.run("save")
-    assert "The machine is not in it" in app.window.status.message.text()
-    app.answers += ["Save", path := app.folder / "machine.json"]
-    app.run("close")
-    assert not app.tab and machine_files.read(path).everywhere == {"speed": 2}
-
-
 def test_the_timeline_leaves_the_measured_step_only_for_an_edit_that_changes_it(app):
     app.open(sample("mlp_train.runmeta.pb"))
     for change, shown in (
@@ -114,13 +104,13 @@ def test_the_timeline_leaves_the_measured_step_only_for_an_edit_that_changes_it(
 def test_times_that_heed_no_speed_say_so_and_a_dwarfed_schedule_is_shown_alone(app):
     app.open(FORK)
     fast = {"devices": {"GPU:0": {"speed": 40}, "GPU:1": {"speed": 40}}, "latency": "1us"}
-    app.tab.file.set_machine(machine_files.from_data(fast, "typed"))
+    app.tab.edit_machine("Fast", machine_files.from_data(fast, "typed"))
     suggest(app, "GPU:0, GPU:1")
     assert "at the recorded speed" in graph_legend(app.canvas.picture).note
     assert app.tab.forecast.choice == "predicted"
 
 
-def test_a_move_gives_the_peak_with_its_copies_and_lists_the_device_that_was_left(app):
+def test_a_move_gives_one_peak_and_lists_the_device_that_was_left(app):
     app.open("mlp_train.cost.pb")
     with Document(app.tab.file).edit() as b:
         for place, name in enumerate(app.tab.graph.names):
@@ -128,8 +118,8 @@ def test_a_move_gives_the_peak_with_its_copies_and_lists_the_device_that_was_lef
     app.settle()
     now, before, _ = app.tab.forecast.predicted
     peak = max(each.peak for each in now.memory.values())
-    assert peak > app.tab.results.figures["peak_memory"]
-    assert f"predicted peak {readable(peak, Unit.BYTES)} (" in app.status
+    assert peak == app.tab.results.figures["peak_memory"]
+    assert f"peak memory {readable(peak, Unit.BYTES)} (" in app.status
     rows = machine_sheets(now, before, app.tab.file.machine)[0].rows
     assert [row.title for row in rows[1:]] == ["GPU:0", "GPU:1", "CPU:0 (before)"]
 

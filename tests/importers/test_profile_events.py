@@ -167,4 +167,5 @@ def test_a_step_that_is_far_longer_is_warned_of_and_makes_nothing_parallel():
     events = [("a:Add", 1, 10), ("a:Add", 1001, 10), ("a:Add", 2001, 280)]
     file = opened(on_host(main=[step(n, n * 1000, 900) for n in range(3)], worker=events))
     assert file.graph().side.warnings[0].startswith("Step 3 took 280 µs, and the typical one 10")
-    assert parallelism(file.graph(), Analyses(file.graph()).figures) == "1× parallel"
+    analyses = Analyses(file.graph())
+    assert parallelism(analyses, analyses.figures) == "1× parallel"

@@ -1,7 +1,10 @@
 """The property panel's rows."""
 
+from functools import partial
+
 import pytest
 from google.protobuf.descriptor import FieldDescriptor
+from support import opened, sample
 
 from costviewer.builder.changes import follow
 from costviewer.builder.fields import is_map, item_field, key_field, named_numbers
@@ -11,8 +14,10 @@ from costviewer.files.form import Form, Syntax
 from costviewer.files.reading import Loaded
 from costviewer.kinds.table import KINDS
 from costviewer.present.properties.messages import MessageRows
-from costviewer.present.properties.nodes import factor_of
+from costviewer.present.properties.nodes import NodeRows, factor_of
+from costviewer.present.properties.rows import Row
 from costviewer.schema import is_repeated, meanings
+from costviewer.schema.cost_graph_pb2 import CostGraphDef
 from costviewer.schema.graph_pb2 import AttrValue, GraphDef
 
 
@@ -121,3 +126,50 @@ def test_a_large_tensor_is_summarised_and_a_long_list_is_paged():
 @pytest.mark.parametrize("text", ["0.5", "1/2", "50%", "×0.5", " x .5"])
 def test_a_factor_is_read_as_people_type_it(text):
     assert factor_of(text) == 0.5
+
+
+def editable_rows(rows):
+    for row in rows[:12]:
+        if row.entry and not row.faint:
+            yield row
+        yield from editable_rows(row.children() if row.children else [])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("cnn_4gpu.cost.pb", "small_step.cost.pb", "small_step.ofg.pb", "mlp_train.runmeta.pb"),
+        *("library.graph.pbtxt", "lists.graph.pb", "cnn.transfer.pb", "devices_4gpu.txt"),
+    ],
+)
+def test_every_field_accepts_what_it_shows(name):
+    file, tried = opened(sample(name).read_bytes()), {}
+    rows, nodes = MessageRows(file).fields(()), NodeRows(file, None)
+    for node in range(min(len(file.graph()), 25)):
+        rows.append(Row("", children=partial(nodes.one, node)))
+    for top in rows:
+        for row in editable_rows([top]):
+            tried.setdefault((row.label, row.text), row)
+    for row in tried.values():
+        run(file, row.entry.commit, row.text)
+        file.go_to(0)
+    assert len(tried) > 10
+
+
+@pytest.mark.parametrize(
+    ("dimension", "cost", "shown", "typed", "stored"),
+    [
+        ("compute", 4_370_861, "4.37 s", "4,000,000", 4e6),
+        ("compute", 5, "5 µs", "4 s", 4e6),
+        ("memory", 1020, "1020 B", "1020 KiB", 1020 * 1024),
+        ("compute", 1.5, "1.5", "2.5", 2.5),
+        ("flops", 4_370_861, "4,370,861", "1,234.5", 1234.5),
+    ],
+)
+def test_a_total_is_shown_and_typed_in_its_unit(dimension, cost, shown, typed, stored):
+    file = file_of("cost_graph", CostGraphDef(cost=[{"dimension": dimension, "cost": cost}]))
+    [row] = (row for row in MessageRows(file).fields(("cost", 0)) if row.key == "cost")
+    run(file, row.entry.commit, typed)
+    assert (row.text, file.message.cost[0].cost) == (shown, stored)
+    with pytest.raises(Error):
+        run(file, row.entry.commit, "4 ms" if dimension == "memory" else "4 MiB")

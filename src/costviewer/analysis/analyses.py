@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from costviewer.analysis.critical_path import CriticalPath, critical_path
 from costviewer.analysis.memory.estimate import estimate
-from costviewer.analysis.memory.measured import is_as_measured, measured
+from costviewer.analysis.memory.measured import measured
 from costviewer.analysis.memory.usage import Memory
+from costviewer.analysis.outdated import has_edited_times, is_outdated
 from costviewer.analysis.traffic import Traffic, traffic
 from costviewer.graph.columns import Column
 from costviewer.graph.devices import Topology
@@ -60,8 +61,22 @@ class Analyses:
         return estimate(self.graph)
 
     @cached_property
+    def is_trace_outdated(self) -> bool:
+        estimated = self.estimated_memory
+        return is_outdated(self.graph, trusts_aliases=bool(estimated and not estimated.spoiled))
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the measured step and the timeline are from before an edit."""
+        side = self.graph.side
+        return (
+            bool(side and side.is_edited) or self.is_trace_outdated or has_edited_times(self.graph)
+        )
+
+    @cached_property
     def memory(self) -> Memory | None:
-        if is_as_measured(self.graph):
+        trace = self.graph.trace
+        if trace and len(trace.allocations.size) and not self.is_trace_outdated:
             return measured(self.graph, self.estimated_memory)
         return self.estimated_memory
 
@@ -90,7 +105,7 @@ class Analyses:
     @property
     def figures(self) -> Figures:
         """By the keys of FIGURES. None where the file can't tell."""
-        times = self.graph.column(TIME.key)
+        times, sizes = self.graph.column(TIME.key), {each.size for each in self.traffic.transfers}
         return {
             "step_time": self.graph.step_time,
             "input_wait": self.graph.side.input_wait if self.graph.side else None,
@@ -98,7 +113,7 @@ class Analyses:
             "critical_path": self.critical_path.length if self.critical_path else None,
             "busiest_device": max(filter(None, self.traffic.loads), default=None),
             "peak_memory": self.memory.peak if self.memory else None,
-            "transfer_bytes": self.traffic.total_bytes,
+            "transfer_bytes": None if sizes == {None} else self.traffic.total_bytes,
         }
 
     def figures_beside(self, other: "Analyses") -> Figures:

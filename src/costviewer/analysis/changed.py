@@ -17,13 +17,14 @@ from costviewer.graph.devices import short_device
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import shape_text
 from costviewer.graph.text import shortened
+from costviewer.kinds.graph_def.reading import MEASURED_AS
 from costviewer.schema.graph_pb2 import AttrValue, NodeDef
 
 # By name: a node's `NodeDef`, serialised, with a checksum in place of each large attribute.
 Definitions = Mapping[str, bytes]
 _LARGEST_ATTRIBUTE, _LONGEST_TEXT = 1024, 200
-# The first is reported as a shape, and the second differs in every run.
-_NOT_ATTRIBUTES = frozenset({"_output_shapes", "send_device_incarnation"})
+# The first is reported as a shape, the second differs in every run, and the third is our own.
+_NOT_ATTRIBUTES = frozenset({"_output_shapes", "send_device_incarnation", MEASURED_AS})
 
 
 class Changed(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from costviewer.analysis.layers.pairing import paired_nodes
 from costviewer.analysis.matching import counterparts
 from costviewer.analysis.noise import have_noise, noise, of_total
-from costviewer.graph.arrays import Ints
+from costviewer.graph.arrays import Floats, Ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.metrics import Metric
 from costviewer.graph.model import Edges, Graph
@@ -34,6 +34,12 @@ class Changes:
     noise: Column | None = None
     total_noise: int | None = None
 
+    @classmethod
+    def between(cls, old: Column, new: Column) -> "Changes":
+        """No row has a change if either file lacks the metric altogether."""
+        is_known = old.known.any() and new.known.any()
+        return cls(old, new, new.minus(old) if is_known else Column.of([None] * len(new.known)))
+
     def with_noise(self, old: Column, new: Column, total: int) -> "Changes":
         both = Column(old.values + new.values, old.known & new.known)
         return replace(self, noise=both.only(both.known), total_noise=total)
@@ -48,9 +54,13 @@ class Changes:
         return limit is not None and 0 < abs(self.change[row] or 0) <= limit
 
     def largest(self) -> Ints:
-        """The nodes that changed, by the size of the change."""
-        changed = np.flatnonzero(self.change.values)
-        return changed[np.argsort(-np.abs(self.change.floats[changed]), kind="stable")]
+        """The nodes that differ, the most first. A value that a file lacks counts as 0 here."""
+        changed = np.flatnonzero(self.gaps)
+        return changed[np.argsort(-self.gaps[changed], kind="stable")]
+
+    @cached_property
+    def gaps(self) -> Floats:
+        return np.abs(np.nan_to_num(self.new.minus(self.old).floats))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +116,7 @@ class Comparison:
         before = old.taken(self.in_old) if old else nothing
         after = self._padded(new) if new else nothing
         assert before and after
-        return Changes(before, after, after.minus(before))
+        return Changes.between(before, after)
 
     def with_values(self, new: Graph) -> "Comparison":
         """For a new graph whose structure is the same. That of the union is then kept too."""

@@ -2,14 +2,14 @@
 
 import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, count, repeat
 
 import numpy as np
 
 from costviewer.analysis.layers.names import as_written
-from costviewer.graph.arrays import Ints, Mask, ints
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.devices import device_name
 from costviewer.graph.metrics import TIME
@@ -67,22 +67,10 @@ class Match:
         return times.taken(self.measured).total / times.total if times and times.total else 0
 
 
-def match(
-    graph: Graph, costs: Graph, former_names: Mapping[str, str], first_names: Sequence[str] = ()
-) -> Match:
-    """A call puts its own name before those of its function's nodes; the commonest is taken.
-
-    A node that is not among the `first_names`, those that the file was opened with, has no costs.
-    """
-    index = costs.structure.index
-    names = [former_names.get(name, name) for name in graph.names]
-    # A new node that takes the name which another gave up does not take its costs.
-    given_up = {former_names[name] for name in graph.names if name in former_names}
-    is_new = [name in given_up and name not in former_names for name in graph.names]
-    if first_names and first_names is not graph.names:
-        opened = set(first_names)
-        is_new = [new or name not in opened for new, name in zip(is_new, names, strict=True)]
-    own, votes = set(names), Counter[str]()
+def match(graph: Graph, costs: Graph) -> Match:
+    """A call puts its own name before those of its function's nodes; the commonest is taken."""
+    index, names = costs.structure.index, graph.names
+    own, votes = {*names, *graph.measured_as.values()}, Counter[str]()
     for name in costs.names:
         cut = 0
         while name[cut:] not in own and (cut := name.find("/", cut) + 1):
@@ -90,10 +78,22 @@ def match(
         if name[cut:] in own:
             votes[name[:cut]] += 1
     prefix = votes.most_common(1)[0][0] if votes else ""
-    places = ints(index.get(prefix + name, index.get(name, -1)) for name in names)
-    if graph.structure.is_expanded:
-        places = _inside_calls(names, costs, places)
-    return Match(np.where(is_new, -1, places), prefix)
+
+    def found(wanted: Sequence[str]) -> Ints:
+        places = ints(index.get(prefix + name, index.get(name, -1)) for name in wanted)
+        return _inside_calls(wanted, costs, places) if graph.structure.is_expanded else places
+
+    if not graph.measured_as:
+        return Match(found(names), prefix)
+    # The first node that claims a former name has its costs: neither a copy nor a new namesake.
+    ran_as = graph.measured_as
+    claims = {ran_as[name]: name for name in names[::-1] if name in ran_as}
+    owners = {name: former for former, name in claims.items()}
+    places = found([owners.get(n, "" if n in claims or n in ran_as else n) for n in names])
+    # Costs that were measured after the rename have the new name.
+    by_own_name = found(["" if ran_as.get(name) == "" else name for name in names])
+    is_free = (places < 0) & ~np.isin(by_own_name, places)
+    return Match(np.where(is_free, by_own_name, places), prefix)
 
 
 def _inside_calls(names: Sequence[str], costs: Graph, places: Ints) -> Ints:
@@ -108,13 +108,17 @@ def _inside_calls(names: Sequence[str], costs: Graph, places: Ints) -> Ints:
     return places
 
 
-def _is_placed(graph: Graph) -> bool:
-    """Devices that are all named in full are no requests."""
-    return all(name == device_name(name).in_full for name in graph.devices.names)
+def _joined_devices(graph: Graph, costs: Graph, measured: Ints) -> Labels:
+    """A device that is named in full is a placement. Any other is a request, and gives way."""
+    is_placed = graph.devices.where(lambda name: name == device_name(name).in_full).tolist()
+    choices = zip(measured.tolist(), graph.devices.tolist(), is_placed, strict=True)
+    return Labels.of(
+        own if stays or place < 0 else costs.devices[place] or own for place, own, stays in choices
+    )
 
 
-def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -> Graph:
-    """The graph with the measurement's costs, tensors and devices, but where a node was `moved`."""
+def joined(graph: Graph, costs: Graph, found: Match, source: str) -> Graph:
+    """The graph with the measurement's costs, tensors and devices."""
     places, operations = found.measured.tolist(), graph.structure.operations
 
     def taken(column: Column) -> Column:
@@ -124,27 +128,18 @@ def joined(graph: Graph, costs: Graph, found: Match, source: str, moved: Mask) -
         completed(costs.outputs.by_node[place], own) if place >= 0 else own
         for place, own in zip(places, graph.outputs.by_node, strict=True)
     ]
-    if _is_placed(graph):
-        moved = moved | (
-            graph.devices.tolist() != np.append(costs.devices.tolist(), "")[places]
-        ) & (found.measured >= 0)
-    devices = (
-        own if is_moved or place < 0 else costs.devices[place] or own
-        for place, own, is_moved in zip(places, graph.devices.tolist(), moved.tolist(), strict=True)
-    )
     guessed = np.isin(found.measured, list(costs.inaccurate))
-    result = replace(
+    return replace(
         graph,
         costs={key: taken(column) for key, column in costs.costs.items()},
         outputs=Outputs(outputs),
-        devices=Labels.of(devices),
+        devices=_joined_devices(graph, costs, found.measured),
         inaccurate=frozenset(np.flatnonzero(guessed).tolist()),
         trace=costs.trace and costs.trace.taken(np.where(operations, found.measured, -1)),
         time_source=f"{source}: {costs.time_source}",
+        is_joined=True,
         may_count_one_turn=costs.may_count_one_turn,
         side=costs.side
         and replace(costs.side, no_path=costs.side.no_path * costs.side.has_edges, has_edges=True),
         own_times=costs.own_times and taken(costs.own_times),
     )
-    is_as_it_ran = costs.trace and costs.trace.footprint == costs.footprint and not moved.any()
-    return result.as_measured() if is_as_it_ran else result

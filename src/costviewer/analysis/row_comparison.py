@@ -35,7 +35,7 @@ class RowComparison:
 
     def largest(self) -> Ints:
         """Every row, by the size of its change."""
-        return np.argsort(-np.abs(np.nan_to_num(self.changes.change.floats)), kind="stable")
+        return np.argsort(-self.changes.gaps, kind="stable")
 
 
 def _rows(graph: Graph, by: str) -> tuple[list[str], Ints]:
@@ -63,7 +63,7 @@ def compared_by(by: str, old: Analyses, new: Analyses, metric: Metric) -> RowCom
         values(old, old_row, len(old_names)).taken(in_old),
         values(new, row, len(names)).taken(in_new),
     )
-    changes = Changes(before, after, after.minus(before))
+    changes = Changes.between(before, after)
     if have_noise(old.graph, new.graph, metric):
         changes = changes.with_noise(
             noise(old.graph, old_row, len(old_names)).taken(in_old),

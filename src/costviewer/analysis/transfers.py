@@ -13,6 +13,8 @@ from costviewer.graph.trace import Copy
 from costviewer.ops.roles import ON_HOST
 
 _DIRECTIONS = {(False, True): {"HtoD"}, (True, False): {"DtoH"}, (True, True): {"DtoD", "PtoP"}}
+# A GPU's allocator rounds sizes up to this, and the cost graph has the rounded one.
+_ALIGNMENT = 256
 _WITH_HOST = {"HtoD", "DtoH"}
 
 
@@ -115,6 +117,9 @@ class _Copies:
             return copy.size != transfer.size, lister != target[1:], lister != source[1:]
 
         copies.remove(copy := min(fitting, key=misfit))
+        if transfer.recorded and copy.size and abs(transfer.recorded - copy.size) >= _ALIGNMENT:
+            # The tensor was edited, so the copy that was timed is another.
+            return transfer
         size = copy.size if transfer.size is None else transfer.size
         return transfer._replace(time=copy.micros, size=size)
 

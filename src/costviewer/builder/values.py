@@ -80,6 +80,10 @@ def _integer(field: Field, value: Any) -> int:
 def _typed_integer(field: Field, text: str) -> int:
     names = named_numbers(field)
     typed = text.strip().casefold()
+    if (field.name, typed) in (("size", "unknown"), ("alias_input_port", "own buffer")):
+        return -1
+    if field.name == "alias_input_port":
+        text = typed.removeprefix("shares input")
     for name, number in names.items():
         is_type = name.startswith("DT_")
         if typed == name.casefold() or (is_type and typed in (name[3:].lower(), type_text(number))):
@@ -91,6 +95,8 @@ def _typed_integer(field: Field, text: str) -> int:
 
 
 def _float(field: Field, value: Any) -> float:
+    if isinstance(value, str) and field.full_name.endswith("AggregatedCost.cost"):
+        value = units.parse_any(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise _wrong_type(field, value, "a number")
     single = field.type == FieldDescriptor.TYPE_FLOAT
@@ -176,7 +182,7 @@ def from_text(field: Field, text: str) -> Any:
         return text.encode().decode("unicode_escape").encode("latin-1")
     if field.cpp_type in (FieldDescriptor.CPPTYPE_FLOAT, FieldDescriptor.CPPTYPE_DOUBLE):
         try:
-            number = float(text.replace("−", "-"))
+            number = float(units.without_separators(text))
         except ValueError:
             raise _wrong_type(field, text, "a number such as 1.5") from None
         return checked(

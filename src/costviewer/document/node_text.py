@@ -1,12 +1,16 @@
 """Nodes as the clipboard holds them: text format, below comments that say what they are."""
 
+import base64
 import json
 import re
+
+from google.protobuf import text_format
+from google.protobuf.message import Message
 
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.files import text as text_files
-from costviewer.files import writing
+from costviewer.files import wire, writing
 from costviewer.files.form import Form, Syntax
 from costviewer.graph.arrays import Ints
 from costviewer.kinds.excerpt import Excerpt
@@ -18,6 +22,7 @@ _LONGEST_TEXT = 2**26
 _HEADER = re.compile(r"\s*# costviewer nodes, version 1: (\w+)")
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'
 _STAND_IN = re.compile(rf"^\s*# ({_STRING}) stands for ({_STRING})", re.MULTILINE)
+_BINARY = re.compile(r"^\s*# with unknown fields: ([A-Za-z0-9+/]+=*)\s*$", re.MULTILINE)
 _TOO_MUCH = (
     f"the clipboard takes at most {MOST_NODES:,} nodes and {MOST_BYTES >> 20} MiB. "
     "Edit ▸ Extract Selection has no limit"
@@ -37,6 +42,9 @@ def as_text(excerpt: Excerpt) -> str:
     lines = [f"# costviewer nodes, version 1: {excerpt.kind}"]
     for name, source in excerpt.stand_ins.items():
         lines.append(f"# {json.dumps(name)} stands for {json.dumps(source)}")
+    if writing.has_unknown_fields(excerpt.message):
+        whole = base64.b64encode(writing.canonical(excerpt.message)).decode()
+        lines.append(f"# with unknown fields: {whole}")
     chunks = writing.encode(kind_named(excerpt.kind), excerpt.message, Form(Syntax.TEXT))
     return "\n".join([*lines, b"".join(chunks).decode()])
 
@@ -54,4 +62,20 @@ def from_text(text: str, kind: str, progress: Progress = quietly) -> Excerpt:
         raise Error(f"these are not the nodes of a {kind_named(kind).title.lower()}")
     message = text_files.parse_as(text, kind_named(kind).file_type, progress)
     stand_ins = {json.loads(name): json.loads(source) for name, source in _STAND_IN.findall(text)}
-    return Excerpt(kind, message, stand_ins)
+    return Excerpt(kind, _with_unknown_fields(message, text), stand_ins)
+
+
+def _with_unknown_fields(parsed: Message, text: str) -> Message:
+    """Text format can't hold them, so a comment has the binary form. Edited text outweighs it."""
+    if not (found := _BINARY.search(text)):
+        return parsed
+    try:
+        whole, known = (type(parsed).FromString(base64.b64decode(found[1])) for _ in range(2))
+    except (ValueError, *wire.DECODE_ERRORS):
+        raise Error("the line with the nodes' unknown fields is damaged") from None
+    known.DiscardUnknownFields()
+    return (
+        whole
+        if text_format.MessageToString(known) == text_format.MessageToString(parsed)
+        else parsed
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +9,11 @@ from google.protobuf.message import Message
 
 from costviewer.analysis import matching
 from costviewer.builder.changes import Change, Transaction, apply_all
-from costviewer.builder.history import History, changes_along, route
+from costviewer.builder.history import History, Step, changes_along, route
 from costviewer.document.former_names import FormerNames
+from costviewer.document.joined_edits import keep_joined
 from costviewer.document.live_message import LiveMessage, Reader
+from costviewer.document.machine_settings import MachineSettings
 from costviewer.document.moves import Moves
 from costviewer.document.problem_check import ProblemCheck
 from costviewer.document.shown_step import ShownStep
@@ -23,7 +24,7 @@ from costviewer.graph.columns import Labels
 from costviewer.graph.devices import Topology
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.metrics import TIME
-from costviewer.graph.model import Graph, Structure
+from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
 from costviewer.graph.text import quoted
 from costviewer.kinds import run_metadata
@@ -53,15 +54,14 @@ class OpenFile:
         self.history = History()
         self.costs: OpenFile | None = None
         self.devices: OpenFile | None = None
-        # What the user has said of the machine. It is no part of the file, nor of its history.
-        self.machine = self.saved_machine = MachineFigures()
+        self.machine_settings = MachineSettings()
         self.listeners: list[Callable[[Update], None]] = []
-        # The names that nodes were opened with, so that joined costs stay with them.
-        self._former_names, self._saved_former_names = FormerNames(), FormerNames()
+        # The names that nodes were opened with, to tell which of them have moved.
+        self._former_names = FormerNames()
         self._saved_join: tuple[Graph, Graph, Graph] | None = None
         self._derived: dict[str | None, tuple[Adapter, Graph]] = {}
         # Each graph's names and devices, as they were when it was first read.
-        self._requested: dict[str | None, tuple[Sequence[str], Labels]] = {}
+        self._opened: dict[str | None, tuple[Sequence[str], Labels]] = {}
         self._joined: dict[str | None, tuple[Graph, Graph, matching.Match, Graph]] = {}
         self._editing = False
         # A program that has had the message may have changed it past the history.
@@ -92,7 +92,10 @@ class OpenFile:
 
     @property
     def modified(self) -> bool:
-        return self.storage.is_only_copy or self.history.last_done is not self.storage.saved.step
+        return not self.is_saved_after(self.history.last_done)
+
+    def is_saved_after(self, step: Step | None) -> bool:
+        return step is self.storage.saved.step and not self.storage.is_only_copy
 
     @property
     def is_editing(self) -> bool:
@@ -137,7 +140,7 @@ class OpenFile:
             if adapter is None:
                 raise Error(f"there is no function named {quoted(str(function))}")
             self._derived[function] = adapter, (graph := adapter.read(self.message))
-            self._requested.setdefault(function, (graph.names, graph.devices))
+            self._opened.setdefault(function, (graph.names, graph.devices))
         return self._derived[function]
 
     def costed_graph(self, function: str | None = None) -> Graph:
@@ -145,15 +148,16 @@ class OpenFile:
 
     def graph(self, function: str | None = None) -> Graph:
         """As it is shown: with attached costs, the step that was chosen, and the model's layers."""
-        return self.steps.of(self.costed_graph(function))
+        is_edited = self.storage.side is not None and self.history.position > 0
+        return self.steps.of(self.costed_graph(function), is_edited)
 
     def show_step(self, place: int) -> None:
         self.steps.choose(place)
-        self._announce(Update({}))
+        self.announce_change()
 
-    def set_machine(self, machine: MachineFigures, is_saved: bool = False) -> None:
-        self.machine, self.saved_machine = machine, machine if is_saved else self.saved_machine
-        self._announce(Update({}))
+    @property
+    def machine(self) -> MachineFigures:
+        return self.machine_settings.figures
 
     def match(self, function: str | None = None) -> matching.Match | None:
         """Which nodes the attached costs were found for."""
@@ -164,19 +168,14 @@ class OpenFile:
         own, costs = self.own_graph(function), self.costs.own_graph()
         cached = self._joined.get(function)
         if cached is None or cached[0] is not own or cached[1] is not costs:
-            same: tuple[Structure, Structure] = own.structure, costs.structure
-            if cached and same == (cached[0].structure, cached[1].structure):
-                found = cached[2]
-            else:
-                former = self._former_names.within(own.structure)
-                found = matching.match(own, costs, former, self._requested[function][0])
-            moved = self._moves(function, own, self._former_names).nodes()
-            cached = own, costs, found, matching.joined(own, costs, found, self.costs.name, moved)
+            has_same_nodes = cached and (
+                (own.structure, costs.structure, own.measured_as)
+                == (cached[0].structure, cached[1].structure, cached[0].measured_as)
+            )
+            found = cached[2] if cached and has_same_nodes else matching.match(own, costs)
+            cached = own, costs, found, matching.joined(own, costs, found, self.costs.name)
             self._joined[function] = cached
         return cached[2:]
-
-    def _moves(self, function: str | None, own: Graph, former_names: FormerNames) -> Moves:
-        return Moves(*self._requested[function], own, former_names.within(own.structure))
 
     @property
     def new_ops(self) -> set[str]:
@@ -191,10 +190,7 @@ class OpenFile:
         if own is self.own_graph() and costs is self.costs.own_graph():
             return self.graph()
         if self._saved_join is None or self._saved_join[:2] != (own, costs):
-            former = self._saved_former_names.within(own.structure)
-            found = matching.match(own, costs, former, self._requested[None][0])
-            moved = self._moves(None, own, self._saved_former_names).nodes()
-            joined = matching.joined(own, costs, found, self.costs.name, moved)
+            joined = matching.joined(own, costs, matching.match(own, costs), self.costs.name)
             self._saved_join = own, costs, joined
         return self._saved_join[2]
 
@@ -215,7 +211,7 @@ class OpenFile:
         if not costs.own_graph().column(TIME.key):
             raise Error(f"{costs.name}: it has no costs to attach")
         self.costs = self._adopt(self.costs, costs)
-        self._announce(Update({}))
+        self.announce_change()
 
     def attach_devices(self, devices: "OpenFile") -> None:
         if devices.kind.topology is None:
@@ -225,7 +221,7 @@ class OpenFile:
         if self.kind.topology is not None:
             raise Error(f"{self.name}: devices attach to a graph, and this is a list of devices")
         self.devices = self._adopt(self.devices, devices)
-        self._announce(Update({}))
+        self.announce_change()
 
     def _adopt(self, old: "OpenFile | None", new: "OpenFile") -> "OpenFile":
         if old:
@@ -233,11 +229,18 @@ class OpenFile:
         new.listeners.append(self._attachment_changed)
         return new
 
+    def detach(self, attached: "OpenFile") -> None:
+        attached.listeners.remove(self._attachment_changed)
+        if attached is self.costs:
+            self.costs = None
+        else:
+            self.devices = None
+        self.announce_change()
+
     def detach_all(self) -> None:
         """An attachment that lives on would otherwise keep this file in memory."""
         for attached in self.attached:
-            attached.listeners.remove(self._attachment_changed)
-        self.costs = self.devices = None
+            self.detach(attached)
 
     def _attachment_changed(self, update: Update) -> None:
         self._announce(Update({}, update.renamed_devices))
@@ -245,7 +248,7 @@ class OpenFile:
     def problem_check(self) -> ProblemCheck:
         """Of the file as it now is, to be run on any thread."""
         own, derived = self.own_graph(), dict(self._derived)
-        moves = self._moves(None, own, self._former_names)
+        moves = Moves(*self._opened[None], own, self._former_names.within(own.structure))
         attached = self.topology if self.devices else None
         return ProblemCheck(self.kind, self.reader(), derived, self.storage.damage, attached, moves)
 
@@ -271,8 +274,10 @@ class OpenFile:
         with self._live.editing():
             try:
                 yield editor
-                for each in list(editors.values()):
+                for function, each in list(editors.items()):
                     each.finish()
+                    if self.costs:
+                        keep_joined(each, self.costs.own_graph(), self._opened[function][0])
             except BaseException:
                 transaction.roll_back()
                 raise
@@ -299,9 +304,8 @@ class OpenFile:
         return changes_along(route(self.storage.saved.step, self.history.last_done))
 
     def mark_saved(self) -> None:
-        self._saved, self._saved_former_names = self.own_graph(), deepcopy(self._former_names)
-        self.saved_topology = self._own_topology()
-        self._announce(Update({}))
+        self._saved, self.saved_topology = self.own_graph(), self._own_topology()
+        self.announce_change()
 
     def _check_idle(self) -> None:
         if self._editing:
@@ -322,6 +326,9 @@ class OpenFile:
         graphs = [graph for _, graph in self._derived.values()]
         renamed = just_now.within(*(graph.structure for graph in graphs))
         self._announce(Update(renamed, renamed if self.kind.topology else {}))
+
+    def announce_change(self) -> None:
+        self._announce(Update({}))
 
     def _announce(self, update: Update) -> None:
         for listener in list(self.listeners):

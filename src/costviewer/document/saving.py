@@ -144,14 +144,13 @@ def write(file: OpenFile, plan: SavePlan) -> None:
         storage.write(plan.path, plan.form, chunks, file.history.last_done)
     except Error as error:
         raise Error(f"{plan.path}: not saved: {error}") from None
+    side = storage.side
+    if side and file.history.position > 0:
+        side = replace(side, is_edited=True)
     try:
-        if storage.side:
-            side = replace(
-                storage.side, is_edited=storage.side.is_edited or file.history.position > 0
-            )
-            side_files.write_beside(plan.path, side, storage.saved.sha256())
+        side_files.write_beside(plan.path, side, storage.saved.sha256)
     except Error as error:
-        beside = side_files.path_beside(plan.path).name
+        beside = side_files.paths_beside(plan.path)[0].name
         raise Error(f"{plan.path} was saved, but not {beside} beside it: {error}") from None
 
 

@@ -18,6 +18,7 @@ class ShownStep:
         self.titles, self.place = [step.title for step in steps], own
         self._steps, self._own = steps, own
         self._trace: Trace | None = None
+        self._is_edited = False
         self._shown = WeakKeyDictionary[Graph, Graph]()
 
     def choose(self, place: int) -> None:
@@ -25,13 +26,17 @@ class ShownStep:
         self.place = place
         self._shown.clear()
 
-    def of(self, graph: Graph) -> Graph:
+    def of(self, graph: Graph, is_edited: bool) -> Graph:
+        """With `is_edited`, its side record says so, as that of a saved copy will."""
         if not graph.side:
             return graph
+        if is_edited != self._is_edited:
+            self._is_edited = is_edited
+            self._shown.clear()
         if (shown := self._shown.get(graph)) is None:
-            shown = (
-                replace(graph, trace=joining.by_name(graph, self._trace)) if self._trace else graph
-            )
+            shown = replace(graph, side=replace(graph.side, is_edited=True)) if is_edited else graph
+            if self._trace:
+                shown = replace(shown, trace=joining.by_name(graph, self._trace))
             if (shown := with_stand_ins(shown)) is not graph:
                 self._shown[graph] = shown
         return shown

@@ -1,14 +1,15 @@
-"""One history for a file and those attached to it, each of which keeps its own steps."""
+"""One history for a file, those attached to it and its machine, which keep their own steps."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from costviewer.builder.history import Step
+from costviewer.document.machine_settings import MachineSettings
 from costviewer.document.open_file import OpenFile
 
 
 class Entry(NamedTuple):
-    file: OpenFile
+    owner: OpenFile | MachineSettings
     step: Step
 
 
@@ -16,14 +17,19 @@ class UndoOrder:
     """The step that was made last is the first to be undone, whichever file it is in."""
 
     def __init__(self, file: OpenFile) -> None:
-        self._files = [file, *file.attached]
+        self._file = file
+        self._owners: list[OpenFile | MachineSettings] = [
+            file,
+            *file.attached,
+            file.machine_settings,
+        ]
 
     def _merged(self, done: bool) -> list[Entry]:
         entries = (
-            Entry(file, step)
-            for file in self._files
-            for place, step in enumerate(file.history.steps)
-            if (place < file.history.position) == done
+            Entry(owner, step)
+            for owner in self._owners
+            for place, step in enumerate(owner.history.steps)
+            if (place < owner.history.position) == done
         )
         return sorted(entries, key=lambda entry: entry.step.serial)
 
@@ -34,31 +40,33 @@ class UndoOrder:
     @property
     def position(self) -> int:
         """How many of the entries are in effect."""
-        return sum(file.history.position for file in self._files)
+        return sum(owner.history.position for owner in self._owners)
 
     @property
     def saved_position(self) -> int | None:
         """Where every file is as it was last saved, if that is on the way."""
-        saved = {file: file.storage.saved.step for file in self._files}
-        differing = {file for file in saved if saved[file] or file.storage.is_only_copy}
-        for position, (file, step) in enumerate(self.entries):
+        differing = {owner for owner in self._owners if not owner.is_saved_after(None)}
+        for position, (owner, step) in enumerate(self.entries):
             if not differing:
                 return position
-            differing.discard(file) if step is saved[file] else differing.add(file)
+            differing.discard(owner) if owner.is_saved_after(step) else differing.add(owner)
         return None if differing else len(self.entries)
 
     def to_undo(self) -> Step | None:
-        steps = filter(None, (file.history.last_done for file in self._files))
+        steps = filter(None, (owner.history.last_done for owner in self._owners))
         return max(steps, key=lambda step: step.serial, default=None)
 
     def to_redo(self) -> Step | None:
-        steps = filter(None, (file.history.next_undone for file in self._files))
+        steps = filter(None, (owner.history.next_undone for owner in self._owners))
         return min(steps, key=lambda step: step.serial, default=None)
 
     def go_to(self, position: int) -> None:
-        kept = [entry.file for entry in self.entries[: max(position, 0)]]
-        for file in self._files:
-            file.go_to(kept.count(file))
+        kept = [entry.owner for entry in self.entries[: max(position, 0)]]
+        machine = self._file.machine
+        for owner in self._owners:
+            owner.go_to(kept.count(owner))
+        if self._file.machine is not machine:
+            self._file.announce_change()
 
     def undo(self) -> None:
         self.go_to(self.position - 1)
@@ -68,5 +76,5 @@ class UndoOrder:
 
     def drop_undone(self) -> None:
         """After a new edit in one file, there is no way forward in the others either."""
-        for file in self._files:
-            file.history.drop_undone()
+        for owner in self._owners:
+            owner.history.drop_undone()

@@ -1,19 +1,27 @@
 """A run's side record as `NAME.costviewer.json`, beside the run."""
 
 import json
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from costviewer.files.disk import write_atomically
+from costviewer.errors import Error
+from costviewer.files.disk import os_cause, write_atomically
 from costviewer.graph.side_record import ModelLayer, SideRecord
 
 VERSION = 1
+SUFFIX = ".costviewer.json"
 _LARGEST = 2**26
 
 
-def path_beside(run: Path) -> Path:
-    return run.with_name(f"{run.name}.costviewer.json")
+def paths_beside(run: Path) -> list[Path]:
+    """Beside the file that a link leads to, where it is written; then beside the link."""
+    names = dict.fromkeys(
+        (Path(os.path.realpath(run)), Path(os.path.realpath(run.parent), run.name))
+    )
+    return [each.with_name(each.name + SUFFIX) for each in names]
 
 
 def as_data(side: SideRecord) -> dict[str, Any]:
@@ -75,22 +83,36 @@ def from_data(data: Any) -> SideRecord:
         raise ValueError(error) from None
 
 
+def _read(path: Path) -> tuple[SideRecord, Any] | None:
+    """The record and its run's hash. None if it is damaged, or of a newer version."""
+    with suppress(OSError, ValueError, RecursionError), path.open("rb") as stream:
+        data = json.loads(stream.read(_LARGEST))
+        return from_data(data), data.get("sha256")
+    return None
+
+
 def read_beside(run: Path, sha256: Callable[[], str]) -> SideRecord | str | None:
     """The record, or a sentence on why the one that is there can't be used."""
-    path = path_beside(run)
-    if not path.is_file():
-        return None
-    try:
-        with path.open("rb") as stream:
-            data = json.loads(stream.read(_LARGEST))
-        side = from_data(data)
-    except (OSError, ValueError, RecursionError):
-        return f"{path.name} was left out: it is damaged, or a newer costviewer wrote it."
-    if data.get("sha256") != sha256():
-        return f"{path.name} was left out: the run has changed since that was written."
-    return side
+    why_not = None
+    for path in filter(Path.is_file, paths_beside(run)):
+        if not (found := _read(path)):
+            why_not = f"{path.name} was left out: it is damaged, or a newer costviewer wrote it."
+        elif found[1] != sha256():
+            why_not = f"{path.name} was left out: the run has changed since that was written."
+        else:
+            return found[0]
+    return why_not
 
 
-def write_beside(run: Path, side: SideRecord, sha256: str) -> None:
-    text = json.dumps({**as_data(side), "sha256": sha256})
-    write_atomically(path_beside(run), [text.encode(), b"\n"])
+def write_beside(run: Path, side: SideRecord | None, sha256: Callable[[], str]) -> None:
+    """After a save. The record of a run that was there before is removed."""
+    paths = paths_beside(run)
+    if side:
+        text = json.dumps({**as_data(side), "sha256": sha256()})
+        write_atomically(paths.pop(0), [text.encode(), b"\n"])
+    for path in filter(Path.is_file, paths):
+        if (found := _read(path)) and found[1] != sha256():
+            try:
+                path.unlink()
+            except OSError as error:
+                raise Error(os_cause(error)) from None

@@ -41,6 +41,8 @@ TRACED = Metric(
     "traced_time", "Traced time", _TIME, "From the trace: all turns of a loop.", is_field=False
 )
 
+# Of the `AggregatedCost` entries that Recompute Totals fills, by dimension.
+TOTAL_UNITS = {"compute": Unit.MICROSECONDS, "memory": Unit.BYTES, "network": Unit.BYTES}
 RECORDED = {
     metric.key: metric
     for metric in (

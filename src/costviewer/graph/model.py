@@ -11,7 +11,7 @@ import numpy as np
 from costviewer.graph.arrays import Ints, Mask, first_places
 from costviewer.graph.columns import Column, Labels
 from costviewer.graph.flow import Flow
-from costviewer.graph.metrics import OUTPUT, PERSISTENT, TEMPORARY, TIME
+from costviewer.graph.metrics import OUTPUT, TIME
 from costviewer.graph.side_record import SideRecord
 from costviewer.graph.tensors import UNKNOWN, Outputs
 from costviewer.graph.trace import Trace
@@ -153,6 +153,10 @@ class Graph:
     # The cost graph's own, where the trace has corrected some of them.
     own_times: Column | None = None
     side: SideRecord | None = None
+    # Whether its costs and its trace are another file's.
+    is_joined: bool = False
+    # The names that renamed nodes have in a measurement, by their present ones.
+    measured_as: Mapping[str, str] = field(default_factory=dict)
     # For XLA's instructions, the names that TensorFlow or JAX gave what they were compiled from.
     origins: Sequence[str] | None = None
 
@@ -197,18 +201,6 @@ class Graph:
         return self.time_source + " (for a node in a loop, its slowest turn)" * bool(is_short)
 
     @cached_property
-    def footprint(self) -> int:
-        """Equal for graphs that take the same memory in the same places."""
-        columns = [self.outputs.sizes, self.devices.codes, self.edges.source, self.edges.target]
-        columns += (c.values for m in (TEMPORARY, PERSISTENT) if (c := self.column(m.key)))
-        return hash((self.devices.names, *(column.tobytes() for column in columns)))
-
-    def as_measured(self) -> "Graph":
-        """For a graph that is the one that its trace was taken of."""
-        trace = self.trace and replace(self.trace, footprint=self.footprint)
-        return replace(self, trace=trace)
-
-    @cached_property
     def _output_column(self) -> Column:
         return self.outputs.column.only(self.structure.operations)
 
@@ -234,6 +226,19 @@ class Graph:
             onward = data & (received[edges.source] >= 0)
             tensors[onward] = received[edges.source[onward]]
         return tensors
+
+    @cached_property
+    def alias_edges(self) -> Ints:
+        """For each tensor, the edge that brings the buffer which it claims to share, or -1."""
+        outputs, edges = self.outputs, self.edges
+        aliases = outputs.mapped(lambda tensor: min(max(tensor.alias, -1), 2**31))
+        data = np.flatnonzero(edges.kind == EdgeKind.DATA)
+        if not len(data):
+            return np.full(len(aliases), -1)
+        slots = (edges.target[data] << 32) + edges.slot[data]
+        order, wanted = np.argsort(slots), (outputs.owners << 32) + aliases
+        found = order[np.minimum(np.searchsorted(slots[order], wanted), len(slots) - 1)]
+        return np.where((aliases >= 0) & (slots[found] == wanted), data[found], -1)
 
     @cached_property
     def edge_bytes(self) -> Ints:

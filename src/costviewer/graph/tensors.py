@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, ints, ranges, starts_of, sums_by
+from costviewer.graph.arrays import Ints, Mask, ints, ranges, starts_of, sums_by
 from costviewer.graph.columns import INT64_MAX, Column
 from costviewer.graph.units import Unit, readable
-from costviewer.schema.tensor_pb2 import DataType, TensorShapeProto
+from costviewer.schema.tensor_pb2 import DT_RESOURCE, DataType, TensorShapeProto
 
 UNKNOWN = -1
 OWN_BUFFER = -1
@@ -156,6 +156,16 @@ class Outputs:
         """A fact of each tensor, worked out once for all that are alike."""
         tensors, which = self.distinct
         return ints(map(fact, tensors))[which]
+
+    @cached_property
+    def is_handle(self) -> Mask:
+        return self.mapped(lambda tensor: tensor.dtype == DT_RESOURCE).astype(bool)
+
+    def cannot_share(self, aliased: Ints) -> Mask:
+        """The tensors whose shape does not fit the buffer of the one that they claim, if any."""
+        dense = self.dense_sizes
+        is_smaller = (dense[aliased] >= 0) & (dense[aliased] < dense)
+        return np.asarray((aliased >= 0) & (dense > 0) & (self.is_handle[aliased] | is_smaller))
 
     @cached_property
     def owners(self) -> Ints:

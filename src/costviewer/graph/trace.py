@@ -10,6 +10,7 @@ import numpy as np
 
 from costviewer.graph.arrays import Ints, Mask, exact_sums
 from costviewer.graph.columns import Column, Labels
+from costviewer.graph.tensors import Shape
 
 # A year, in nanoseconds. A clock that counts from 1970 is far beyond it.
 LONGEST_STEP = 365 * 86_400 * 10**9
@@ -72,6 +73,19 @@ class Allocations(NamedTuple):
     record: Ints
 
 
+class Observed(NamedTuple):
+    """What an operation read and made when it ran, to hold an edited graph against."""
+
+    op: str
+    # Each data input's name and port.
+    inputs: tuple[tuple[str, int], ...]
+    # By port, in its first run: the type, the shape and the buffer's address.
+    outputs: Mapping[int, tuple[int, Shape, int]]
+    # Of all its runs: each port with the bytes that were requested or allocated; temporary bytes.
+    sizes: set[tuple[int, int]]
+    temporary: set[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     records: Records
@@ -87,10 +101,8 @@ class Trace:
     step_time: int | None
     # For each node of the graph that holds this trace, its operation, or -1.
     of_node: Ints
-    # For each operation, the cost graph's time if that is to give way to the trace's; else -1.
-    mistaken: Ints
-    # That of the graph that was measured. Its memory records say nothing of another.
-    footprint: int | None = None
+    # For each operation, or empty if the trace tells only times.
+    observed: Sequence[Observed] = ()
 
     def __post_init__(self) -> None:
         for column in (*vars(self).values(), *vars(self.records).values()):

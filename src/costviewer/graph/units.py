@@ -38,7 +38,9 @@ def readable(value: float, unit: Unit) -> str:
     for symbol, factor in reversed(_SHOWN[unit].items()):
         scaled = abs(value) / factor
         if scaled >= 0.9995 or factor == 1:
-            digits = f"{scaled:,.0f}" if scaled >= 99.95 or factor == 1 else f"{scaled:.3g}"
+            # "1,020 KiB" could not be typed back: its comma might be a decimal one.
+            whole = f"{scaled:.0f}" if symbol and scaled < 999_999.5 else f"{scaled:,.0f}"
+            digits = whole if scaled >= 99.95 or factor == 1 else f"{scaled:.3g}"
             return f"{'−' if value < 0 else ''}{digits} {symbol}".strip()
     raise AssertionError("every unit has a factor of 1")
 
@@ -71,15 +73,26 @@ def exact(value: int, unit: Unit) -> str:
     return str(value)
 
 
+def without_separators(text: str) -> str:
+    """In lower case, and with nothing between its thousands."""
+    typed = text.strip().casefold().replace("−", "-")
+    if not (thousands := _THOUSANDS.match(typed)):
+        return typed
+    # "1,500 ms" is 1.5 ms in much of the world.
+    if thousands[0].count(",") == 1 and re.fullmatch(r"\s*[^\W\d]+", typed[thousands.end() :]):
+        raise Error(f"“{text}” could be a decimal or a thousand: leave out the comma")
+    return re.sub(r"[,_\s]", "", thousands[0]) + typed[thousands.end() :]
+
+
+def parse_any(text: str) -> int:
+    """A time or a size, by the unit that it has."""
+    is_size = text.strip().casefold().endswith(("b", "byte", "bytes"))
+    return parse(text, Unit.BYTES if is_size else Unit.MICROSECONDS)
+
+
 def parse(text: str, unit: Unit, parts: int = 1) -> int:
     """A bare number is microseconds or bytes. The result is in those, or in `parts` of one."""
-    typed = text.strip().casefold().replace("−", "-")
-    if thousands := _THOUSANDS.match(typed):
-        plain = re.sub(r"[,_\s]", "", thousands[0])
-        # "1,500 ms" is 1.5 ms in much of the world.
-        if thousands[0].count(",") == 1 and re.fullmatch(r"\s*[^\W\d]+", typed[thousands.end() :]):
-            raise Error(f"“{text}” could be a decimal or a thousand: leave out the comma")
-        typed = plain + typed[thousands.end() :]
+    typed = without_separators(text)
     if "," in typed:
         raise Error(f"“{text}” has a comma: write decimals with a point")
     factors = {name.casefold(): size for name, size in (_SHOWN[unit] | _ALSO_TYPED[unit]).items()}

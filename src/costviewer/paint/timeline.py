@@ -172,7 +172,6 @@ class TimelinePlots:
         if plot and device:
             key = draw_curves(plot, analyses, device, _MOST_MEMORY_POINTS)
             how = "measured" if device.is_measured else "estimated"
-            how = how if device.predicted_step is None else "predicted"
             name = printable(f"{short_device(device.device)} memory, {how}".strip())
             ink = self.bars.picture.theme.ink
             label = pg.TextItem(
@@ -191,7 +190,6 @@ class TimelinePlots:
 
 
 def timed_memory(analyses: Analyses, tracks: Tracks) -> list[DeviceMemory]:
-    """The fullest first."""
-    devices = analyses.memory.devices if analyses.memory else []
-    devices = list(tracks.prediction.memory.values()) if tracks.prediction else devices
+    """The fullest first. Their times are the trace's, so a predicted step has none."""
+    devices = analyses.memory.devices if analyses.memory and not tracks.prediction else []
     return sorted((each for each in devices if each.times is not None), key=lambda d: -d.peak)

@@ -59,7 +59,7 @@ class DevicePicture:
         return {device: numa.title for numa in self.rings.numa_nodes for device in numa.members}
 
     def shares(self, ranks: Ints) -> Floats:
-        """From 0 for the weakest to 1. Strength is a rank, so only its order shows."""
+        """From 0 for the weakest to 1. Only the order of strengths shows."""
         steps = len(self.scene.strengths) - 1
         return ranks / steps if steps else np.full(len(ranks), 0.5)
 
@@ -87,7 +87,7 @@ class DevicePicture:
         if not topology.links:
             return "The device file lists no links."
         if topology.derived:
-            return f"Strengths are derived from {topology.derived}, as ranks and not speeds."
+            return f"Strengths are derived from {topology.derived}. Click a link for its bandwidth."
         if len(self.scene.strengths) == 1:
             return "All links are equal, as is usual: TensorFlow only records peer access."
         return "Strength ranks links; it is not a speed. A plain line is equal both ways."

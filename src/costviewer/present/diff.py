@@ -17,7 +17,6 @@ from costviewer.present.reports import Data, check_top, first_rows
 from costviewer.present.table import Table
 from costviewer.present.tables.comparison import (
     changes_table,
-    known_change,
     on_noise,
     other_changes_table,
     row_changes_table,
@@ -77,7 +76,7 @@ class Diff:
     def _rows(self) -> list[Data]:
         compared, changes = self._compared, self._changes
         values: dict[str, Any] = {"name": compared.names}
-        values |= {"old": changes.old, "new": changes.new, "change": known_change(changes)}
+        values |= {"old": changes.old, "new": changes.new, "change": changes.change}
         values |= {"noise": changes.noise} if changes.noise else {}
         if isinstance(compared, RowComparison) and (counts := compared.parameters):
             values |= {"old_name": compared.old_names}

@@ -25,8 +25,6 @@ def edges_of(analyses: Analyses, device: DeviceMemory) -> Floats:
     """Where each point begins, and where the last one ends."""
     if device.times is None:
         return np.arange(len(device.nodes) + 1.0)
-    if device.predicted_step is not None:
-        return np.append(device.times, device.predicted_step)
     end = analyses.figures["step_time"] or 0
     end = end if device.is_measured else _runs(analyses, device)[2].max(initial=0)
     return np.append(device.times, max(device.times[-1], end))

@@ -1,11 +1,13 @@
 """Short notes: why a figure is missing or may be wrong, and what a search found."""
 
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.metrics import needed_for
 from costviewer.document.open_file import OpenFile
 from costviewer.files.outline import NEWER_VALUES
 from costviewer.graph.metrics import RECORDED, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import counted
+from costviewer.kinds.graph_def.inlining import unexpanded_notes
 from costviewer.session.tab import Tab
 
 ANALYSING = "Analysing…"
@@ -28,10 +30,13 @@ def warnings(graph: Graph) -> list[str]:
     return [*graph.side.warnings, *filter(None, [graph.side.no_path])] if graph.side else []
 
 
+def on_edits(analyses: Analyses) -> list[str]:
+    return [_EDITED] if analyses.is_edited else []
+
+
 def remarks(file: OpenFile, graph: Graph) -> list[str]:
     """What was chosen when the files were opened, and what they can't tell."""
-    found = list(graph.side.notes) if graph.side else []
-    found += [_EDITED] * bool(graph.side and graph.side.is_edited)
+    found = [*(graph.side.notes if graph.side else ()), *unexpanded_notes(graph)]
     if graph.side and not graph.side.has_edges and graph.side.layers and graph.column(TIME.key):
         found.append(_UPDATES)
     for storage in (each.storage for each in (file, *file.attached)):

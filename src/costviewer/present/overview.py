@@ -44,7 +44,7 @@ def overview(report: Report) -> Lines:
         parts = (
             figure_text("total_time", figures, None),
             "all operations added up",
-            parallelism(graph, figures),
+            parallelism(analyses, figures),
         )
         yield titles["total_time"], ", ".join(filter(None, parts))
     if report.total is not None and report.metric is not TIME:

@@ -20,7 +20,7 @@ from costviewer.errors import Error
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
-from costviewer.present.notes import cautions, remarks, warnings, why_no_values
+from costviewer.present.notes import cautions, on_edits, remarks, warnings, why_no_values
 from costviewer.present.table import Table
 from costviewer.present.tables.hotspots import by_node, rolled_up
 from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
@@ -95,7 +95,7 @@ class Report:
     def notes(self) -> list[str]:
         file, memory = self.file, self.analyses.memory
         notes = warnings(self.graph) + ([] if self.column else [why_no_values(file, self.metric)])
-        notes += cautions(file) + remarks(file, self.graph)
+        notes += cautions(file) + remarks(file, self.graph) + on_edits(self.analyses)
         if self.function:
             why = ", which holds the model" * (self.function == file.model)
             notes.append(f"The rows are of {self.function}{why}.")
@@ -104,8 +104,8 @@ class Report:
         if memory and memory.spoiled:
             how = "; peak memory is from shape × type" * (not memory.fullest.is_measured)
             notes.append(f"Eager code spoiled the recorded output sizes{how}.")
-        if self.analyses.traffic.topology.derived:
-            notes.append("Link strengths are derived from nvidia-smi's link types.")
+        if derived := self.analyses.traffic.topology.derived:
+            notes.append(f"Link strengths are derived from {derived}.")
         return list(dict.fromkeys(notes))
 
     def data(self) -> Data:

@@ -11,6 +11,7 @@ from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.units import Unit, counted, readable, relative_change, signed
 from costviewer.present import notes, predictions
 from costviewer.present.predictions import Lines
+from costviewer.present.properties.totals import total_text
 from costviewer.present.reports import aggregated_costs
 from costviewer.present.tables.comparison import readable_or_unknown
 from costviewer.session.forecast import Predicted
@@ -42,10 +43,10 @@ def telling_figures(analyses: Analyses, saved: Figures | None) -> list[str]:
     return [key for key in keys if now[key] or (saved and saved[key] and key not in _MEASURED)]
 
 
-def parallelism(graph: Graph, figures: Figures) -> str:
+def parallelism(analyses: Analyses, figures: Figures) -> str:
     """Empty if the file can't tell."""
-    work, step = figures["total_time"], figures["step_time"]
-    if graph.side and graph.side.is_edited:
+    graph, work, step = analyses.graph, figures["total_time"], figures["step_time"]
+    if analyses.is_edited:
         return ""
     if step and graph.side and graph.side.step_times and graph.side.spread is None:
         # A profile's work is a mean.
@@ -58,9 +59,7 @@ def _memory_word(analyses: Analyses, now: Figures) -> str:
     is_measured = (
         analyses.is_memory_measured and now["peak_memory"] == analyses.figures["peak_memory"]
     )
-    graph, is_spread = analyses.graph, analyses.traffic.crossing.any()
-    lacks_copies = is_spread and not graph.count_edges(EdgeKind.TRANSFER)
-    return "measured" if is_measured else "estimated" + " without copies" * bool(lacks_copies)
+    return "measured" if is_measured else "estimated"
 
 
 def step_lines(graph: Graph) -> Lines:
@@ -74,7 +73,7 @@ def about_the_wait(graph: Graph) -> str:
 
 
 def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lines:
-    is_edited = (analyses.graph.side and analyses.graph.side.is_edited) or (
+    is_edited = analyses.is_edited or (
         saved
         and saved["step_time"] == now["step_time"]
         and saved["total_time"] != now["total_time"]
@@ -83,7 +82,7 @@ def figure_lines(analyses: Analyses, now: Figures, saved: Figures | None) -> Lin
         which = f"{analyses.busiest_device}, " if key == "busiest_device" and now[key] else ""
         remarks = {
             "step_time": "measured before the edits" if is_edited else "measured",
-            "total_time": "" if is_edited else parallelism(analyses.graph, now),
+            "total_time": "" if is_edited else parallelism(analyses, now),
             "input_wait": about_the_wait(analyses.graph),
             "peak_memory": _memory_word(analyses, now),
         }
@@ -139,7 +138,7 @@ def file_lines(file: OpenFile, function: str | None, is_analysed: bool = True) -
 
 def recorded_totals(file: OpenFile) -> Lines:
     for dimension, cost in aggregated_costs(file):
-        yield dimension, f"{cost:,.10g}" if math.isfinite(cost) else "not a number"
+        yield dimension, total_text(dimension, cost) if math.isfinite(cost) else "not a number"
 
 
 def prediction_lines(predicted: Predicted | None) -> Lines:
@@ -151,10 +150,6 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
         if len(now.usable) > 1:
             yield "Lower bound", readable(now.lower_bound, TIME.unit)
         yield "Bound by", predictions.bound_text(now)
-        if len(now.memory) > 1:
-            fullest = max(now.memory.values(), key=lambda each: each.peak)
-            peak = predictions.peak_text(now, before)
-            yield "Peak memory", f"{peak} on {fullest.device}, in this schedule, with copies"
         yield from predictions.machine_lines(now)
         yield from (("Note", sentence) for sentence in predictions.notes(now, is_brief=True))
 
@@ -180,25 +175,15 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     ]
 
 
-def _predicted_peak(tab: Tab) -> str:
-    """The estimate leaves out the copies that a move makes, and so overstates what it gains."""
-    predicted = tab.forecast.predicted
-    if tab.shown.baseline or not (predicted and predicted.before and len(predicted.now.memory) > 1):
-        return ""
-    return f"predicted peak {predictions.peak_text(predicted.now, predicted.before)}"
-
-
 def headline(tab: Tab) -> str:
     graph, analyses, reference = tab.shown.own, tab.results.analyses, tab.results.reference_figures
     parts, metric = list[str](), tab.heat.metric
     if analyses:
         now = tab.results.figures
-        remarks = {"total_time": parallelism(graph, now) * (not reference)}
+        remarks = {"total_time": parallelism(analyses, now) * (not reference)}
         remarks["peak_memory"] = "measured" * (_memory_word(analyses, now) == "measured")
         for key in telling_figures(analyses, reference):
             text = f"{FIGURES[key].title.lower()} {figure_text(key, now, reference, True)}"
-            if key == "peak_memory" and (peak := _predicted_peak(tab)):
-                text, remarks[key] = peak, ""
             parts.append(", ".join(filter(None, (text, remarks.get(key)))))
         if predicted := tab.forecast.predicted:
             text = f"predicted {predictions.predicted_text(*predicted[:2])}"

@@ -4,7 +4,8 @@ from costviewer.document.edit import Edit, Nodes
 from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.graph.arrays import ints
-from costviewer.graph.devices import short_device
+from costviewer.graph.devices import DeviceName, short_device
+from costviewer.graph.machine import OF_DEVICES, SETTINGS, Ends
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
 from costviewer.graph.units import counted
@@ -38,21 +39,25 @@ def duplicate(tab: Tab) -> None:
     tab.selection.select_named(copies)
 
 
-def remove_nodes(tab: Tab, join: bool = False) -> None:
-    nodes, title = tab.selection.editable.tolist(), f"Remove{' and join' * join} {naming(tab)}"
+def remove_nodes(tab: Tab, join: bool = False) -> str:
+    """Returns a sentence on what was removed, as the other removals do."""
+    nodes, named = tab.selection.editable.tolist(), naming(tab)
+    title = f"Remove and join {named}" if join else f"Remove {named}"
     tab.edit(title, lambda editors: Nodes(editors(tab.shown.function), nodes).remove(join=join))
+    return f"Removed {named}."
 
 
-def remove_edge(tab: Tab, edge: int) -> None:
+def remove_edge(tab: Tab, edge: int) -> str:
     structure, edges = tab.shown.recorded.structure, tab.shown.recorded.edges
     if edge >= len(edges) or edges.kind[edge] == EdgeKind.TRANSFER:
         raise Error("this edge is inferred and not in the file; remove one of its ends instead")
-    title = f"Disconnect {_leaf(tab, edges.source[edge])} → {_leaf(tab, edges.target[edge])}"
-    tab.edit(title, lambda editors: editors(tab.shown.function).drop_edges(structure, [edge]))
+    ends = f"{_leaf(tab, edges.source[edge])} → {_leaf(tab, edges.target[edge])}"
+    tab.edit(f"Disconnect {ends}", lambda e: e(tab.shown.function).drop_edges(structure, [edge]))
+    return f"Removed the edge {ends}."
 
 
-def remove_devices(tab: Tab) -> bool:
-    """A device, or the links between two. Returns whether nodes still run on it."""
+def remove_devices(tab: Tab) -> str:
+    """A device, or the links between two."""
     names = list(map(str, tab.selection.devices))
 
     def change(editors: Editors) -> None:
@@ -61,7 +66,11 @@ def remove_devices(tab: Tab) -> bool:
 
     tab.edit(f"Remove {' – '.join(names)}", change, tab.shown.device_file)
     tab.selection.select(ints())
-    return len(names) == 1 and names[0] in map(short_device, tab.graph.devices.names)
+    if len(names) > 1:
+        return f"Removed the link between {names[0]} and {names[1]}."
+    if names[0] in map(short_device, tab.graph.devices.names):
+        return f"Removed {names[0]} from the list. It is still drawn, as nodes run on it."
+    return f"Removed {names[0]}."
 
 
 def connect(tab: Tab, source: Source, consumer: int, slot: int | None, allow_cycle: bool) -> None:
@@ -86,6 +95,17 @@ def named_inputs(tab: Tab, node: int) -> tuple[list[str], list[str]]:
     signature = tab.file.adapter(tab.shown.function).signature(tab.file.message, graph, node)
     is_fixed = signature and not signature.lengths
     return [each.name for each in signature.inputs] if signature and is_fixed else [], producers
+
+
+def set_figure(tab: Tab, subject: DeviceName | Ends | None, key: str, text: str) -> None:
+    """Of the machine: of one device, of one link, or of all. Blank text takes it back."""
+    if subject is None:
+        whose = "all devices" if key in OF_DEVICES else "all links"
+    else:
+        whose = str(subject) if isinstance(subject, DeviceName) else f"{subject[0]} → {subject[1]}"
+    title = f"{'Set' if text.strip() else 'Reset'} {SETTINGS[key].title.lower()} of {whose}"
+    if (figures := tab.machine.with_figure(subject, key, text)) != tab.machine:
+        tab.edit_machine(title, figures)
 
 
 def mend(tab: Tab, file: OpenFile, problem: Problem) -> None:

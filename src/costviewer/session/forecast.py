@@ -56,7 +56,6 @@ def _predicted(
     except Error:
         old = None
     if old:
-        _ = len(prediction.memory) > 1 and old.memory
         places = after_edits(now.graph.names, old.work.graph.names)
         tracks["against_saved"] = own.above(Track(word, as_trace(old).taken(places)))
     for each in tracks.values():

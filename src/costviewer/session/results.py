@@ -36,7 +36,7 @@ def _analysed(
         if is_available(metric, analyses.graph):
             analyses.column(metric)
     trace = analyses.graph.trace
-    _ = analyses.figures, layers(analyses.graph).titles
+    _ = analyses.figures, analyses.is_trace_outdated, layers(analyses.graph).titles
     _ = trace and (timeline(trace), trace.node_of_record)
     progress("Analysing", 0.5)
     other = analyses if reference is analyses.graph else Analyses(reference, analyses.topology)

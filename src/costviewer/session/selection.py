@@ -1,6 +1,7 @@
 """The one selection that every page and panel of a tab shares."""
 
 from collections.abc import Iterable, Mapping
+from enum import Flag, auto
 from typing import NamedTuple
 
 from costviewer.analysis.traffic import device_names
@@ -18,6 +19,13 @@ class Moment(NamedTuple):
     point: int
 
 
+class Selected(Flag):
+    """What sort of thing is selected, and which sorts a widget shows."""
+
+    NODES = auto()
+    DEVICES = auto()
+
+
 class Selection:
     def __init__(self, shown: ShownGraph, changed: Event[Aspect]) -> None:
         self._shown, self._changed = shown, changed
@@ -31,6 +39,10 @@ class Selection:
         self.moment: Moment | None = None
         # It should be brought into view.
         self.revealed: Event[[]] = Event()
+
+    @property
+    def kind(self) -> Selected:
+        return Selected.DEVICES if self.devices else Selected.NODES
 
     @property
     def node(self) -> int | None:

@@ -8,7 +8,8 @@ import numpy as np
 from costviewer.document.open_file import Editors, OpenFile, Update
 from costviewer.document.undo_order import UndoOrder
 from costviewer.graph.arrays import Ints, ints
-from costviewer.graph.devices import device_name
+from costviewer.graph.devices import device_name, sole_task
+from costviewer.graph.machine import MachineFigures
 from costviewer.graph.model import Graph
 from costviewer.graph.problems import Problem
 from costviewer.kinds.kind import expanded, unexpanded
@@ -66,7 +67,7 @@ class Tab:
 
     @property
     def modified(self) -> bool:
-        return any(file.modified for file in self.files)
+        return any(file.modified for file in self.files) or self.file.machine_settings.modified
 
     @property
     def graph(self) -> Graph:
@@ -83,6 +84,19 @@ class Tab:
         if file.history.last_done is not before:
             UndoOrder(self.file).drop_undone()
             self.changed.emit(Aspect.PAGE)
+
+    def edit_machine(self, title: str, figures: MachineFigures) -> None:
+        """One undo step, in the same history as the graph's."""
+        if figures != self.file.machine:
+            UndoOrder(self.file).drop_undone()
+            self.file.machine_settings.edit(title, figures)
+            self.file.announce_change()
+
+    @property
+    def machine(self) -> MachineFigures:
+        """With its devices named as the graph names them."""
+        task = "" if self.file.topology else sole_task(self.shown.own.devices.names)
+        return self.file.machine.in_task(task)
 
     def compare_with(self, baseline: Baseline | None) -> None:
         self.shown.baseline, self.shown.comparison = baseline, None
@@ -105,7 +119,7 @@ class Tab:
     def replace_file(self, file: OpenFile) -> None:
         """With a newer state of the same file. The view is kept."""
         self.file.listeners.remove(self._file_changed)
-        file.machine, file.saved_machine = self.file.machine, self.file.saved_machine
+        file.machine_settings = self.file.machine_settings
         self.shown.file = file
         file.listeners.append(self._file_changed)
         self._file_changed(Update({}))

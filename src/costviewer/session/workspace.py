@@ -97,6 +97,9 @@ class Workspace:
                         kept.attach_costs(spare.costs)
                 if spare.devices and (spare_has_edits or not kept.devices):
                     kept.attach_devices(spare.devices)
+                if spare.machine_settings.modified:
+                    kept.machine_settings.edit("Recover the machine's settings", spare.machine)
+                    kept.announce_change()
                 spare.detach_all()
                 if kept is other:
                     return False

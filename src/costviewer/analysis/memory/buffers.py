@@ -6,12 +6,12 @@ import numpy as np
 
 from costviewer.analysis.layers.dataflow import Dataflow
 from costviewer.analysis.memory.loops import Piles, piles
+from costviewer.analysis.relays import relays
 from costviewer.graph import metrics
 from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.graph.tensors import is_reference
 from costviewer.ops.roles import DEQUEUES, POPS
-from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 # Fed inputs always show 0 bytes. When this share of all outputs does, eager code ran before.
 _UNSIZED_SHARE = 0.25
@@ -21,74 +21,75 @@ _MOST_BYTES = 2.0**62
 
 
 class Buffers(NamedTuple):
-    # For each tensor: the one whose buffer it uses, its bytes, and whether the step allocates it.
-    of_tensor: Ints
+    """What holds for any placement. Sends and receives are left out, as copies follow from that."""
+
+    # For each node: whether it is an operation other than a send or a receive.
+    is_computing: Mask
+    # For each tensor: its bytes, those that the step allocates for it, and the edge that brings
+    # the buffer which it shares, or -1.
     sizes: Ints
-    is_allocated: Mask
+    allocated: Ints
+    alias_edge: Ints
     # For each edge, the tensor that it reads, or -1.
     read: Ints
     # For each node: the bytes that it keeps between steps, and those that it takes while it runs.
     kept: Floats
     temporary: Ints
-    # The buffers that last until a loop's gradient or output has read them.
+    # The tensors that last until a loop's gradient or output has read them.
     piled: Piles | None
-    of_piles: Ints
     spoiled: bool
 
 
-def _aliased(graph: Graph, read: Ints, placement: Ints) -> Ints:
-    """The tensor whose buffer each tensor claims to share, or -1."""
-    outputs, edges = graph.outputs, graph.edges
-    aliases = outputs.mapped(lambda tensor: min(max(tensor.alias, -1), 2**31))
-    local = np.flatnonzero((read >= 0) & (placement[edges.source] == placement[edges.target]))
-    if not len(local):
-        return np.full(len(aliases), -1)
-    slots = (edges.target[local] << 32) + edges.slot[local]
-    order = np.argsort(slots)
-    wanted = (outputs.owners << 32) + aliases
-    found = order[np.minimum(np.searchsorted(slots[order], wanted), len(slots) - 1)]
-    return np.where((aliases >= 0) & (slots[found] == wanted), read[local[found]], -1)
+def _reads(graph: Graph) -> tuple[Ints, Mask]:
+    """For `Buffers.read` and `Buffers.is_computing`."""
+    edges, found = graph.edges, relays(graph)
+    is_computing = graph.structure.operations & (found.origin < 0)
+    left_by = found.origin[edges.source]
+    left_by = np.where(left_by >= 0, left_by, np.arange(len(edges)))
+    tensors = graph.outputs.index(edges.source[left_by], edges.port[left_by])
+    counts = (edges.kind == EdgeKind.DATA) & is_computing[edges.target]
+    return np.where(counts, tensors, -1), is_computing
 
 
-def _is_spoiled(graph: Graph, dense: Ints, aliased: Ints, is_handle: Mask, inputs: Ints) -> bool:
+def _is_spoiled(graph: Graph, aliased: Ints, inputs: Ints) -> bool:
     """After eager code, TensorFlow takes unrelated buffers for one and records many as empty.
 
     That shows in aliases which can't be: of a smaller tensor, or of a variable's handle.
     """
-    outputs = graph.outputs
-    claims = np.flatnonzero((aliased >= 0) & (dense > 0))
-    room = dense[aliased[claims]]
-    impossible = is_handle[aliased[claims]] | ((room >= 0) & (room < dense[claims]))
+    outputs, dense = graph.outputs, graph.outputs.dense_sizes
+    claims = (aliased >= 0) & (dense > 0)
     unsized = (outputs.sizes == 0) & (dense > 0) & (inputs[outputs.owners] > 0) & (aliased < 0)
     return bool(
-        impossible.sum() > _IMPOSSIBLE_SHARE * len(claims)
+        outputs.cannot_share(aliased).sum() > _IMPOSSIBLE_SHARE * claims.sum()
         or unsized.sum() > _UNSIZED_SHARE * (dense > 0).sum()
     )
 
 
-def sent_and_received(graph: Graph) -> tuple[Ints, Ints]:
-    """The tensors that are sent, and those that they are received as."""
-    joins = np.flatnonzero(graph.edges.kind == EdgeKind.TRANSFER)
-    received = graph.outputs.index(graph.edges.target[joins], np.zeros_like(joins))
-    sent = graph.edge_tensors[joins]
-    both = (received >= 0) & (sent >= 0)
-    return sent[both], received[both]
+def _sizes(graph: Graph, aliased: Ints, spoiled: bool) -> Ints:
+    """As recorded, or else shape × type."""
+    recorded, dense = graph.outputs.sizes, graph.outputs.dense_sizes
+    from_shape = recorded <= 0
+    if spoiled:
+        # A slice is recorded with the size of its whole buffer, and its alias no longer counts.
+        from_shape |= (aliased >= 0) & (recorded == recorded[aliased])
+    return np.maximum(np.where(from_shape & (dense >= 0), dense, recorded), 0)
 
 
-def _sizes(graph: Graph, dense: Ints, spoiled: bool) -> Ints:
-    outputs, (sent, received) = graph.outputs, sent_and_received(graph)
-    from_shape = (dense >= 0) & (spoiled | (outputs.sizes <= 0))
-    sizes = np.where(from_shape, dense, outputs.sizes)
-    sizes[received] = sizes[sent]
-    return np.maximum(sizes, 0)
+def _outgrows(graph: Graph, sizes: Ints, aliased: Ints) -> Mask:
+    """The tensors that are larger than the one whose buffer they claim, as after an edit."""
+    # XLA's tuple shares the buffers of all its inputs.
+    claims = (aliased >= 0) & ~graph.ops.among({"tuple"})[graph.outputs.owners]
+    return np.asarray(claims & (sizes[aliased] > 0) & (sizes > sizes[aliased]))
 
 
-def _roots(aliased: Ints) -> Ints:
+def alias_roots(aliased: Ints) -> Ints:
     """The tensor whose buffer each tensor uses."""
     first = np.arange(len(aliased))
     buffer = np.where(aliased >= 0, aliased, first)
     # Doubling reaches the end of any chain. A ring of aliases in a loop ends at its first tensor.
     for _ in range(len(buffer).bit_length()):
+        if (aliased[buffer] < 0).all():
+            return buffer
         first, buffer = np.minimum(first, first[buffer]), buffer[buffer]
     result: Ints = first[buffer]
     return result
@@ -129,28 +130,22 @@ def _values(graph: Graph, metric: metrics.Metric) -> Ints:
     return column.values if column else np.zeros(len(graph), np.int64)
 
 
-def buffers(graph: Graph, placement: Ints) -> Buffers | None:
+def buffers(graph: Graph) -> Buffers | None:
     """None for a graph that gives no sizes."""
-    outputs, edges, operations = graph.outputs, graph.edges, graph.structure.operations
-    owners = outputs.owners
-    data = edges.kind == EdgeKind.DATA
-    read = np.where(data, outputs.index(edges.source, edges.port), -1)
-    inputs = np.bincount(edges.target[data], minlength=len(graph))
-    dense = outputs.dense_sizes
-    is_handle = outputs.mapped(lambda tensor: tensor.dtype == DT_RESOURCE).astype(bool)
-    aliased = _aliased(graph, read, placement)
-    spoiled = _is_spoiled(graph, dense, aliased, is_handle, inputs)
-    sizes = _sizes(graph, dense, spoiled) * operations[owners]
+    outputs, edges = graph.outputs, graph.edges
+    owners, (read, is_computing) = outputs.owners, _reads(graph)
+    inputs = np.bincount(edges.target[edges.kind == EdgeKind.DATA], minlength=len(graph))
+    is_handle, alias_edge = outputs.is_handle, graph.alias_edges
+    aliased = np.append(read, -1)[alias_edge]
+    spoiled = _is_spoiled(graph, aliased, inputs)
+    sizes = np.where(is_computing[owners], _sizes(graph, aliased, spoiled), 0)
     temporary, persistent = _values(graph, metrics.TEMPORARY), _values(graph, metrics.PERSISTENT)
     if not (sizes.any() or temporary.any() or persistent.any()):
         return None
 
-    aliased = np.where(is_handle, aliased, -1) if spoiled else aliased
-    # Once its readers have moved to its producer's device, a tensor needs no copy.
-    sent, received = sent_and_received(graph)
-    stay = placement[owners[sent]] == placement[owners[received]]
-    aliased[received[stay]] = sent[stay]
-    buffer = _roots(aliased)
+    shares = is_handle if spoiled else is_handle | ~_outgrows(graph, sizes, aliased)
+    alias_edge = np.where(shares, alias_edge, -1)
+    buffer = alias_roots(np.where(shares, aliased, -1))
     is_own = (buffer == np.arange(len(sizes))) & (sizes > 0)
     # A constant reports its one buffer twice: as its output and as persistent memory.
     is_own &= (inputs[owners] > 0) | (persistent[owners] < sizes)
@@ -166,13 +161,10 @@ def buffers(graph: Graph, placement: Ints) -> Buffers | None:
     kept = persistent + np.bincount(owners[reads], sizes[reads], len(graph))
     kept = kept + _only_written(graph, read, buffer, is_handle, variable[reads])
 
-    of_piles = buffer[:0]
+    allocated = np.where(is_own & (variable < 0), sizes, 0)
     if piled := piles(graph):
         turns = np.ones(len(sizes), np.int64)
         np.maximum.at(turns, buffer[piled.tensors], piled.turns)
-        sizes = np.minimum(sizes * turns.astype(float), _MOST_BYTES).astype(np.int64)
-        of_piles = buffer[np.concatenate([piled.tensors, piled.inputs])]
-    is_own &= variable < 0
-    return Buffers(
-        buffer, sizes, is_own, read, kept.astype(float), temporary, piled, of_piles, spoiled
-    )
+        allocated = np.minimum(allocated * turns.astype(float), _MOST_BYTES).astype(np.int64)
+    held = kept.astype(float), temporary
+    return Buffers(is_computing, sizes, allocated, alias_edge, read, *held, piled, spoiled)

@@ -1,14 +1,15 @@
-"""An estimate of each device's memory over the step."""
+"""An estimate of each device's memory over the step, for any placement of a graph."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from costviewer.analysis.devices import merged_devices
-from costviewer.analysis.memory.buffers import buffers, sent_and_received
-from costviewer.analysis.memory.loops import Piles
+from costviewer.analysis.memory.buffers import Buffers, alias_roots, buffers
 from costviewer.analysis.memory.usage import DeviceMemory, Held, Memory
-from costviewer.graph.arrays import Floats, Ints, ints
+from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, ints, parted
+from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph
 from costviewer.graph.trace import Trace
 
@@ -38,7 +39,7 @@ def _steps(graph: Graph) -> tuple[Ints, Ints, Floats | None]:
     return step, until, times if trace.step_time else None
 
 
-def alive_at(
+def _alive_at(
     held: tuple[Ints, Ints, Ints], spans: tuple[Ints, Ints], steps: Ints, at: int
 ) -> list[Held]:
     live = np.flatnonzero((spans[0] <= steps[at]) & (steps[at] <= spans[1]))
@@ -46,59 +47,114 @@ def alive_at(
     return list(zip(*(column[live].tolist() for column in held), strict=True))
 
 
-def in_use(steps: Ints, first: Ints, last: Ints, size: Ints | Floats) -> Floats:
+def _in_use(steps: Ints, first: Ints, last: Ints, size: Ints | Floats) -> Floats:
     """The bytes that are held at each of these steps."""
     born, freed = np.searchsorted(steps, first), np.searchsorted(steps, last, "right")
     change = np.bincount(born, size, len(steps) + 1) - np.bincount(freed, size, len(steps) + 1)
     return np.cumsum(change)[:-1].astype(float)
 
 
+class MemoryModel:
+    """The one estimate that reports, predictions and the placer share.
+
+    The order of operations comes from the file and not from a simulated schedule, so a placement
+    has the same peaks on any machine.
+    """
+
+    def __init__(self, graph: Graph, found: Buffers) -> None:
+        self.graph, self.buffers = graph, found
+        self._step, self._until, self._times = _steps(graph)
+        order = np.argsort(self._step)
+        self._in_order = order[found.is_computing[order]]
+
+    @classmethod
+    def of(cls, graph: Graph) -> "MemoryModel | None":
+        """None for a graph that gives no sizes."""
+        found = buffers(graph)
+        return cls(graph, found) if found else None
+
+    def _keeps_type(self, placement: Ints, names: Sequence[str]) -> Mask:
+        """The nodes that are on the type of device that they ran on, or on none."""
+        if not (trace := self.graph.trace):
+            return np.ones(len(self.graph), bool)
+        types = {"": 0}
+        now, then = (
+            ints(types.setdefault(device_name(name).type, len(types)) for name in each)
+            for each in ([*names, ""], trace.devices.names)
+        )
+        return np.asarray((now[placement] == then[trace.devices.codes]) | (now[placement] == 0))
+
+    def under(self, placement: Ints, names: Sequence[str]) -> dict[int, DeviceMemory]:
+        """Each device's memory, by its place in `names`. `placement` has each node's, or -1."""
+        graph, found, step = self.graph, self.buffers, self._step
+        owners, count = graph.outputs.owners, len(found.sizes)
+        # What overlapped on a CPU's threads does not on a GPU.
+        until = np.where(self._keeps_type(placement, names), self._until, step)
+        reads = np.flatnonzero(found.read >= 0)
+        reader, read = graph.edges.target[reads], found.read.copy()
+        source, target = placement[owners[read[reads]]], placement[reader]
+        is_device = np.array([*map(bool, names), False])
+        crosses = (source != target) & is_device[source] & is_device[target]
+        # Each copy is one more tensor, on its readers' device.
+        copied, copied_to, copy = distinct_pairs(read[reads[crosses]], target[crosses])
+        read[reads[crosses]] = count + copy
+        tensor = np.append(np.arange(count), copied)
+        producer, device = owners[tensor], np.append(placement[owners], copied_to)
+        aliased = np.append(read, -1)[np.append(found.alias_edge, np.full(len(copied), -1))]
+        buffer, last = alias_roots(aliased), until[producer]
+        np.maximum.at(last, buffer, until[producer])
+        np.maximum.at(last, buffer[read[reads]], until[reader])
+        if piled := found.piled:
+            kept = buffer[np.concatenate([piled.tensors, piled.inputs])]
+            last[kept] = np.maximum(last[kept], until[piled.readers].max())
+        sizes = np.append(found.allocated, found.sizes[copied])
+        own = np.flatnonzero(sizes > 0)
+        buffers_on, ports = (
+            dict(parted(device[own], own)),
+            tensor - np.searchsorted(owners, producer),
+        )
+        result = {}
+        for place, nodes in parted(placement[self._in_order], self._in_order):
+            if place < 0:
+                continue
+            here, steps = buffers_on.get(place, own[:0]), step[nodes]
+            spans = step[producer[here]], last[here]
+            result[place] = DeviceMemory(
+                names[place],
+                nodes,
+                _in_use(steps, *spans, sizes[here]),
+                _in_use(steps, steps, until[nodes], found.temporary[nodes]),
+                float(found.kept[nodes].sum()),
+                partial(_alive_at, (producer[here], ports[here], sizes[here]), spans, steps),
+                None if self._times is None else self._times[nodes],
+            )
+        return result
+
+
 def estimate(graph: Graph) -> Memory | None:
-    """None for a graph that gives no sizes."""
-    outputs, edges, operations = graph.outputs, graph.edges, graph.structure.operations
-    owners, devices = outputs.owners, merged_devices(graph)
-    placement = np.where(operations, devices.codes, -1)
-    if not (found := buffers(graph, placement)):
+    """The graph's memory as it is placed. None if it gives no sizes."""
+    devices, model = merged_devices(graph), MemoryModel.of(graph)
+    if not (model and (found := list(model.under(devices.codes, devices.names).values()))):
         return None
-    buffer, sizes, is_allocated, read, kept, temporary, piled, of_piles, spoiled = found
-    sent, received = sent_and_received(graph)
-    step, until, times = _steps(graph)
-    last = until[owners]
-    np.maximum.at(last, buffer, until[owners])
-    np.maximum.at(last, buffer[read[read >= 0]], until[edges.target[read >= 0]])
-    np.maximum.at(last, buffer[sent], until[owners[received]])
-    if piled:
-        last[of_piles] = np.maximum(last[of_piles], until[piled.readers].max())
-    own = np.flatnonzero(is_allocated)
-    producer, size, last = owners[own], sizes[own], last[own]
-    ports, per_device = own - np.searchsorted(owners, producer), []
-    for code in np.unique(placement[operations]).tolist():
-        nodes = np.flatnonzero(placement == code)
-        nodes, here = nodes[np.argsort(step[nodes])], placement[producer] == code
-        live = in_use(step[nodes], step[producer[here]], last[here], size[here])
-        scratch = in_use(step[nodes], step[nodes], until[nodes], temporary[nodes])
-        held, spans = (producer[here], ports[here], size[here]), (step[producer[here]], last[here])
-        alive, stays = partial(alive_at, held, spans, step[nodes]), float(kept[nodes].sum())
-        when = None if times is None else times[nodes]
-        name = devices.names[code]
-        per_device.append(DeviceMemory(name, nodes, live, scratch, stays, alive, when))
     # Nodes that a measurement lacks have neither a device nor a size.
-    per_device = [each for each in per_device if each.device or each.peak] or per_device
-    return Memory(per_device, _method(graph, spoiled, piled), spoiled)
+    found = [each for each in found if each.device or each.peak] or found
+    return Memory(found, _method(graph, model.buffers), model.buffers.spoiled)
 
 
-def _method(graph: Graph, spoiled: bool, piled: Piles | None) -> str:
+def _method(graph: Graph, found: Buffers) -> str:
     order = "one at a time, by their depth in the graph, as there is no trace"
     if _trace_of(graph):
         order = "in the trace's order, side by side where they did there"
-    sizes = (
-        " Sizes are shape × type, and aliases are ignored: eager code spoiled the recorded ones."
-    )
-    loops = ""
-    if piled and len(piled.turns) and not graph.trace:
-        turns = int(piled.turns[0])
-        loops = f" Loops are taken to have {turns:,} turns, by the shape of their input."
-        loops = (
-            loops if turns else " What a loop piles up is left out, as no trace tells its turns."
+    sentences = [f"An estimate: operations run {order}."]
+    if found.spoiled:
+        sentences.append(
+            "Missing sizes are shape × type, and aliases are ignored: eager code spoiled the "
+            "recorded ones."
         )
-    return f"An estimate: operations run {order}.{sizes * spoiled}{loops}"
+    if found.piled and len(found.piled.turns) and not graph.trace:
+        sentences.append(
+            f"Loops are taken to have {turns:,} turns, by the shape of their input."
+            if (turns := int(found.piled.turns[0]))
+            else "What a loop piles up is left out, as no trace tells its turns."
+        )
+    return " ".join(sentences)

@@ -7,24 +7,11 @@ import numpy as np
 from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.memory.usage import DeviceMemory, Held, Memory
 from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, ints
-from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph
 from costviewer.graph.trace import Trace
 from costviewer.ops.roles import FED, FED_NAMES
 
 _METHOD = "Measured: the allocator's records, plus fed tensors and persistent memory."
-
-
-def is_as_measured(graph: Graph) -> bool:
-    """Whether it has memory records, and no edit of a size, a device or an edge outdates them."""
-    trace = graph.trace
-    if not (trace and len(trace.allocations.size) and trace.footprint == graph.footprint):
-        return False
-    # It may have been edited before it was opened.
-    own, ran = graph.devices, trace.devices
-    pairs = set(zip(own.codes.tolist(), ran.codes.tolist(), strict=True))
-    spelled = ((device_name(own.names[a]), device_name(ran.names[b])) for a, b in pairs)
-    return all(a[1:] == b[1:] or min(a.number, b.number) < 0 for a, b in spelled)
 
 
 def measured(graph: Graph, estimate: Memory | None) -> Memory | None:

@@ -24,8 +24,6 @@ class DeviceMemory:
     # Each point's microseconds since the step began, if there is a trace.
     times: Floats | None = None
     is_measured: bool = False
-    # The microseconds of the step, if that is a predicted one.
-    predicted_step: float | None = None
 
     @cached_property
     def total(self) -> Floats:

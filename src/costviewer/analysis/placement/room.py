@@ -5,13 +5,14 @@ from random import Random
 
 import numpy as np
 
+from costviewer.analysis.memory.buffers import alias_roots
+from costviewer.analysis.memory.estimate import MemoryModel
 from costviewer.analysis.memory.usage import DeviceMemory
 from costviewer.analysis.placement.freedom import Freedom
-from costviewer.analysis.simulation.memory import MemoryModel
 from costviewer.analysis.simulation.prediction import Prediction
 from costviewer.analysis.simulation.simulator import Schedule
 from costviewer.errors import Error
-from costviewer.graph.arrays import Floats
+from costviewer.graph.arrays import Floats, distinct_pairs
 from costviewer.graph.text import quoted
 from costviewer.graph.units import Unit, readable
 
@@ -28,31 +29,50 @@ class Room:
         self._work, self._machine, self._freedom = present.work, present.machine, freedom
         self.limits = [limit or np.inf for limit in present.machine.each("memory")]
         is_limited = any(self.limits[device] < np.inf for device in freedom.devices)
-        self._model = MemoryModel(present.work) if is_limited else None
-        if self._model and self._model.buffers:
+        self._model = MemoryModel.of(present.work.graph) if is_limited else None
+        self._names = list(map(str, present.machine.devices))
+        if self._model:
+            self._kept = present.work.summed(self._model.buffers.kept)
             self._check(self._model)
 
     def _name(self, task: int) -> str:
         return quoted(self._work.graph.names[self._work.first[task]])
 
+    def _least_needed(self, model: MemoryModel) -> Floats:
+        """By each task while it runs, wherever it is: its inputs, outputs and temporary memory."""
+        work, found, graph = self._work, model.buffers, model.graph
+        reads = np.flatnonzero(found.read >= 0)
+        buffer = alias_roots(np.append(found.read, -1)[found.alias_edge])
+        users = work.task_of[np.append(graph.outputs.owners, graph.edges.target[reads])]
+        used = np.append(buffer, buffer[found.read[reads]])
+        used, users, _ = distinct_pairs(used[users >= 0], users[users >= 0])
+        needed = np.zeros(len(work))
+        np.maximum.at(needed, work.task_of[work.nodes], found.temporary[work.nodes])
+        # A loop's buffers are not all alive at once.
+        is_single = np.bincount(work.task_of[work.nodes]) == 1
+        sizes = np.bincount(users, found.allocated[used], len(work))
+        return needed + np.where(is_single, sizes, 0)
+
     def _check(self, model: MemoryModel) -> None:
         freedom = self._freedom
         most = max(self.limits[device] for device in freedom.targets)
         room = np.where(freedom.fixed < 0, most, np.array(self.limits)[freedom.fixed])
-        needed = model.least_needed() + np.bincount(freedom.unit, model.kept)[freedom.unit]
+        needed = self._least_needed(model) + np.bincount(freedom.unit, self._kept)[freedom.unit]
         if needed[task := int((needed - room).argmax())] > room[task]:
             raise Error(
                 f"nothing fits: {self._name(task)} needs {_size(needed[task])} with its inputs and "
                 f"what must stay with it, and its device can have at most {_size(room[task])}"
             )
-        if (kept := model.kept.sum()) > (whole := sum(self.limits[d] for d in freedom.devices)):
+        if (kept := self._kept.sum()) > (whole := sum(self.limits[d] for d in freedom.devices)):
             raise Error(
                 f"nothing fits: variables and constants take {_size(kept)}, the largest being "
-                f"{self._name(int(model.kept.argmax()))}, and the devices have {_size(whole)}"
+                f"{self._name(int(self._kept.argmax()))}, and the devices have {_size(whole)}"
             )
 
     def under(self, schedule: Schedule) -> dict[int, DeviceMemory]:
-        return self._model.under(schedule, self._machine) if self._model else {}
+        if not self._model:
+            return {}
+        return self._model.under(self._work.of_nodes(schedule.placement), self._names)
 
     def excess(self, memory: Memories) -> int:
         return int(sum(max(each.peak - self.limits[at], 0) for at, each in memory.items()))
@@ -60,15 +80,12 @@ class Room:
     def _at_peak(self, memory: DeviceMemory) -> Floats:
         """The bytes that each task has made, of those that the device then holds."""
         held = np.array(memory.alive(memory.peak_point), np.int64).reshape(-1, 3)
-        found = np.bincount(self._work.task_of[held[:, 0]], held[:, 2], len(self._work))
-        return found.astype(float)
+        found = np.bincount(self._work.task_of[held[:, 0]] + 1, held[:, 2], len(self._work) + 1)
+        return found[1:].astype(float)
 
     def weights(self, memory: Memories) -> Floats:
         """What each task adds to the peak."""
-        assert self._model
-        return self._model.kept + sum(
-            map(self._at_peak, memory.values()), np.zeros(len(self._work))
-        )
+        return self._kept + sum(map(self._at_peak, memory.values()), np.zeros(len(self._work)))
 
     def shares(self, total: float, fills: Sequence[float]) -> Iterator[list[float]]:
         """Ways to fill the devices: to parts of their limits, and then evenly."""
@@ -81,11 +98,10 @@ class Room:
 
     def relief(self, memory: Memories, at: list[int], chance: Random) -> tuple[int, int, bool]:
         """A task to move off the fullest device, where to, and whether its readers go along."""
-        assert self._model
         full, work = self._fullest(memory), self._work
         is_here = np.array(at) == full
         made = self._at_peak(memory[full])
-        weights = (made + self._model.kept + 1e-9) * is_here
+        weights = (made + self._kept + 1e-9) * is_here
         # A copy goes once its readers do.
         np.add.at(weights, work.reader, (made * ~is_here)[work.source] * is_here[work.reader])
         weights[work.task_of[memory[full].peak_node]] += weights.sum() / 4 + 1e-9

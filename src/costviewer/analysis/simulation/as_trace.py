@@ -57,5 +57,5 @@ def as_trace(prediction: Prediction) -> Trace:
     )
     of_node, none = np.full(len(graph), -1), np.full(count, -1)
     of_node[work.nodes] = np.arange(count)
-    rest = copies, Allocations(ints(), ints(), ints()), prediction.step_time, of_node, none
+    rest = copies, Allocations(ints(), ints(), ints()), prediction.step_time, of_node
     return Trace(records, names, np.arange(count), [""] * count, none, *rest)

@@ -1,22 +1,18 @@
-"""Every figure of every device and link, each from the first that tells it."""
+"""Resolves each device's and link's figures by precedence: flags, file, trace, default."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
-from costviewer.analysis.simulation.fitting import fitted
-from costviewer.analysis.simulation.work import Work
-from costviewer.errors import Error
-from costviewer.graph.devices import DeviceName, Topology
-from costviewer.graph.machine import OF_DEVICES, OF_LINKS, Figures, MachineFigures
+from costviewer.graph.devices import DeviceName, Link, Topology
+from costviewer.graph.link_types import nominal_bandwidth, strength_of
+from costviewer.graph.machine import OF_DEVICES, OF_LINKS, Ends, Figures, MachineFigures
 
-MOST_DEVICES = 1024
 DEFAULT = "the defaults"
 _GB = 10**9
 _LINK_DEFAULTS = {"bandwidth": 12 * _GB, "latency": 200_000, "queue": None}
-# By the link types of `nvidia-smi`.
-_NOMINAL_GB = {"PIX": 12, "PXB": 12, "PHB": 10, "NODE": 10, "SYS": 8, "SOC": 8}
-_NVLINK, _NVLINK_GB = re.compile(r"NV([1-9]\d?)"), 25
 
 
 class Told(NamedTuple):
@@ -28,28 +24,95 @@ def _first(keys: Iterable[str], said: Sequence[tuple[str, Figures]]) -> dict[str
     return {key: next(Told(f[key], source) for source, f in said if key in f) for key in keys}
 
 
+class Links:
+    """The figures of the link between any two devices."""
+
+    def __init__(
+        self, topology: Topology, given: Sequence[MachineFigures], fitted: MachineFigures | None
+    ) -> None:
+        self._given, self._fitted = given, fitted or MachineFigures()
+        self._is_derived = bool(topology.derived)
+        by_strength = sorted(topology.links, key=lambda link: link.strength)
+        self._links = {(link.source, link.target): link for link in by_strength}
+        self._in_gbps = any(each.strength_in_gbps for each in given) and not topology.derived
+
+    def is_rank(self, link: Link) -> bool:
+        """Whether its strength has no say in its bandwidth."""
+        return not self._in_gbps and strength_of(link.type) is None
+
+    def between(self, ends: Ends) -> dict[str, Told]:
+        said = [(each.source, each.of(ends)) for each in self._given]
+        rate, source = self._bandwidth(ends)
+        said += (source, {"bandwidth": rate}), (self._fitted.source, self._fitted.of(ends))
+        return _first(OF_LINKS, [*said, (DEFAULT, _LINK_DEFAULTS)])
+
+    def _bandwidth(self, ends: Ends) -> Told:
+        """Where the user has not set it."""
+        own, link = self._uncapped(ends), self._links.get(ends)
+        if link is None and ends[0].type == ends[1].type == "GPU" and self._slowest is not None:
+            limit = Told(self._slowest, "the slowest link, as these two have none")
+        elif link and link.strength in self._ceilings and strength_of(link.type) is not None:
+            limit = Told(self._ceilings[link.strength], "a stronger link's speed in the trace")
+        else:
+            return own
+        return limit if limit.value < own.value else own
+
+    def _uncapped(self, ends: Ends) -> Told:
+        link, traced = self._links.get(ends), self._fitted.of(ends).get("bandwidth")
+        if link and self._in_gbps and link.strength > 0:
+            return Told(link.strength * _GB // 8, "its strength")
+        if link and (usual := strength_of(link.type)) is not None:
+            nominal = nominal_bandwidth(link.strength)
+            if traced is None:
+                is_usual = link.strength == usual
+                return Told(
+                    nominal, f"the nominal speed of {link.type}" if is_usual else "its strength"
+                )
+            if link.strength != usual:
+                scaled = max(traced * nominal // nominal_bandwidth(usual), 1)
+                return Told(scaled, "the trace, scaled by its strength")
+        if traced is None:
+            return Told(_LINK_DEFAULTS["bandwidth"], DEFAULT)
+        return Told(traced, self._fitted.source)
+
+    @cached_property
+    def _ceilings(self) -> dict[int, int]:
+        """For each strength of nvidia-smi's links, the lowest bandwidth of any stronger one."""
+        rates = defaultdict[int, list[int]](list)
+        for ends, link in self._links.items():
+            if strength_of(link.type) is not None:
+                rates[link.strength].append(self._uncapped(ends).value)
+        strengths = sorted(rates, reverse=True)
+        lowest = accumulate((min(rates[each]) for each in strengths), min)
+        return dict(zip(strengths[1:], lowest, strict=False))
+
+    @cached_property
+    def _slowest(self) -> int | None:
+        """Of the links between GPUs. Without one, nvidia-smi's GPUs copy as over `SYS`."""
+        pairs = [ends for ends in self._links if ends[0].type == "GPU"]
+        rates = [self.between(ends)["bandwidth"].value for ends in pairs]
+        if self._is_derived or any(strength_of(each.type) for each in self._links.values()):
+            rates.append(nominal_bandwidth(1))
+        return min(rates, default=None)
+
+
 class Machine:
     def __init__(
         self,
-        work: Work,
-        devices: Iterable[DeviceName],
+        devices: Sequence[DeviceName],
         given: Sequence[MachineFigures],
+        fitted: MachineFigures,
         topology: Topology,
     ) -> None:
-        """`given` come before the trace, the device file and the defaults."""
-        self.devices = sorted(set(devices), key=lambda name: name.order)
-        if len(self.devices) > MOST_DEVICES:
-            raise Error(f"a step is predicted on at most {MOST_DEVICES:,} devices")
-        self.place = {name: place for place, name in enumerate(self.devices)}
-        self.given, self._fitted = given, fitted(work, self.devices)
-        self._links = {(link.source, link.target): link for link in topology.links}
-        self._in_gbps = any(each.strength_in_gbps for each in given) and not topology.derived
+        """`given` come before those `fitted` to the trace, the device file and the defaults."""
+        self.devices, self.place = devices, {name: place for place, name in enumerate(devices)}
+        self.given, self.fitted, self._links = given, fitted, Links(topology, given, fitted)
         # TensorFlow lists a limit for a CPU too, and does not keep to it.
         limits = {d.name: d.memory_limit for d in topology.devices if d.name.type != "CPU"}
         self.of_device = [self._device(name, limits.get(name, 0)) for name in self.devices]
 
     def _device(self, name: DeviceName, limit: int) -> dict[str, Told]:
-        said = [(each.source, each.of(name)) for each in (*self.given, self._fitted)]
+        said = [(each.source, each.of(name)) for each in (*self.given, self.fitted)]
         # Who gives a device lanes, and does not say that they are shared, gives it its own.
         said = [(by, {"shared_lanes": None, **f} if "lanes" in f else f) for by, f in said]
         said += [("the device list", {"memory": limit})] * (limit > 0)
@@ -57,15 +120,7 @@ class Machine:
         return _first(OF_DEVICES, [*said, (DEFAULT, dict.fromkeys(OF_DEVICES) | usual)])
 
     def link(self, source: int, target: int) -> dict[str, Told]:
-        ends = self.devices[source], self.devices[target]
-        said, link = [(each.source, each.of(ends)) for each in self.given], self._links.get(ends)
-        if link and self._in_gbps and link.strength > 0:
-            said.append(("its strength", {"bandwidth": link.strength * _GB // 8}))
-        said.append((self._fitted.source, self._fitted.of(ends)))
-        if link and ((bundle := _NVLINK.fullmatch(link.type)) or link.type in _NOMINAL_GB):
-            rate = int(bundle[1]) * _NVLINK_GB if bundle else _NOMINAL_GB[link.type]
-            said.append((f"the nominal speed of {link.type}", {"bandwidth": rate * _GB}))
-        return _first(OF_LINKS, [*said, (DEFAULT, _LINK_DEFAULTS)])
+        return self._links.between((self.devices[source], self.devices[target]))
 
     def each(self, key: str) -> list[Any]:
         return [figures[key].value for figures in self.of_device]

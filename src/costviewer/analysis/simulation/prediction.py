@@ -1,24 +1,29 @@
 """One placement's step, and all that follows from its schedule."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.memory.usage import DeviceMemory
+from costviewer.analysis.relays import relays
+from costviewer.analysis.simulation.fitting import fitted
 from costviewer.analysis.simulation.machine import Machine
-from costviewer.analysis.simulation.memory import MemoryModel
 from costviewer.analysis.simulation.simulator import Schedule, Simulator
 from costviewer.analysis.simulation.work import Work, work_of
 from costviewer.analysis.traffic import node_places
 from costviewer.errors import Error
 from costviewer.graph.arrays import Ints, exact_sums, ints, parted
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import DeviceName, Topology, sole_task
 from costviewer.graph.machine import MachineFigures
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import Graph
+
+MOST_DEVICES = 1024
 
 
 def micros(nanos: int) -> int:
@@ -76,7 +81,17 @@ class Prediction:
 
     @cached_property
     def memory(self) -> dict[int, DeviceMemory]:
-        return MemoryModel(self.work).under(self.schedule, self.machine, is_drawn=True)
+        """By each device's place: what `report` gives for the graph under this placement."""
+        graph, names = self.work.graph, list(map(str, self.machine.devices))
+        places = self.work.of_nodes(self.schedule.placement)
+        own = Labels.of((*names, *graph.devices.names))
+        # Grappler's sends are known by their devices, so those stay.
+        stays = (places < 0) | relays(graph).is_send
+        codes = own.codes[np.where(stays, graph.devices.codes + len(names), places)]
+        memory = Analyses(replace(graph, devices=Labels(codes, own.names))).memory
+        place = {name: at for at, name in enumerate(names)}
+        found = memory.devices if memory else ()
+        return {place[each.device]: each for each in found if each.device in place}
 
     @property
     def overfull(self) -> list[int]:
@@ -143,7 +158,10 @@ def predict(
     names = names or [DeviceName("", "CPU", 0)]
     usable = {names[place] for place in np.flatnonzero(np.bincount(placement)).tolist()}
     usable |= {*(each.name for each in topology.devices), *(n for f in given for n in f.devices)}
-    machine = Machine(work, {*usable, *more}, given, topology)
+    devices = sorted({*usable, *more}, key=lambda name: name.order)
+    if len(devices) > MOST_DEVICES:
+        raise Error(f"a step is predicted on at most {MOST_DEVICES:,} devices")
+    machine = Machine(devices, given, fitted(work, devices), topology)
     placement = ints(machine.place.get(name, -1) for name in names)[placement]
     simulator = Simulator(work, machine)
     return Prediction(

@@ -36,13 +36,15 @@ class FileState:
     step: Step | None
     modified: bool
     machine: MachineFigures
+    is_machine_modified: bool
 
     @classmethod
     def of(cls, file: OpenFile) -> "FileState":
         storage, step = file.storage, file.history.last_done
         saved, part = storage.saved, storage.part_number
+        machine = file.machine, file.machine_settings.modified
         return cls(
-            file.kind.name, storage.name, storage, saved, part, step, file.modified, file.machine
+            file.kind.name, storage.name, storage, saved, part, step, file.modified, *machine
         )
 
     @property
@@ -117,6 +119,7 @@ class Recorder:
         facts["remark"] = storage.remark
         if state.machine != MachineFigures():
             facts["machine"] = machine_files.as_data(state.machine)
+            facts["machine_modified"] = state.is_machine_modified
         if state.modified:
             unsaved = route(saved.step, state.step)
             facts |= {"sha256": saved.sha256(), "steps": list(map(self._keep_move, unsaved))}

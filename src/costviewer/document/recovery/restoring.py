@@ -17,6 +17,7 @@ from costviewer.document.opening import open_path
 from costviewer.document.recovery import VERSION, data_folder, journal
 from costviewer.errors import Error
 from costviewer.files import machine_files, reading, side_files, wire
+from costviewer.graph.machine import TYPED
 from costviewer.kinds.table import kind_named
 
 Facts = dict[str, Any]
@@ -45,7 +46,7 @@ class RecoveryFile:
             self._tabs = [_version_1_tab(about)] if about["version"] == 1 else about["tabs"]
             self.names = [str(tab["file"]["name"]) for tab in self._tabs]
             files = [facts for tab in self._tabs for facts in tab.values()]
-            self.edited = [str(facts["name"]) for facts in files if facts["modified"]]
+            self.edited = [str(facts["name"]) for facts in files if _has_edits(facts)]
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -63,10 +64,7 @@ class RecoveryFile:
                 try:
                     with self._reading():
                         files[role] = self._file(facts)
-                        if machine := facts.get("machine"):
-                            files[role].machine = machine_files.from_data(
-                                machine, files[role].machine.source
-                            )
+                        _restore_machine(files[role], facts)
                 except Error as error:
                     (restored.lost if facts["modified"] else restored.left_out).append(str(error))
             if main := files.pop("file", None):
@@ -117,6 +115,19 @@ class RecoveryFile:
         if hashlib.sha256(data).hexdigest() != name:
             raise ValueError(name)
         return data
+
+
+def _has_edits(facts: Facts) -> bool:
+    return bool(facts["modified"] or facts.get("machine_modified"))
+
+
+def _restore_machine(file: OpenFile, facts: Facts) -> None:
+    if data := facts.get("machine"):
+        figures = machine_files.from_data(data, TYPED)
+        if facts.get("machine_modified", True):
+            file.machine_settings.edit("Recover the machine's settings", figures)
+        else:
+            file.machine_settings.start_with(figures)
 
 
 def _version_1_tab(about: Facts) -> dict[str, Facts]:

@@ -5,16 +5,13 @@ from dataclasses import dataclass, field
 
 from costviewer.errors import Error
 from costviewer.files.form import Parsed, Syntax
+from costviewer.graph.link_types import strength_of
 from costviewer.graph.text import quoted, shortened
 from costviewer.kinds.devices import KIND, derived_mark
 from costviewer.schema.devices_pb2 import DeviceList
 
 _TOPOLOGY = re.compile(r"^[^\w\n]*GPU0[ \t]+X\b", re.MULTILINE)
 _GPU = re.compile(r"GPU(\d{1,4})")
-_NVLINK = re.compile(r"NV(\d{1,3})")
-# Only the order is nvidia-smi's. SOC is what old drivers call SYS.
-_STRENGTHS = {"SYS": 1, "SOC": 1, "NODE": 2, "PHB": 3, "PXB": 4, "PIX": 5}
-_STRENGTH_PER_NVLINK = 10
 # What `topo -p2p` has in its table of the same shape.
 _STATUSES = frozenset({"OK", "CNS", "GNS", "TNS", "NS", "DR", "U"})
 
@@ -47,11 +44,9 @@ def _tables(text: str) -> list[_Table]:
 
 
 def _strength(link_type: str, line: int) -> int:
-    if bonded := _NVLINK.fullmatch(link_type):
-        return _STRENGTH_PER_NVLINK * int(bonded[1])
-    if link_type not in _STRENGTHS:
+    if (strength := strength_of(link_type)) is None:
         raise Error(f"line {line}: {quoted(link_type)} is not a link type of nvidia-smi")
-    return _STRENGTHS[link_type]
+    return strength
 
 
 def _devices(table: _Table) -> DeviceList:

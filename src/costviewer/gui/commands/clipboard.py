@@ -40,8 +40,10 @@ class Clipboard:
         QGuiApplication.clipboard().setText("\n".join(names))
 
     def cut(self, tab: Tab) -> None:
+        named = edits.naming(tab)
         self._copy_nodes(tab)
         edits.remove_nodes(tab)
+        self._say(f"Cut {named}.")
 
     def paste(self, tab: Tab | None) -> None:
         """Nodes that were copied join a graph of their kind. Any other text is opened."""

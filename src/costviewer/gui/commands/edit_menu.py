@@ -111,13 +111,15 @@ def edit_menu(
         docks.bring_up(Properties).run_first_verb()
 
     def remove(tab: Tab) -> None:
-        if devices := tab.selection.devices:
-            if edits.remove_devices(tab):
-                say(f"{devices[0]} is still drawn: nodes run on it. Edit ▸ Set Device… moves them.")
+        if tab.selection.devices:
+            say(edits.remove_devices(tab))
         elif tab.selection.edge is not None:
-            edits.remove_edge(tab, tab.selection.edge)
+            say(edits.remove_edge(tab, tab.selection.edge))
         else:
-            edits.remove_nodes(tab)
+            say(edits.remove_nodes(tab))
+
+    def join(tab: Tab) -> None:
+        say(edits.remove_nodes(tab, join=True))
 
     def totals(tab: Tab) -> None:
         tab.edit("Recompute totals", lambda editors: Edit(editors).recompute_totals())
@@ -181,11 +183,15 @@ def edit_menu(
         Command("add_node", "Add Node…", asking(add_node), "Ctrl+N", _takes_nodes, "add"),
         Command("duplicate", "&Duplicate", edits.duplicate, "Ctrl+D", _some),
         Command("connect", "Connect Input…", asking(node_forms.add_input), "Ctrl+I", _one),
-        Command("disconnect", "Disconnect Input…", asking(node_forms.disconnect), (), _one),
-        Command("remove", "Remove", remove, Keys.Delete, _removable, "remove"),
         Command(
-            "join", "Remove and &Join", partial(edits.remove_nodes, join=True), "Shift+Del", _some
+            "disconnect",
+            "Disconnect Input…",
+            lambda t: say(node_forms.disconnect(parent, t)),
+            (),
+            _one,
         ),
+        Command("remove", "Remove", remove, Keys.Delete, _removable, "remove"),
+        Command("join", "Remove and &Join", join, "Shift+Del", _some),
         None,
         Command("add_device", "Add Device…", asking(add_device), (), _has_devices),
         Command("set_link", "Add or Change &Link…", asking(set_link), "Ctrl+L", _has_devices),

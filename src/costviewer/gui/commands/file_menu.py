@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
+from costviewer.document.open_file import OpenFile
 from costviewer.export.formats import view_of
 from costviewer.gui.commands.command import Command, Entry, Keys, Submenu, has_graph
 from costviewer.gui.examples import EXAMPLES
@@ -43,6 +44,11 @@ def file_menu(
         assert tab.file.devices
         saver.save_as(tab.file.devices)
 
+    def detach(role: str, title: str, attached: Callable[[Tab], OpenFile | None]) -> Command:
+        return Command(
+            f"detach_{role}", title, lambda t: opener.detach(t, attached(t)), (), attached
+        )
+
     def new(kind: Kind) -> Command:
         return Command(f"new_{kind.name}", kind.title, lambda _: opener.new(kind), (), None)
 
@@ -73,6 +79,8 @@ def file_menu(
             "attach_costs", "Attach &Costs…", opener.attach_costs, (), lambda t: t.file.lacks_costs
         ),
         Command("attach_devices", "Attach &Devices…", opener.attach_devices, (), has_graph),
+        detach("costs", "Detach Costs", lambda t: t.file.costs),
+        detach("devices", "Detach Devices", lambda t: t.file.devices),
         None,
         Command("save", "&Save", saver.save_all, Keys.Save, icon="save"),
         Command("save_as", "Save &As…", lambda t: saver.save_as(t.file), "Ctrl+Shift+S"),

@@ -89,7 +89,8 @@ def add_input(parent: QWidget, tab: Tab) -> None:
     form.run()
 
 
-def disconnect(parent: QWidget, tab: Tab) -> None:
+def disconnect(parent: QWidget, tab: Tab) -> str:
+    """Returns a sentence on what was removed, if anything was."""
     structure = tab.shown.recorded.structure
     inputs = structure.inputs(int(tab.selection.editable[0]))
     edges = inputs[structure.edges.kind[inputs] != EdgeKind.TRANSFER].tolist()
@@ -100,8 +101,7 @@ def disconnect(parent: QWidget, tab: Tab) -> None:
         for e in edges
     ]
     choice = dialogs.choose(parent, "Disconnect", "Which input?", labels)
-    if choice is not None:
-        edits.remove_edge(tab, edges[choice])
+    return "" if choice is None else edits.remove_edge(tab, edges[choice])
 
 
 def can_scale(tab: Tab) -> bool:

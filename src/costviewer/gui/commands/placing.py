@@ -22,6 +22,7 @@ from costviewer.gui.panels.prediction import PredictionPanel
 from costviewer.gui.widgets import dialogs, file_dialogs, literal_text
 from costviewer.present import predictions
 from costviewer.progress import Progress
+from costviewer.session.events import Aspect
 from costviewer.session.navigation import DEVICES_PAGE
 from costviewer.session.tab import Tab
 
@@ -32,6 +33,10 @@ def _is_timed(tab: Tab) -> bool:
 
 def _has_machine(tab: Tab) -> bool:
     return tab.file.machine != MachineFigures()
+
+
+def _can_save(tab: Tab) -> bool:
+    return _is_timed(tab) or _has_machine(tab)
 
 
 def _apply(tab: Tab, devices: placing.Devices) -> None:
@@ -60,13 +65,13 @@ class Placing:
 
     def entries(self) -> list[Entry]:
         def reset(tab: Tab) -> None:
-            tab.file.set_machine(MachineFigures())
+            tab.edit_machine("Reset the machine", MachineFigures())
 
         machine = [
             Command("edit_machine", "&Edit", self.edit_machine, (), _is_timed),
             Command("machine_devices", "&Add Devices…", self.add_devices, (), _is_timed),
             Command("open_machine", "&Open…", self.open_machine, (), _is_timed),
-            Command("save_machine", "&Save…", self.save_machine, (), _is_timed),
+            Command("save_machine", "&Save…", self.save_machine, (), _can_save),
             Command("reset_machine", "&Reset", reset, (), _has_machine),
         ]
         return [
@@ -95,9 +100,9 @@ class Placing:
 
     def add_devices(self, tab: Tab) -> None:
         def add() -> None:
-            tab.file.set_machine(
-                _with_devices(tab.file.machine, placing.targets_from([line.text()]))
-            )
+            names = placing.targets_from([line.text()])
+            title = f"Add {counted(len(names), 'device')} to the machine"
+            tab.edit_machine(title, _with_devices(tab.file.machine, names))
 
         form = dialogs.Form(self._parent, "Add Devices to the Machine", add)
         line = form.line("Devices", "GPU:0, GPU:1")
@@ -106,11 +111,13 @@ class Placing:
 
     def open_machine(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Open a Machine"):
-            tab.file.set_machine(placing.machine_from(path), is_saved=True)
+            tab.edit_machine(f"Open {path.name}", placing.machine_from(path))
+            tab.file.machine_settings.mark_stored(path)
+            tab.changed.emit(Aspect.PAGE)
             self.edit_machine(tab)
 
     def save_machine(self, tab: Tab) -> None:
-        self._saver.save_machine(tab.file)
+        self._saver.save_machine(tab)
 
     def apply_file(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Apply a Placement"):

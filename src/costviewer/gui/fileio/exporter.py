@@ -80,16 +80,23 @@ class Exporter:
         self._say("Copied the picture.")
 
     def write(
-        self, title: str, name: str, endings: Mapping[str, str], content: Callable[[Path], bytes]
-    ) -> bool:
+        self,
+        title: str,
+        name: str,
+        endings: Mapping[str, str],
+        content: Callable[[Path], bytes],
+        replaces: str = "",
+    ) -> Path | None:
+        """Returns where it was written. It `replaces` only settings of its own sort."""
         if not (path := file_dialogs.file_to_save(self._parent, title, Path(name), endings)):
-            return False
+            return None
         try:
             if any(is_same_file(path, each) for each in self._workspace.paths):
                 raise Error("that file is open; choose another name")
-            effects = self._tasks.wait_for("Exporting", partial(write_export, path, content(path)))
+            write = partial(write_export, path, content(path), replaces)
+            effects = self._tasks.wait_for("Exporting", write)
         except Error as error:
             dialogs.tell(self._parent, f"{path} was not written.", error)
-            return False
+            return None
         self._say(" ".join([f"Exported {path.name}.", *effects]))
-        return True
+        return path

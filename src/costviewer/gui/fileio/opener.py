@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from PySide6.QtGui import QGuiApplication
 
-from costviewer.document import new_files
+from costviewer.document import experiments, new_files
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import open_path, open_stream
 from costviewer.document.placing import machine_from
@@ -48,6 +48,11 @@ class Request:
     @property
     def title(self) -> str:
         return self.source.name if isinstance(self.source, Path) else self.name
+
+    @property
+    def attachments(self) -> dict[str, Path]:
+        roles = {"costs": self.costs, "devices": self.devices, "machine": self.machine}
+        return {role: path for role, path in roles.items() if path}
 
     def read(self, progress: Progress) -> OpenFile:
         if isinstance(self.source, Path):
@@ -115,18 +120,14 @@ class Opener:
                 self._workspace.switch_to(tab)
                 return
 
-        def prepare(file: OpenFile, progress: Progress) -> tuple[OpenFile, FirstScene]:
-            if request.costs:
-                file.attach_costs(open_path(request.costs, progress=progress))
-            if request.devices:
-                file.attach_devices(open_path(request.devices, progress=progress))
-            if request.machine:
-                file.set_machine(machine_from(request.machine), is_saved=True)
+        def prepare(file: OpenFile, progress: Progress) -> tuple[OpenFile, FirstScene, list[str]]:
+            faults = experiments.restore(file, request.attachments, progress)
             progress("Laying out", 0)
-            return file, first_scene(file)
+            return file, first_scene(file), faults
 
-        def show(result: tuple[OpenFile, FirstScene]) -> None:
-            storage = self._workspace.add(*result, turn).file.storage
+        def show(result: tuple[OpenFile, FirstScene, list[str]]) -> None:
+            file, first, faults = result
+            storage = self._workspace.add(file, first, turn).file.storage
             if storage.path:
                 remember(storage.path)
             if len(storage.parts) > 1:
@@ -134,6 +135,9 @@ class Opener:
                 self._say(f"Showing {which}. File ▸ Choose Part… has the others.")
             for sentence in filter(None, (*storage.notes, storage.damage)):
                 self._say(sentence)
+            if faults:
+                what = f"{file.name} opened without some of what was saved with it."
+                dialogs.ask(self._parent, what, "\n".join(faults), [Answer.OK])
 
         self._load(request, prepare, show)
 
@@ -156,7 +160,7 @@ class Opener:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
             if example.machine:
                 path = Path(str(files("costviewer.resources") / "examples" / example.machine))
-                file.set_machine(machine_from(path), is_saved=True)
+                file.machine_settings.start_with(machine_from(path))
             older = _bundled(example.compared_with) if example.compared_with else None
             return file, first_scene(file), older
 
@@ -237,6 +241,12 @@ class Opener:
             tab.selection.select(tab.selection.nodes)
             tab.file.attach_devices(devices)
             tab.navigation.show_page(DEVICES_PAGE)
+
+    def detach(self, tab: Tab, attached: OpenFile | None) -> None:
+        if attached and self._may_close([attached]):
+            tab.selection.select(tab.selection.nodes)
+            tab.file.detach(attached)
+            self._say(f"Detached {attached.name}.")
 
     def compare(self, tab: Tab) -> None:
         self._with_chosen("Compare with an Older File", tab, self._compare)

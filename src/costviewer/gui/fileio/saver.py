@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from costviewer.document import saving
+from costviewer.document import experiments, saving
 from costviewer.document.open_file import OpenFile
 from costviewer.errors import Error
 from costviewer.files import machine_files
+from costviewer.files.existing_file import MACHINE
 from costviewer.graph.machine import MachineFigures
 from costviewer.gui.fileio.exporter import Exporter
 from costviewer.gui.fileio.recent import remember
 from costviewer.gui.fileio.services import Services
 from costviewer.gui.widgets import dialogs, file_dialogs
 from costviewer.gui.widgets.dialogs import Answer
+from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
 _ENCODINGS = {
@@ -27,8 +29,15 @@ _ENCODINGS = {
 }
 
 
-def _has_unsaved_machine(file: OpenFile) -> bool:
-    return file.machine not in (file.saved_machine, MachineFigures())
+def _attachments(file: OpenFile) -> str:
+    """In words, those that its experiment file keeps."""
+    held = {
+        "costs": file.costs and file.costs.storage.path,
+        "devices": file.devices,
+        "machine": file.machine != MachineFigures(),
+    }
+    *first, last = [name for name, is_there in held.items() if is_there] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 class Saver:
@@ -36,25 +45,37 @@ class Saver:
         self,
         services: Services,
         exporter: Exporter,
-        finish_typing: Callable[[], bool],
+        finish_typing: Callable[[], str],
         lent: OpenFile | None,
     ) -> None:
         """A `lent` file outlives the window, so closing loses none of its edits."""
         self._parent, self._workspace, self._tasks, self._say = services
         self._exporter, self._finish_typing, self._lent = exporter, finish_typing, lent
 
+    def _has_finished_typing(self) -> bool:
+        if refusal := self._finish_typing():
+            self._say(f"Not saved, as a value was refused. {refusal}")
+        return not refusal
+
     def save_all(self, tab: Tab) -> None:
-        """The file and each modified one that is attached to it."""
-        if self._finish_typing():
-            modified = [file for file in tab.files if file.modified] or [tab.file]
-            if all(map(self.save, modified)) and len(modified) > 1:
-                self._say(f"Saved {' and '.join(file.name for file in modified)}.")
+        """The file, each modified one that is attached to it, and the list of those."""
+        if not self._has_finished_typing():
+            return
+        modified = [file for file in tab.files if file.modified]
+        if not modified or (tab.file.machine_settings.modified and tab.file not in modified):
+            modified.insert(0, tab.file)
+        # Costs that have no file, as an example's, could not be attached again.
+        if (costs := tab.file.costs) and not costs.storage.path:
+            modified.append(costs)
+        if all(map(self.save, modified)) and len(modified) > 1:
+            self._say(f"Saved {' and '.join(file.name for file in modified)}.")
 
     def save(self, file: OpenFile) -> bool:
         return self._write(file, None) if file.storage.is_writable else self.save_as(file)
 
     def save_as(self, file: OpenFile) -> bool:
-        self._finish_typing()
+        if not self._has_finished_typing():
+            return False
         storage = file.storage
         suggested = storage.path or Path(storage.name)
         if not storage.form.syntax.is_writable or not (storage.path or suggested.suffix):
@@ -86,32 +107,42 @@ class Saver:
                 self._parent, f"{file.name} was not saved. Your edits are still here.", error
             )
             return False
-        file.mark_saved()
         remember(file.storage.path)
-        more = " The machine is not in it: see Analyze ▸ Machine."
-        self._say(f"Saved {file.name} ({plan.form}).{more * _has_unsaved_machine(file)}")
+        owners = (tab.file for tab in self._workspace.tabs if file in tab.files)
+        is_whole = self._save_experiment(owner := next(owners, file))
+        file.mark_saved()
+        kept = _attachments(owner) if is_whole and owner is file else ""
+        more = f" It reopens with its {kept}." if kept else ""
+        self._say(f"Saved {file.name} ({plan.form}).{more}")
+        return is_whole
+
+    def _save_experiment(self, file: OpenFile) -> bool:
+        try:
+            experiments.save(file)
+        except Error as error:
+            what = f"The list of what is attached to {file.name} was not saved."
+            dialogs.tell(self._parent, what, error)
+            return False
         return True
 
-    def save_machine(self, file: OpenFile) -> bool:
-        content, endings = machine_files.encoded(file.machine), {".json": "JSON"}
-        if not self._exporter.write("Save the Machine", "machine.json", endings, lambda _: content):
-            return False
-        file.saved_machine = file.machine
-        return True
+    def save_machine(self, tab: Tab) -> None:
+        if not self._has_finished_typing():
+            return
+        content, endings = machine_files.encoded(tab.file.machine), {".json": "JSON"}
+        title, settings = "Save the Machine", tab.file.machine_settings
+        if path := self._exporter.write(title, "machine.json", endings, lambda _: content, MACHINE):
+            settings.mark_stored(path)
+            self._save_experiment(tab.file)
+            tab.changed.emit(Aspect.PAGE)
 
     def may_close(self, files: Iterable[OpenFile]) -> bool:
         self._finish_typing()
         answers = [Answer.SAVE, Answer.DISCARD, Answer.CANCEL]
-        why = "It is no part of the file, and the prediction depends on it."
         for file in (each for each in files if each is not self._lent):
-            for is_unsaved, question, detail, save in (
-                (file.modified, "Save the changes to", "", self.save),
-                (_has_unsaved_machine(file), "Save the machine of", why, self.save_machine),
-            ):
-                if not is_unsaved:
-                    continue
-                answer = dialogs.ask(self._parent, f"{question} {file.name}?", detail, answers)
-                if answer is Answer.CANCEL or (answer is Answer.SAVE and not save(file)):
+            if file.modified or file.machine_settings.modified:
+                what = "the changes to" if file.modified else "your device and link settings for"
+                answer = dialogs.ask(self._parent, f"Save {what} {file.name}?", "", answers)
+                if answer is Answer.CANCEL or (answer is Answer.SAVE and not self.save(file)):
                     return False
         return True
 

@@ -25,9 +25,10 @@ class HistoryPanel(Panel):
 
     def fill(self, tab: Tab, aspects: Aspect) -> str | None:
         order = UndoOrder(tab.file)
+        names: dict[object, str] = {file: file.name for file in tab.file.attached}
         titles = ["As opened"] + [
-            step.title if file is tab.file else f"{step.title} (in {file.name})"
-            for file, step in order.entries
+            f"{step.title} (in {names[owner]})" if owner in names else step.title
+            for owner, step in order.entries
         ]
         saved, now, colours = order.saved_position, order.position, theme.current()
         self.steps.blockSignals(True)

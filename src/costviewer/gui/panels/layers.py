@@ -23,6 +23,7 @@ _FOLDS = {
 
 class LayersPanel(TablePanel):
     title = "Layers"
+    lists_nodes = True
     without_file = "Open a model's graph to list its layers, forward and backward."
 
     def __init__(self) -> None:

@@ -16,9 +16,14 @@ from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.views import View
 from costviewer.present.notes import ANALYSING
 from costviewer.session.events import Aspect
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 _FUNCTION = Qt.ItemDataRole.UserRole
+
+
+class _Tree(QTreeWidget):
+    shows = Selected.NODES
 
 
 class Outline(Panel):
@@ -28,7 +33,7 @@ class Outline(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tree = QTreeWidget(columnCount=2)
+        self.tree = _Tree(columnCount=2)
         self.tree.setHeaderHidden(True)
         self.tree.setUniformRowHeights(True)
         self.tree.setIndentation(12)

@@ -72,6 +72,7 @@ class TabBar(QStackedWidget):
     def _page_chosen(self, place: int) -> None:
         if (tab := self._workspace.current) and tab.navigation.page != list(PAGES)[place]:
             tab.navigation.show_page(list(PAGES)[place])
+            self.shown().focus()
 
     def refresh(self, current: Tab | None) -> None:
         for place, tab in enumerate(self._workspace.tabs):

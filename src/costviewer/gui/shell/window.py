@@ -15,6 +15,7 @@ from costviewer.gui.commands import node_forms
 from costviewer.gui.commands.analyze_menu import analyze_menu
 from costviewer.gui.commands.edit_menu import edit_menu
 from costviewer.gui.commands.file_menu import file_menu
+from costviewer.gui.commands.focus import FocusGuard
 from costviewer.gui.commands.help_menu import help_menu
 from costviewer.gui.commands.menus import ROW_MENU, Menus
 from costviewer.gui.commands.placing import Placing
@@ -62,7 +63,7 @@ class Window(QMainWindow):
         self.docks = Docks(self)
         services = Services(self, self.workspace, self.tasks, self.status.say)
         self.exporter = Exporter(services)
-        self.saver = Saver(services, self.exporter, self.docks[Properties].finish_typing, lent)
+        self.saver = Saver(services, self.exporter, self._finish_typing, lent)
         self.opener = Opener(services, self.saver.may_close)
         self.autosave, self.measurer = Autosave(services), Measurer(services)
         self.disk_watch = DiskWatch(services, partial(self.opener.reload, changed_on_disk=True))
@@ -78,6 +79,7 @@ class Window(QMainWindow):
             "&Help": help_menu(self, self.menus.actions),
         }.items():
             self.menus.add(self.menuBar().addMenu(title), entries)
+        FocusGuard(self, self.workspace, self.menus.actions)
         self.toolbar = Toolbar(self.workspace, self.menus.actions, search)
         self.setCentralWidget(self.tab_bar)
         self.addToolBar(self.toolbar)
@@ -95,6 +97,7 @@ class Window(QMainWindow):
         self.workspace.switched.connect(self._switch)
         self.workspace.changed.connect(self._refresh)
         self.workspace.released.connect(self._let_go)
+        self.docks[Properties].said.connect(self.status.say)
         self.themes.changed.connect(self._restyle)
         self.opener.compared.connect(lambda: self.docks.bring_up(ComparisonPanel))
         self.opener.model_chosen.connect(
@@ -115,6 +118,10 @@ class Window(QMainWindow):
             panel.table.row_actions = [
                 self.menus.actions[id] for id in ROW_MENU
             ] * panel.lists_nodes
+
+    def _finish_typing(self) -> str:
+        of_page = self.tab_bar.shown().finish_typing() if self.workspace.current else ""
+        return of_page or self.docks[Properties].finish_typing()
 
     def _restore(self) -> None:
         geometry, docks = (QSettings().value(key) for key in (_GEOMETRY, _DOCKS))

@@ -38,6 +38,10 @@ class Panel(QWidget):
         """It is asked for even while the panel is out of sight."""
         return self.title
 
+    def finish_typing(self) -> str:
+        """Takes what is in an open editor. Returns the reason if that is refused."""
+        return ""
+
     def forget(self) -> None:
         """Drop all that is held of a file."""
 

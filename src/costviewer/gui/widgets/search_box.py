@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from costviewer.gui.widgets import literal_text
 from costviewer.present.notes import match_text
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 from costviewer.session.workspace import Workspace
 
@@ -17,6 +18,7 @@ _SEARCH_HELP = (
 
 
 class SearchBox(QLineEdit):
+    shows = Selected.NODES
     escaped = Signal()
     all_wanted = Signal()
 

@@ -11,12 +11,13 @@ from costviewer.gui.widgets.panel import Panel
 from costviewer.gui.widgets.table_view import TableView
 from costviewer.present.table import Table
 from costviewer.session.events import Aspect
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 
 class TablePanel(Panel):
     watches = Aspect.ALL
-    # Whether its rows are nodes, so that their menu has the commands for those.
+    # Whether its rows are nodes, so that their menu and Delete act on those.
     lists_nodes = False
 
     def __init__(self) -> None:
@@ -25,6 +26,8 @@ class TablePanel(Panel):
         self._inputs: object = None
         self.listed: Table | str = ""
         self.headline.setMargin(3)
+        if self.lists_nodes:
+            self.table.shows = Selected.NODES
         # For controls before the headline, and before the table.
         self.top, self.middle = QHBoxLayout(), QHBoxLayout()
         for row, widget in ((self.top, self.headline), (self.middle, self.table)):

@@ -22,6 +22,7 @@ from costviewer.gui.widgets import literal_text, theme
 from costviewer.gui.widgets.bars import BAR, BarDelegate, Index
 from costviewer.present.spreadsheet import delimited
 from costviewer.present.table import TableColumn
+from costviewer.session.selection import Selected
 
 _NO_PARENT = QModelIndex()
 _NUMBER_WIDTH, _NARROWEST_NAME = 72, 140
@@ -101,6 +102,7 @@ class TableView(QTableView):
         super().__init__()
         self._model, self._quiet = _Model(self), False
         self.row_actions: list[QAction] = []
+        self.shows = Selected(0)
         self.setModel(self._model)
         self.setAccessibleName(name)
         self.setItemDelegate(BarDelegate(self))

@@ -19,6 +19,7 @@ from costviewer.importers.profile.reading import Profile
 from costviewer.importers.profile.steps import Steps, micros
 from costviewer.importers.profile.wire_columns import DamagedError
 from costviewer.importers.runs import Imported, Node, run_of
+from costviewer.kinds.run_metadata import EDGES_UNKNOWN, SUMMED_OVER_DEVICES
 from costviewer.kinds.run_metadata.beside import ORIGIN
 from costviewer.progress import Progress
 from costviewer.schema.graph_pb2 import NodeDef
@@ -143,6 +144,8 @@ def imported(data: bytes, logged: Events, progress: Progress) -> Imported:
     if has_edges:
         shared = sum(totals.times[n] for n, on in totals.devices.items() if len(on) > 1)
         no_path = remarks.several_devices(most_devices) * bool(10 * shared > totals.times.sum())
+    if no_path:
+        run.session_metadata.name = SUMMED_OVER_DEVICES if has_edges else EDGES_UNKNOWN
     typical, choices = steps.typical, list(steps.choices(names))
     step_time = steps.lengths[typical] if typical is not None and steps.count else None
     grave, mild = remarks.on_running_on(profile, steps, totals.times.sum())

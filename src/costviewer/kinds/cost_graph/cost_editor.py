@@ -9,13 +9,23 @@ from costviewer.builder.changes import Shift
 from costviewer.builder.values import as_message
 from costviewer.errors import Error
 from costviewer.graph.devices import device_name
-from costviewer.graph.model import TERMINALS, EdgeKind, Path, Structure
+from costviewer.graph.model import TERMINALS, EdgeKind, Graph, Path, Structure
 from costviewer.graph.tensors import OWN_BUFFER, dense_bytes
 from costviewer.graph.text import quoted
 from costviewer.kinds.cost_graph.reading import Node, ids_are_local
 from costviewer.kinds.editor import Editor, Source
 
 _INPUT_LISTS = {EdgeKind.DATA: "input_info", EdgeKind.CONTROL: "control_input"}
+
+
+def _impossible_aliases(graph: Graph) -> list[tuple[int, int]]:
+    """Each node and port that claims the buffer of a smaller tensor, or of a variable's handle."""
+    outputs = graph.outputs
+    aliased = np.append(graph.edge_tensors, -1)[graph.alias_edges]
+    tensors = np.flatnonzero(outputs.cannot_share(aliased))
+    nodes = outputs.owners[tensors]
+    ports = tensors - np.searchsorted(outputs.owners, nodes)
+    return list(zip(nodes.tolist(), ports.tolist(), strict=True))
 
 
 class CostEditor(Editor):
@@ -116,6 +126,24 @@ class CostEditor(Editor):
         return (*path, place)
 
     def finish(self) -> None:
+        self._resize_outputs()
+        self._drop_impossible_aliases()
+
+    def _drop_impossible_aliases(self) -> None:
+        """An output gets its own buffer if this edit has left its input too small to hold it."""
+        fields = {"shape", "dtype", "preceding_node", "preceding_port"}
+        if not any(fields.intersection(change.path) for change in self.transaction.changes):
+            return
+        now = self.graph
+        if claims := _impossible_aliases(now):
+            before = self.first_graph
+            known = {(before.names[node], port) for node, port in _impossible_aliases(before)}
+            for node, port in claims:
+                if (now.names[node], port) not in known:
+                    path = (*self.path_of(now.structure, node), "output_info", port)
+                    self.raw_builder(path).set("alias_input_port", OWN_BUFFER)
+
+    def _resize_outputs(self) -> None:
         """A size follows its tensor's shape and type, unless it was edited too."""
         paths = [change.path for change in self.transaction.changes if "output_info" in change.path]
         if not any("shape" in path or "dtype" in path for path in paths):

@@ -50,9 +50,14 @@ def excerpt(graph: Graph, nodes: Ints, stands_alone: bool, entry: Callable[[int]
         made.CopyFrom(entry(node))
         made.name, made.id = names[node], ids[node]
         del made.input_info[:], made.control_input[:]
-        for kind, _, source, port in listed:
+        for kind, slot, source, port in listed:
             if kind == EdgeKind.DATA:
-                made.input_info.add(preceding_node=ids[source], preceding_port=port)
+                # The entry itself, for its unknown fields. A graph from a trace has none.
+                made.input_info.extend(
+                    entry(node).input_info[slot : slot + 1] or [Node.InputInfo()]
+                )
+                made.input_info[-1].preceding_node = ids[source]
+                made.input_info[-1].preceding_port = port
                 read.add((ids[source], port))
             else:
                 made.control_input.append(ids[source])

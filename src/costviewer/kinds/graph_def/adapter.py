@@ -74,7 +74,12 @@ class NodeDefAdapter(Adapter):
 
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
         node_def, attributed = partial(_entry, root, graph), touched.get("attr", ())
-        if any(graph.ops[node] in SENDS | RECEIVES for node in attributed):
+        measured_as = reading.measured_names(map(node_def, attributed))
+        if any(
+            graph.ops[node] in SENDS | RECEIVES
+            or measured_as.get(graph.names[node]) != graph.measured_as.get(graph.names[node])
+            for node in attributed
+        ):
             return self.read(root)
         by_node = list(graph.outputs.by_node)
         for node in attributed:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from costviewer.graph.model import Graph, NodeList, Path
 from costviewer.graph.units import counted
 from costviewer.kinds.graph_def.body import Body, split_input
+from costviewer.kinds.graph_def.reading import MEASURED_AS
 from costviewer.ops.registry import Ops, places_in
 from costviewer.ops.roles import PLAIN_CALLS
 from costviewer.schema.graph_pb2 import FunctionDef, NodeDef
@@ -25,7 +26,7 @@ _UNEXPANDED = "call, not expanded"
 _BRANCHES = {"then_branch": "then", "else_branch": "else", "branches": "branch"}
 _SCOPES = {"body": "body", "cond": "cond", **_BRANCHES}
 _COUNTER = re.compile(r"(?<=/)(body|cond|then|else|branch\d+)/_\d+/")
-_KEPT = ("_output_shapes", "dtype", "tensor_name")
+_KEPT = ("_output_shapes", "dtype", "tensor_name", MEASURED_AS)
 
 
 def uncounted(name: str) -> str:
@@ -163,6 +164,8 @@ class _Inliner:
             made = NodeDef(input=[mark + prefix + text for mark, text in inputs])
             made.MergeFrom(node)
             made.name = prefix + node.name
+            if MEASURED_AS in made.attr and made.attr[MEASURED_AS].s:
+                made.attr[MEASURED_AS].s = prefix.encode() + made.attr[MEASURED_AS].s
             self._made.nodes.append(made)
         self._calls += ((first + at, called, function) for at, called in template.calls.items())
 

@@ -15,6 +15,9 @@ from costviewer.kinds.graph_def.body import Body, split_input
 from costviewer.ops.roles import RECEIVES, ROLES, SENDS
 from costviewer.schema.graph_pb2 import NodeDef
 
+# The attribute in which a renamed node keeps the name that its attached costs know it by.
+MEASURED_AS = "_measured_as"
+
 
 def resolve_inputs(
     inputs: Iterable[Sequence[str]], indexes: Iterable[Mapping[str, int]]
@@ -53,6 +56,14 @@ def outputs_of(node: NodeDef) -> tuple[Tensor, ...]:
     return tuple(Tensor(shape=shape_of(shape)) for shape in shapes.list.shape)
 
 
+def measured_names(nodes: Iterable[NodeDef]) -> dict[str, str]:
+    return {
+        node.name: node.attr[MEASURED_AS].s.decode(errors="replace")
+        for node in nodes
+        if MEASURED_AS in node.attr
+    }
+
+
 def _as_node(entry: Any) -> NodeDef:
     """A function's argument is drawn as the node that TensorFlow makes of it."""
     return entry if isinstance(entry, NodeDef) else NodeDef(name=entry.name, op="_Arg")
@@ -67,6 +78,7 @@ def _unwired(nodes: Sequence[NodeDef]) -> Graph:
         Labels.of(node.op for node in nodes),
         Labels.of(node.device for node in nodes),
         Outputs(list(map(outputs_of, nodes))),
+        measured_as=measured_names(nodes),
     )
 
 
@@ -145,11 +157,14 @@ def read_again(lists: Lists, partitioned: bool, old: Graph, origins: Ints) -> Gr
     kept = edges.rows()[in_file & ~is_stale[edges.target]]
     kept[:, :2] = places[kept[:, :2]]
     rows = np.concatenate([kept, replace(found, target=fresh[found.target]).rows()])
+    untouched = bare.index.keys() - set(new.names) if old.measured_as else set()
+    kept_names = {name: ran_as for name, ran_as in old.measured_as.items() if name in untouched}
     graph = Graph(
         bare,
         old.ops.joined(new.ops, taken),
         old.devices.joined(new.devices, taken),
         old.outputs.joined(new.outputs, taken),
+        measured_as={**kept_names, **new.measured_as},
     )
     dangling = [each._replace(node=int(fresh[each.node])) for each in dangling]
     return _wired(

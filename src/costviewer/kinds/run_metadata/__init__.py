@@ -13,6 +13,24 @@ from costviewer.kinds.run_metadata.adapters import RunCostAdapter, TraceAdapter,
 from costviewer.schema.graph_pb2 import GraphDef
 from costviewer.schema.run_metadata_pb2 import RunMetadata
 
+# A profile's run has one of these as its session's name, so that a copy which has lost its side
+# record is not taken for a graph whose operations could all run at once.
+EDGES_UNKNOWN, SUMMED_OVER_DEVICES = "costviewer:edges-unknown", "costviewer:summed-over-devices"
+_FROM_A_PROFILE = "the cost graph, which was saved from a profile"
+_MARKED = {
+    EDGES_UNKNOWN: SideRecord(
+        _FROM_A_PROFILE,
+        no_path="This run was saved from a profile that has no edges between its operations, so "
+        "there is no critical path.",
+        has_edges=False,
+    ),
+    SUMMED_OVER_DEVICES: SideRecord(
+        _FROM_A_PROFILE,
+        no_path="This run was saved from a profile, and each operation's time is the sum over "
+        "several devices, so there is no critical path.",
+    ),
+}
+
 
 def _function_graphs(run: RunMetadata) -> dict[str, list[Path]]:
     """The graphs of each function that ran, the one nearest to what ran first."""
@@ -46,7 +64,7 @@ def _adapter(
     run: RunMetadata, beside: GraphDef | None = None, side: SideRecord | None = None
 ) -> Adapter:
     if run.cost_graph.node or side:
-        return RunCostAdapter(side)
+        return RunCostAdapter(side or _MARKED.get(run.session_metadata.name))
     if _is_of_partitions(run):
         return TracedGraphAdapter(
             [("partition_graphs", i) for i in range(len(run.partition_graphs))]

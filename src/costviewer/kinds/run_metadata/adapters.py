@@ -12,7 +12,7 @@ import numpy as np
 
 from costviewer.builder.changes import Change, Transaction
 from costviewer.graph import metrics
-from costviewer.graph.arrays import Ints
+from costviewer.graph.arrays import Ints, ints
 from costviewer.graph.model import Graph, Path, Structure
 from costviewer.graph.problems import Problem
 from costviewer.graph.side_record import SideRecord
@@ -31,6 +31,7 @@ from costviewer.kinds.kind import Adapter
 from costviewer.kinds.reader import origins_after, overlap
 from costviewer.kinds.run_metadata import joining, trace, turns
 from costviewer.kinds.run_metadata.beside import Beside
+from costviewer.kinds.run_metadata.observed import observed
 from costviewer.kinds.together import Bond
 from costviewer.kinds.value_editor import ValueEditor
 from costviewer.progress import Pause
@@ -64,6 +65,22 @@ def _renames(
 
 
 class _RunCostEditor(CostEditor):
+    def finish(self) -> None:
+        super().finish()
+        if self.first_graph.own_times:
+            self._keep_loop_times()
+
+    def _keep_loop_times(self) -> None:
+        """Where the file would no longer tell one turn from all, it gets the times of all turns."""
+        before, now, key = self.first_graph, self.graph, metrics.TIME.key
+        was = ints(before.structure.index.get(name, -1) for name in now.names)
+        written, shown = now.as_recorded().costs[key].values, now.costs[key].values
+        is_kept = (was >= 0) & (before.as_recorded().costs[key].values[was] == written)
+        wanted = np.where(is_kept, before.costs[key].values[was], written)
+        if (shown != wanted)[was >= 0].any():
+            for node in np.flatnonzero(wanted != written).tolist():
+                self.raw_builder(self.path_of(now.structure, node)).set(key, int(wanted[node]))
+
     def renamed(self, before: Structure, node: int, name: str) -> None:
         """Ops and traced times are joined by name, so the name changes there too."""
         super().renamed(before, node, name)
@@ -91,37 +108,36 @@ class _Traced(Adapter):
     def known_names(self, root: Any) -> set[str]:
         return {node.name for partition in root.partition_graphs for node in partition.node}
 
-    def read(self, root: Any) -> Graph:
+    def _read_trace(self, root: Any) -> Trace | None:
         traced = trace.read(root.step_stats, self.known_names(root))
-        return self.judged(root, self.with_trace(root, traced)).as_measured()
+        return traced and replace(traced, observed=observed(traced, root.step_stats))
 
-    def judged(self, root: Any, graph: Graph) -> Graph:
-        """With what is decided once, when the file is opened."""
-        return graph
+    def read(self, root: Any) -> Graph:
+        return self.with_trace(root, self._read_trace(root))
 
     def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
-        old = graph.trace
-        if not any(overlap(change.path, ("step_stats",)) for change in changes):
-            return self.with_trace(root, old)
-        new = trace.read(root.step_stats, self.known_names(root))
-        is_renamed = all(c.path[-1:] == ("node_name",) for c in changes if "step_stats" in c.path)
-        if old and new and is_renamed and len(old.names) == len(new.names):
-            return self.with_trace(
-                root, replace(new, mistaken=old.mistaken, footprint=old.footprint)
-            )
-        return self.judged(root, self.with_trace(root, new)).as_measured()
+        if any(overlap(change.path, ("step_stats",)) for change in changes):
+            return self.read(root)
+        return self.with_trace(root, graph.trace)
 
 
 def _with_own_outputs(graph: Graph, stats: StepStats) -> Graph:
-    """The cost graph may have given a node the outputs of its namesake in a function."""
-    assert graph.trace
-    nodes = np.flatnonzero(turns.has_namesake(graph.trace) & graph.structure.operations)
+    """The cost graph may have given a node the outputs of its namesake in a function.
+
+    A size that no record of its name has was edited, and stays.
+    """
+    traced = graph.trace
+    assert traced
+    nodes = np.flatnonzero(turns.has_namesake(traced) & graph.structure.operations)
     if not len(nodes):
         return graph
-    traced = joining.traced_outputs(graph, joining.first_records(graph.trace, stats))
-    by_node = list(graph.outputs.by_node)
+    own = joining.traced_outputs(graph, joining.first_records(traced, stats))
+    by_node, written = list(graph.outputs.by_node), traced.records.name.codes[traced.first]
     for node in nodes.tolist():
-        by_node[node] = traced[node]
+        namesakes = np.flatnonzero(written == written[traced.of_node[node]]).tolist()
+        sizes = {size for at in namesakes for _, size in traced.observed[at].sizes}
+        if not sizes or all(each.size <= 0 or each.size in sizes for each in by_node[node]):
+            by_node[node] = own[node]
     return replace(graph, outputs=Outputs(by_node))
 
 
@@ -142,13 +158,18 @@ class RunCostAdapter(_Traced, CostAdapter):
 
     def restructured(self, root: Any, graph: Graph, changes: Sequence[Change]) -> Graph:
         origins = origins_after(changes, graph.structure.node_lists)
-        # The trace has learnt more since the file was read.
-        beside = replace(_BESIDE[graph.structure], trace=graph.trace).after(changes)
+        beside = _BESIDE[graph.structure].after(changes)
         if origins is None or beside is None:
             return super().restructured(root, graph, changes)
         nodes, old = root.cost_graph.node, graph.as_recorded()
         graph = reading.read_again(nodes, self.nodes_path, old, origins, beside.transfers)
         return self._joined(root, graph, beside)
+
+    def _read_trace(self, root: Any) -> Trace | None:
+        """A profile's records tell only times."""
+        if self.side and self.side.spread is None:
+            return trace.read(root.step_stats, self.known_names(root))
+        return super()._read_trace(root)
 
     def _joined(self, root: Any, graph: Graph, beside: Beside) -> Graph:
         _BESIDE[graph.structure], traced = beside, beside.trace
@@ -163,7 +184,14 @@ class RunCostAdapter(_Traced, CostAdapter):
         if not traced:
             return graph
         graph = joining.with_times(graph, traced, metrics.TRACED.key)
-        return turns.corrected(_with_own_outputs(graph, root.step_stats))
+        return self._corrected(root, graph)
+
+    def _corrected(self, root: Any, graph: Graph) -> Graph:
+        """With what the trace knows better than the cost graph."""
+        if not graph.trace or (self.side and self.side.spread is None):
+            return graph
+        graph = _with_own_outputs(graph, root.step_stats)
+        return graph if self.side else turns.corrected(graph)
 
     def node_defs(self, root: Any) -> Iterator[Any]:
         return (node for partition in root.partition_graphs for node in partition.node)
@@ -179,14 +207,8 @@ class RunCostAdapter(_Traced, CostAdapter):
     def known_names(self, root: Any) -> set[str]:
         return super().known_names(root) or {node.name for node in root.cost_graph.node}
 
-    def judged(self, root: Any, graph: Graph) -> Graph:
-        if self.side:
-            return graph
-        traced = graph.trace and replace(graph.trace, mistaken=turns.mistaken(graph))
-        return turns.corrected(replace(graph, trace=traced))
-
     def reread(self, root: Any, graph: Graph, touched: Mapping[str, set[int]]) -> Graph:
-        return turns.corrected(super().reread(root, graph.as_recorded(), touched))
+        return self._corrected(root, super().reread(root, graph.as_recorded(), touched))
 
     def related(self, root: Any, graph: Graph, node: int) -> list[tuple[str, Path]]:
         """An instruction's `NodeDef` tells what it was compiled from, and what is fused in it."""

@@ -70,9 +70,7 @@ def read(stats: StepStats, known: Container[str] = ()) -> Trace | None:
     labels = [entries[at].timeline_label * bool(role[at] == Role.RUN) for at in first.tolist()]
     rest = copies, _allocations(entries, lanes, role), _step_time(*clock)
     count = len(operations)
-    return Trace(
-        records, operations, first, labels, callers, *rest, np.arange(count), np.full(count, -1)
-    )
+    return Trace(records, operations, first, labels, callers, *rest, np.arange(count))
 
 
 def _roles(names: Labels, lanes: Labels) -> Ints:

@@ -16,6 +16,8 @@ from costviewer.graph.trace import Trace
 # Shorter times are equal by chance.
 _TELLING_MICROS, _NOISE_MICROS = 3, 10
 _MOSTLY = 0.8
+# Steps of one measurement differ by less than this factor.
+_DRIFT = 2.5
 
 
 def has_namesake(trace: Trace) -> Mask:
@@ -46,36 +48,39 @@ def repeated(graph: Graph) -> Mask:
     ) & graph.structure.operations
 
 
-def mistaken(graph: Graph) -> Ints:
-    """For `Trace.mistaken`. A time that no single turn can have taken was edited, and stays."""
-    trace, is_repeated = graph.trace, repeated(graph)
-    assert trace
-    found = np.full(len(trace.names), -1)
-    if not is_repeated.any():
-        return found
+def _holds_one_turn(graph: Graph, trace: Trace) -> Mask:
+    """The nodes whose time is that of one record. One that no record can have taken was edited."""
+    if not (is_repeated := repeated(graph)).any():
+        return is_repeated
     own, total = graph.costs[TIME.key].values, graph.costs[TRACED.key].values.astype(float)
     fastest, slowest = _extremes(trace)
     telling = (slowest >= _TELLING_MICROS) & graph.structure.operations
     is_one_turn = own == slowest
+    is_exact, once = is_one_turn | (own == total), telling & ~is_repeated
+    # Edits may have changed many of the nodes that ran once, or of the others.
+    is_of_this_step = any(
+        some.any() and is_exact[some].mean() >= _MOSTLY for some in (once, telling & is_repeated)
+    )
+    looped = telling & is_repeated & (total > slowest)
+    if looped.sum() > 1 and (own == total)[looped].mean() >= _MOSTLY:
+        return np.zeros(len(graph), bool)
+    is_scaled = once.any() and not 1 / _DRIFT <= np.median(own[once] / total[once]) <= _DRIFT
     # Otherwise the cost graph is of other steps than the trace, as a median of them is.
-    if (is_one_turn | (own == total))[telling].sum() < _MOSTLY * telling.sum():
+    if not (is_of_this_step or is_scaled):
         between, long = np.sqrt(np.abs(slowest * total)), is_repeated & (total >= 2.0 * slowest)
         votes = own[long & (total > 0)] <= between[long & (total > 0)]
         most = np.maximum(between, 2.0 * slowest + _NOISE_MICROS)
-        holds_one_turn = 2 * votes.sum() > len(votes)
         is_one_turn = np.where(has_namesake(trace), is_one_turn, False)
-        is_one_turn |= holds_one_turn & (own >= fastest // 2) & (own <= most)
-    nodes = np.flatnonzero(is_repeated & is_one_turn & (own != total) & (own >= 0))
-    found[trace.of_node[nodes]] = own[nodes]
-    return found
+        if 2 * votes.sum() > len(votes):
+            is_one_turn |= (own >= fastest // 2) & (own <= most)
+    return np.asarray(is_repeated & is_one_turn & (own != total) & (own >= 0))
 
 
 def corrected(graph: Graph) -> Graph:
-    """From a graph with the file's own times. One that was edited since it was opened stays."""
-    if not (trace := graph.trace):
-        return graph
-    own, wrong = graph.costs[TIME.key], trace.by_node(trace.mistaken)
-    nodes = np.flatnonzero(wrong.known & (wrong.values >= 0) & (wrong.values == own.values))
+    """From a graph with the file's own times. It depends only on what the file now holds."""
+    trace, own = graph.trace, graph.costs[TIME.key]
+    assert trace
+    nodes = np.flatnonzero(_holds_one_turn(graph, trace))
     if not len(nodes):
         return replace(graph, may_count_one_turn=False)
     times = own.replaced(nodes, graph.costs[TRACED.key].taken(nodes))

@@ -23,7 +23,7 @@ from costviewer.document.open_file import Editors, OpenFile
 from costviewer.errors import Error
 from costviewer.files import text as text_files
 from costviewer.files import unpacking, wire
-from costviewer.graph.devices import short_device, spelled_like
+from costviewer.graph.devices import device_name, short_device, sole_task, spelled_like
 from costviewer.graph.model import Path
 from costviewer.graph.tensors import shape_of, shape_text
 from costviewer.graph.text import shortened
@@ -35,6 +35,7 @@ from costviewer.kinds.reader import overlap
 from costviewer.present.properties import shorthand
 from costviewer.present.properties.rows import MORE, Action, Entry, Row, Verb, paged
 from costviewer.present.properties.summaries import field_summary, only_field, summary
+from costviewer.present.properties.totals import exact_total, is_total, parsed_total, total_text
 from costviewer.present.properties.unknown_fields import unknown_fields
 from costviewer.schema import is_repeated, meanings
 
@@ -117,7 +118,13 @@ class MessageRows:
             title = (
                 "Remove All" if is_repeated(field) else "Unset" if field.has_presence else "Clear"
             )
-            row.verbs.append(Verb(title, self._on(path, lambda b, _: b.clear(name))))
+            clear = self._on(path, lambda b, _: b.clear(name))
+            row.verbs.append(Verb(title, clear, removal=f"Cleared {name}."))
+        if is_total(message) and name == "cost":
+            row.text = total_text(message.dimension, value)
+            parse = partial(parsed_total, message.dimension)
+            commit = self._on(path, lambda b, text: b.set(name, parse(text)))
+            row.entry = Entry(exact_total(message.dimension, value), commit)
         deprecated = " Deprecated." * field.GetOptions().deprecated
         row.label = row.key = name
         row.faint = not is_set and (field.has_presence or is_repeated(field))
@@ -161,6 +168,9 @@ class MessageRows:
 
     def spelled(self, typed: str) -> str:
         """The window shows `GPU:2`, so people type that. The file keeps its own spelling."""
+        if self._file.costs and (name := device_name(typed)).number >= 0:
+            # Only a full name outweighs the device that the attached costs were measured on.
+            return name.in_task(sole_task(self._file.costs.own_graph().devices.names)).in_full
         if (typed := typed.strip()) in (own := self._spellings()) and LOCAL_CPU not in own:
             return typed
         return spelled_like(typed, own or self.device_choices())
@@ -219,7 +229,8 @@ class MessageRows:
             for title, to in (("Move Up", key - 1), ("Move Down", key + 1)):
                 if 0 <= to < len(entries):
                     row.verbs.append(Verb(title, self._on(path, partial(_move, name, key, to))))
-        row.verbs.append(Verb("Remove", lambda editors, _: self._remove(editors, at)))
+        removal = f"Removed {key} from {name}." if is_map(field) else f"Removed {name}[{key}]."
+        row.verbs.append(Verb("Remove", lambda e, _: self._remove(e, at), removal=removal))
         return row
 
     def _remove(self, editors: Editors, path: Path) -> None:

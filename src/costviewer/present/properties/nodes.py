@@ -250,7 +250,7 @@ class NodeRows:
         def drop(editors: Editors, _: Any) -> None:
             editors(self._function).drop_input(self._structure, node, kind, slot)
 
-        row.verbs.append(Verb("Disconnect", drop))
+        row.verbs.append(Verb("Disconnect", drop, removal=f"Removed the input {row.text}."))
         if kind == EdgeKind.DATA and "input_info" in self._adapter.input_fields:
             path = (*(self._structure.path_of(node) or ()), "input_info", slot)
             row.children = partial(self._messages.fields, path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from costviewer.document.open_file import Editors
+from costviewer.graph.machine import Ends
 from costviewer.graph.model import Path
 
 # Makes an edit from what the user gave: typed text, or a chosen file's bytes.
@@ -20,9 +21,18 @@ class Entry:
     """How a value is typed in place."""
 
     text: str
-    commit: Action
+    # None for a row's `figure`.
+    commit: Action | None
     choices: Sequence[str] = ()
     completions: Callable[[], Sequence[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A link's figure in the machine, which is no part of any file's message."""
+
+    ends: Ends
+    key: str
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ class Verb:
     prompt: str = ""
     initial: Callable[[], str] = str
     completions: Callable[[], Sequence[str]] | None = None
+    # What the status bar says afterwards, if this is what Delete does on its row.
+    removal: str = ""
 
 
 @dataclass
@@ -43,6 +55,7 @@ class Row:
     text: str = ""
     tip: str = ""
     entry: Entry | None = None
+    figure: Figure | None = None
     verbs: list[Verb] = field(default_factory=list)
     children: Callable[[], list["Row"]] | None = None
     # A node to go to, or a library function to open.

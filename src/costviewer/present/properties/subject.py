@@ -6,18 +6,24 @@ from functools import partial
 from typing import Any
 
 from costviewer.analysis.layers.model import layers
+from costviewer.analysis.simulation.machine import Links
 from costviewer.document.edit import Edit
 from costviewer.document.open_file import Editors, OpenFile
-from costviewer.graph.devices import device_name
+from costviewer.graph.devices import Link, Topology, device_name
+from costviewer.graph.machine import OF_LINKS, Ends
 from costviewer.graph.units import counted, readable
 from costviewer.kinds.devices import link_path
 from costviewer.present.group_ends import End, ends_of
 from costviewer.present.properties.messages import MessageRows
 from costviewer.present.properties.nodes import NodeRows
-from costviewer.present.properties.rows import Row, Verb, paged
+from costviewer.present.properties.rows import Entry, Figure, Row, Verb, paged
 from costviewer.session.tab import Tab
 
 _FEW_ENDS = 6
+_ONLY_A_RANK = (
+    "The strength of this type of link does not change its bandwidth, or the predicted step. "
+    "Type a bandwidth below to change those."
+)
 _HOW_TO_ADD_LINKS = "File ▸ Attach Devices… adds devices and links that can be edited."
 
 
@@ -93,11 +99,33 @@ def subject_of(tab: Tab) -> Subject:
     return Subject(function or file.name, file, fields, messages.message_verbs(path), "", qualifier)
 
 
+def _link_rows(
+    tab: Tab, file: OpenFile | None, topology: Topology, ends: Ends, link: Link | None
+) -> list[Row]:
+    """The link's fields in the device file, and its figures in the machine."""
+    predicted, given = tab.forecast.predicted, tab.machine
+    links = Links(topology, [given], predicted.now.machine.fitted if predicted else None)
+    rows = MessageRows(file).fields(link_path(link)) if file and link else []
+    if link and links.is_rank(link):
+        rows.append(Row("strength is", "only a rank", _ONLY_A_RANK, faint=True))
+    for key, (value, source) in links.between(ends).items():
+        if key in ("bandwidth", "latency"):
+            text, tip = OF_LINKS[key].write(value), f"{OF_LINKS[key].tip} From {source}."
+            rows.append(Row(key, text, tip, Entry(text, None), Figure(ends, key)))
+    return rows
+
+
 def _devices(tab: Tab) -> Subject:
     picked, file = tab.selection.devices, tab.shown.device_file
     title, topology = " and ".join(map(str, picked)), tab.file.topology
     if file is None or topology is None:
-        return _note(title, tab.file, _HOW_TO_ADD_LINKS)
+        pairs = [(a, b) for a in picked for b in picked if a != b]
+        headings = [
+            Row(f"{a} → {b}", children=figures, heading=True, expanded=True)
+            for a, b in pairs
+            for figures in [partial(_link_rows, tab, None, Topology(), (a, b), None)]
+        ]
+        return Subject(title, tab.file, headings.copy, note=_HOW_TO_ADD_LINKS)
     if len(picked) == 1:
         position = next((d.position for d in topology.devices if d.name == picked[0]), None)
         if position is None:
@@ -108,11 +136,13 @@ def _devices(tab: Tab) -> Subject:
     def direction(source: str, target: str) -> Row:
         row = Row(f"{source} → {target}", "no link", heading=True, expanded=True)
         ends = device_name(source), device_name(target)
-        links = [link for link in topology.links if (link.source, link.target) == ends]
-        if links:
-            row.text, row.children = "", lambda: MessageRows(file).fields(link_path(links[0]))
+        listed = [link for link in topology.links if (link.source, link.target) == ends]
+        row.children = partial(_link_rows, tab, file, topology, ends, listed[0] if listed else None)
+        if listed:
+            removal = f"Removed the link from {source} to {target}."
+            row.text = ""
             row.verbs = [
-                Verb("Remove Link", lambda editors, _: Edit(editors).unlink(source, target))
+                Verb("Remove Link", lambda e, _: Edit(e).unlink(source, target), removal=removal)
             ]
         else:
             usual: dict[str, Any] = {"type": "StreamExecutor", "strength": 1}

@@ -10,6 +10,7 @@ from costviewer.graph.devices import short_device
 from costviewer.graph.tensors import Tensor, shape_of, shape_text, type_text
 from costviewer.graph.units import Unit, counted, readable
 from costviewer.present.properties import shorthand
+from costviewer.present.properties.totals import total_text
 from costviewer.schema import is_repeated
 
 
@@ -47,7 +48,7 @@ def _message_summary(message: Any) -> str:
     if name == "InterconnectLink":
         return f"to GPU:{message.device_id}, {message.type}, strength {message.strength}"
     if name == "AggregatedCost":
-        return f"{message.dimension}: {message.cost:,.7g}"
+        return f"{message.dimension}: {total_text(message.dimension, message.cost)}"
     if name in ("AttrValue", "ListValue"):
         held = only_field(message)
         return field_summary(*held) if held else "[]" if name == "ListValue" else "not set"

@@ -30,14 +30,8 @@ def _total(column: Column) -> int | None:
     return column.total if column.known.any() else None
 
 
-def known_change(changes: Changes) -> Column:
-    """Each row's change. No row has one if either file lacks the metric altogether."""
-    is_known = changes.old.known.any() and changes.new.known.any()
-    return changes.change if is_known else Column.of([None] * len(changes.change.known))
-
-
 def _change_columns(changes: Changes, unit: Unit) -> list[TableColumn]:
-    change = amounts("Change", known_change(changes), unit, "New minus old.", True, signed)
+    change = amounts("Change", changes.change, unit, "New minus old.", True, signed)
     columns = [change, amounts("Old", changes.old, unit), amounts("New", changes.new, unit)]
     if changes.noise:
         noise = amounts("Noise", changes.noise, unit, _NOISE)

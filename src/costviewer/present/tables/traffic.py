@@ -52,7 +52,7 @@ def transfers_table(traffic: Traffic, transfers: Sequence[Transfer], brief: str 
         ]
     strengths = Column.of(t.link.strength if t.link else None for t in transfers)
     strength = amounts(
-        "Strength", strengths, Unit.COUNT, "A rank: higher is better. It is not a speed."
+        "Strength", strengths, Unit.COUNT, "Higher is better. A link's panel has its bandwidth."
     )
     columns += [
         TableColumn("From", lambda row: names[transfers[row].source], 84),

@@ -19,9 +19,11 @@ from costviewer.gui.widgets.viewport import ARROWS, Viewport
 from costviewer.paint.devices import paint_devices
 from costviewer.present.details import device_details
 from costviewer.present.device_picture import DevicePicture
+from costviewer.session.selection import Selected
 
 
 class Diagram(Viewport):
+    shows = Selected.DEVICES
     picked = Signal(object)
 
     def __init__(self) -> None:

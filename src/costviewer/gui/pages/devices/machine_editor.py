@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QHBoxLayout,
@@ -17,15 +17,17 @@ from PySide6.QtWidgets import (
 )
 
 from costviewer.errors import Error
-from costviewer.graph.devices import sole_task
-from costviewer.graph.machine import MachineFigures
 from costviewer.graph.text import printable
 from costviewer.gui.widgets import dialogs, literal_text, theme
+from costviewer.gui.widgets.keys import key_text
 from costviewer.present.machine_sheets import MachineSheet, SheetRow, machine_sheets
+from costviewer.session import edits
 from costviewer.session.forecast import Predicted
 from costviewer.session.tab import Tab
 
-_HINT = "Type over a figure, or delete it to take it back. Grey ones are not set in their cell."
+_HINT = "Type over a value, or press Delete to reset it. Grey values are not set here."
+_CLEARING_KEYS = ("Del", "Shift+Del", "Backspace", "Ctrl+X")
+_OWN_KEYS = (*_CLEARING_KEYS, "Ctrl+C", "Ctrl+V", "F2")
 _COMMANDS = {
     "Add Devices…": "machine_devices",
     "Open…": "open_machine",
@@ -50,11 +52,27 @@ class Sheet(QTableWidget):
         for key in list(self._sheet.settings)[item.column() :][:1]:
             self._typed(self._sheet.rows[item.row()], key, text)
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and key_text(event) in _OWN_KEYS:
+            event.accept()
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self.currentItem():
-            self._take(self.currentItem(), "")
+        keys, item, clipboard = key_text(event), self.currentItem(), QGuiApplication.clipboard()
+        if keys == "Ctrl+X" and item:
+            clipboard.setText(item.text())
+        if keys in _CLEARING_KEYS and item:
+            self._take(item, "")
+        elif keys == "Ctrl+V" and item:
+            self._take(item, clipboard.text())
         else:
             super().keyPressEvent(event)
+
+    def finish_typing(self) -> None:
+        """An editor hands its text over when it loses the focus."""
+        if self.state() == self.State.EditingState:
+            self.setFocus()
 
     def show_sheet(self, sheet: MachineSheet | None = None) -> None:
         """A cell that is being typed in is left alone."""
@@ -96,9 +114,8 @@ class MachineEditor(QWidget):
         )
         self.message = literal_text.label(_HINT, wraps=True)
         self.in_gbps = QCheckBox("The device list's link strengths are Gb/s")
-        self.in_gbps.clicked.connect(
-            lambda is_on: tab.file.set_machine(replace(self._given, strength_in_gbps=is_on))
-        )
+        self._refusal = ""
+        self.in_gbps.clicked.connect(self._set_in_gbps)
         for title, command in _COMMANDS.items():
             buttons.addWidget(button := QPushButton(title))
             button.clicked.connect(
@@ -110,11 +127,16 @@ class MachineEditor(QWidget):
         for widget in (self.message, self.devices, self.in_gbps, self.links):
             column.addWidget(widget, isinstance(widget, Sheet))
 
-    @property
-    def _given(self) -> MachineFigures:
-        """With its devices named as the sheets name them."""
-        file, graph = self._tab.file, self._tab.shown.own
-        return file.machine.in_task("" if file.topology else sole_task(graph.devices.names))
+    def _set_in_gbps(self, is_on: bool) -> None:
+        title = f"Read link strengths as {'Gb/s' if is_on else 'ranks'}"
+        self._tab.edit_machine(title, replace(self._tab.machine, strength_in_gbps=is_on))
+
+    def finish_typing(self) -> str:
+        """Takes what is in an open editor, and says why if that is refused."""
+        self._refusal = ""
+        self.devices.finish_typing()
+        self.links.finish_typing()
+        return self._refusal
 
     def _say(self, text: str, colour: str) -> None:
         self.message.setText(printable(text))
@@ -122,9 +144,10 @@ class MachineEditor(QWidget):
 
     def _set(self, row: SheetRow, key: str, text: str) -> None:
         try:
-            self._tab.file.set_machine(self._given.with_figure(row.subject, key, text))
+            edits.set_figure(self._tab, row.subject, key, text)
         except Error as error:
-            self._say(f"{dialogs.sentence(error)}.", theme.current().danger)
+            self._refusal = dialogs.sentence(error)
+            self._say(f"{self._refusal}.", theme.current().danger)
             self.devices.show_sheet()
             self.links.show_sheet()
 
@@ -132,8 +155,8 @@ class MachineEditor(QWidget):
         self._say(reason or _HINT, theme.current().faint)
         topology = self._tab.file.topology
         self.in_gbps.setVisible(bool(topology and topology.links and not topology.derived))
-        self.in_gbps.setChecked(self._given.strength_in_gbps)
+        self.in_gbps.setChecked(self._tab.machine.strength_in_gbps)
         if predicted:
-            sheets = machine_sheets(predicted.now, predicted.before, self._given)
+            sheets = machine_sheets(predicted.now, predicted.before, self._tab.machine)
             for table, sheet in zip((self.devices, self.links), sheets, strict=True):
                 table.show_sheet(sheet)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
@@ -11,11 +11,13 @@ from costviewer.gui.widgets.literal_text import tooltip
 from costviewer.paint.drawing import LEFT, draw_text
 from costviewer.paint.matrix import FEWEST_SHOWN, Matrix
 from costviewer.present.details import pair_details
+from costviewer.session.selection import Selected
 
 _NOTCH = 120
 
 
 class MatrixWidget(QWidget):
+    shows = Selected.DEVICES
     picked = Signal(object)
 
     def __init__(self) -> None:
@@ -24,6 +26,7 @@ class MatrixWidget(QWidget):
         self.marked: Collection[Pair] = ()
         self._turned = 0
         self.setAccessibleName("Matrix of devices: rows send and columns receive")
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setMinimumSize(180, 140)
 
     def paintEvent(self, event: QPaintEvent) -> None:

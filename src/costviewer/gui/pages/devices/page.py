@@ -18,7 +18,10 @@ from costviewer.present.tables.traffic import transfers_with
 from costviewer.session.events import Aspect
 from costviewer.session.tab import Tab
 
-HOW_TO_ADD = "File ▸ Attach Devices… takes a device list, a TensorFlow log or “nvidia-smi topo -m”."
+HOW_TO_ADD = (
+    "File ▸ Attach Devices… takes a device list, a TensorFlow log, “nvidia-smi topo -m” "
+    "or “rocm-smi --showtopo”."
+)
 _HOW_TO_START = "Edit ▸ Add Device… adds one."
 # Of the diagram, and of the matrix or the machine beside it.
 _WIDTHS = [640, 330], [340, 630]
@@ -61,6 +64,9 @@ class DevicesPage(PageWidget):
     def _show_side(self, place: int) -> None:
         self._splitter.setSizes(_WIDTHS[place])
         self._changed(Aspect.RESULTS)
+
+    def finish_typing(self) -> str:
+        return self.machine.finish_typing()
 
     def forget(self) -> None:
         self.diagram.picture = self.matrix.matrix = None

@@ -23,6 +23,7 @@ from costviewer.layout.grouping.group import Group
 from costviewer.paint.drawing import pen
 from costviewer.paint.flame import NARROWEST, Placing, paint_flame, row_height
 from costviewer.present.flame import Cell, Flame
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 # So wide that the closest zoom shows a millionth of the whole.
@@ -36,6 +37,7 @@ def _is_around(rect: QRectF, width: int) -> bool:
 
 
 class FlameChart(Viewport):
+    shows = Selected.NODES
     # The cells are those of another flame.
     renewed = Signal(object)
 

@@ -27,6 +27,7 @@ from costviewer.present.box_texts import Callout
 from costviewer.present.details import Hit, details
 from costviewer.present.picture import Picture, picture_of
 from costviewer.session.events import Aspect
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 _HANDLE = 5.0
@@ -34,6 +35,7 @@ _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifie
 
 
 class Canvas(Surface):
+    shows = Selected.NODES
     # The producer, the consumer, and whether the edge is a control edge.
     connected = Signal(int, int, bool)
     pictured = Signal()

@@ -29,6 +29,7 @@ from costviewer.present.predictions import BRIEF_CAUTION, CAUTION
 from costviewer.present.timeline import NO_TRACE, TimelinePicture, timeline_of
 from costviewer.session.events import Aspect
 from costviewer.session.forecast import STEPS_SHOWN, Forecast
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 _HINT = "Drag to select what ran. The wheel zooms; the right button or the arrow keys pan."
@@ -38,6 +39,7 @@ _REACH, _WIDTH_REVEALED = 3, 40
 
 class TimelinePage(PageWidget):
     title = "Timeline"
+    shows = Selected.NODES
     watches = Aspect.GRAPH | Aspect.LOOK | Aspect.RESULTS | Aspect.SELECTION
 
     def __init__(self, tab: Tab) -> None:

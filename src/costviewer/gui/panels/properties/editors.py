@@ -32,6 +32,7 @@ class EntryDelegate(QStyledItemDelegate):
         super().__init__(tree)
         self._tree, self._row_at, self._commit = tree, row_at, commit
         self._row: Row | None = None
+        self._editor: QWidget | None = None
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         self._row = row = self._row_at(index)
@@ -58,6 +59,7 @@ class EntryDelegate(QStyledItemDelegate):
             lambda: QTimer.singleShot(0, editor, lambda: self._finish(editor))
         )
         editor.setAccessibleName(row.label)
+        self._editor = editor
         return editor
 
     def _room(self, option: QStyleOptionViewItem, index: Index) -> QRect:
@@ -103,6 +105,12 @@ class EntryDelegate(QStyledItemDelegate):
         if self._row and self._accepts(editor):
             self._row = None
             self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
+
+    def finish_open_editor(self) -> bool:
+        """False if its value is refused."""
+        if self._row and self._editor:
+            self._finish(self._editor)
+        return self._row is None
 
     def abandon(self) -> None:
         self._row = None

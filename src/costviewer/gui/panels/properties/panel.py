@@ -1,9 +1,9 @@
 """Shows a subject's rows, and turns what the user does with them into edits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
@@ -21,10 +21,13 @@ from costviewer.graph.text import printable, shortened
 from costviewer.gui.panels.properties.editors import EntryDelegate
 from costviewer.gui.widgets import dialogs, literal_text, theme
 from costviewer.gui.widgets.bars import Index
+from costviewer.gui.widgets.keys import key_text
 from costviewer.gui.widgets.panel import Panel
 from costviewer.present.properties.rows import Action, Row, Verb
 from costviewer.present.properties.subject import Subject, subject_of
+from costviewer.session import edits
 from costviewer.session.events import Aspect
+from costviewer.session.selection import Selected
 from costviewer.session.tab import Tab
 
 Trail = tuple[str, ...]
@@ -33,30 +36,46 @@ _ROW = Qt.ItemDataRole.UserRole
 
 
 class _Tree(QTreeWidget):
-    def __init__(self, activate: Callable[[QTreeWidgetItem], None]) -> None:
+    """Delete, Cut and Copy act on its current row, and never on the node that it is about."""
+
+    shows = Selected.NODES | Selected.DEVICES
+
+    def __init__(self, actions: Mapping[str, Callable[[QTreeWidgetItem], None]]) -> None:
+        """`actions` are by their keys."""
         super().__init__(columnCount=3)
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
         self.setIndentation(11)
-        self._activate = activate
+        self._actions = actions
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and key_text(event) in self._actions:
+            event.accept()
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
-            self._activate(item)
-        else:
+        if not (action := self._actions.get(key_text(event))):
             super().keyPressEvent(event)
+        elif (item := self.currentItem()) and item.isSelected():
+            action(item)
 
 
 class Properties(Panel):
     title = "Properties"
     watches = Aspect.GRAPH | Aspect.SELECTION | Aspect.RESULTS | Aspect.LOOK | Aspect.PAGE
     without_file = "Open a file and select a node to see and edit its fields."
+    said = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
         self.heading = literal_text.label(wraps=True)
         self.refusal = literal_text.label(wraps=True)
-        self.tree = _Tree(self._activate)
+        self.tree = _Tree(
+            dict.fromkeys(("Return", "Enter"), self._activate)
+            | dict.fromkeys(("Del", "Shift+Del", "Backspace"), self._remove)
+            | {"Ctrl+C": self._copy, "Ctrl+X": self._cut}
+        )
         self.subject: Subject | None = None
         self._rows: list[tuple[Row, Trail]] = []
         self._folding: dict[Trail, bool] = {}
@@ -121,12 +140,11 @@ class Properties(Panel):
         self._delegate.abandon()
         super().follow(tab)
 
-    def finish_typing(self) -> bool:
-        """Takes what is in an open editor. False if that was refused."""
-        if self._is_editing:
-            self.tree.setFocus()
-            return not self.refusal.isVisible()
-        return True
+    def finish_typing(self) -> str:
+        """Takes what is in an open editor. If that is refused it stays, and this says why."""
+        if self._is_editing and not self._delegate.finish_open_editor():
+            return self.refusal.text()
+        return ""
 
     def _editor_closed(self, _: QWidget, hint: EntryDelegate.EndEditHint) -> None:
         if hint == EntryDelegate.EndEditHint.RevertModelCache:
@@ -275,13 +293,38 @@ class Properties(Panel):
             self.tree.setFocus()
 
     def _commit(self, row: Row, text: str) -> bool:
-        assert row.entry
+        assert row.entry and self.tab
+        # Such as "not set" or "mixed", which tell of a value and are none.
+        if row.faint and text.strip() == row.text:
+            return True
         try:
-            self._apply(f"Set {'entry ' * row.key.isdecimal()}{row.label}", row.entry.commit, text)
+            if row.figure:
+                edits.set_figure(self.tab, row.figure.ends, row.figure.key, text)
+            elif row.entry.commit:
+                label = f"entry {row.label}" if row.key.isdecimal() else row.label
+                self._apply(f"Set {label}", row.entry.commit, text)
         except Error as error:
             self._refuse(error)
             return False
         return True
+
+    def _remove(self, item: QTreeWidgetItem) -> None:
+        row = self.row_of(item)
+        if verb := next((verb for verb in row.verbs if verb.removal), None):
+            self.run(verb)
+        elif row.figure:
+            self._commit(row, "")
+            self.said.emit(f"Reset {row.label}.")
+        else:
+            self.said.emit("This row has nothing to remove.")
+
+    def _copy(self, item: QTreeWidgetItem) -> None:
+        row = self.row_of(item)
+        QGuiApplication.clipboard().setText(row.entry.text if row.entry else row.text)
+
+    def _cut(self, item: QTreeWidgetItem) -> None:
+        self._copy(item)
+        self._remove(item)
 
     def run(self, verb: Verb) -> None:
         try:
@@ -290,6 +333,9 @@ class Properties(Panel):
             )
         except Error as error:
             self._refuse(error)
+        else:
+            if verb.removal:
+                self.said.emit(verb.removal)
 
     def run_first_verb(self) -> None:
         self.catch_up()

@@ -1,0 +1,78 @@
+"""A graph with its costs, devices and machine, kept so that the window reopens it whole."""
+
+import io
+from pathlib import Path
+
+from costviewer.document.open_file import OpenFile
+from costviewer.document.opening import naming, open_path, open_stream
+from costviewer.errors import Error
+from costviewer.files import experiment_files, machine_files, writing
+from costviewer.files.experiment_files import Experiment, Reference
+from costviewer.files.form import Form, Syntax
+from costviewer.graph.machine import MachineFigures
+from costviewer.progress import Progress
+
+
+def _reference(file: OpenFile | None) -> Reference | None:
+    if file is None or file.storage.path is None:
+        return None
+    return Reference(file.storage.path, file.kind.name, file.storage.part_number)
+
+
+def _devices(file: OpenFile | None) -> Reference | str | None:
+    if file is None or file.storage.path:
+        return _reference(file)
+    return b"".join(writing.encode(file.kind, file.message, Form(Syntax.PRINTED_LIST))).decode()
+
+
+def save(file: OpenFile) -> None:
+    """Beside the graph's own file. Nothing is written into a log directory or a SavedModel."""
+    path, machine = file.storage.path, file.machine_settings
+    if path is None or not file.storage.is_writable:
+        return
+    typed = None if machine.figures == MachineFigures() else machine.figures
+    with naming(experiment_files.path_beside(path).name):
+        experiment = Experiment(
+            _reference(file.costs),
+            _devices(file.devices),
+            Reference(machine.path) if machine.path else typed,
+        )
+        experiment_files.write_beside(path, experiment)
+    machine.saved = machine.figures
+
+
+def _attach(file: OpenFile, role: str, entry: object, progress: Progress) -> None:
+    if isinstance(entry, MachineFigures):
+        file.machine_settings.start_with(entry)
+    elif isinstance(entry, str):
+        text = io.BytesIO(entry.encode(errors="replace"))
+        file.attach_devices(open_stream(text, "pasted text", "devices"))
+    elif isinstance(entry, Reference) and role == "machine":
+        with naming(str(entry.path)):
+            file.machine_settings.start_with(machine_files.read(entry.path), entry.path)
+    elif isinstance(entry, Reference):
+        attach = file.attach_costs if role == "costs" else file.attach_devices
+        attach(open_path(*entry, progress))
+
+
+def restore(file: OpenFile, given: dict[str, Path], progress: Progress) -> list[str]:
+    """Attaches the `given` files by their roles, and for the other roles what was saved with it.
+
+    Returns a sentence for each saved one that can't be used. A given one raises `Error`.
+    """
+    for role, path in given.items():
+        _attach(file, role, Reference(path), progress)
+    graph, faults = file.storage.path, list[str]()
+    if graph is None or not file.storage.is_writable:
+        return faults
+    try:
+        with naming(experiment_files.path_beside(graph).name):
+            saved = experiment_files.read_beside(graph)
+    except Error as error:
+        return [f"{error}."]
+    for role, entry in saved._asdict().items():
+        try:
+            _attach(file, role, None if role in given else entry, progress)
+        except Error as error:
+            faults.append(f"Its {role}, {error}.")
+    return faults
