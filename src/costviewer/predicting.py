@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.placement.search import Search
 from costviewer.analysis.simulation.prediction import Prediction, predict
 from costviewer.document import placing
@@ -22,6 +23,7 @@ def _file_notes(file: OpenFile) -> list[str]:
     """What a report would say of the costs that a prediction rests on."""
     graph = file.costed_graph(file.model)
     found = notes.warnings(graph) + notes.cautions(file) + notes.remarks(file, graph)
+    found += notes.on_edits(Analyses(graph))
     if file.costs and (match := file.match(file.model)):
         found.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
     return list(dict.fromkeys(found))

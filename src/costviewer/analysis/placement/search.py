@@ -24,12 +24,13 @@ from costviewer.progress import Pause, Progress
 _EFFORT, _EFFORT_OF_A_TRIAL = 800_000, 300
 _FEWEST_TRIALS, _MOST_TRIALS = 40, 1200
 # A stage's share of those trials, by how many of its devices are of the newest one's type.
-_SHARES = {1: 1, 2: 1, 3: 0.4, 4: 0.8, 5: 0.1, 6: 0.3, 7: 0.1, 8: 0.5, 16: 0.3, 32: 0.3, 64: 0.3}
+_SHARES = {1: 1, 2: 1, 3: 0.8, 4: 1, 5: 0.1, 6: 0.3, 7: 0.1, 8: 0.5, 16: 0.3, 32: 0.3, 64: 0.3}
 _SHARE_OF_OTHERS = 0.03
 # Where devices are on average busy for less of the step than this, one more is unlikely to help.
 _BUSY_ENOUGH = 0.25
-# Where one device would need this many times the memory of all, nothing is likely to fit.
-_HOPELESSLY_FULL = 1.5
+# The peak on one device, as a share of all devices' memory. A split needs more than that, so above
+# the first memory shapes the placement, and above the second nothing is likely to fit.
+_TIGHT_FILL, _HOPELESS_FILL = 0.5, 1.1
 
 
 class Search:
@@ -40,7 +41,7 @@ class Search:
         self.present, self.freedom, self._simulator = present, freedom, present.simulator
         self.room, work, machine = Room(present, freedom), present.work, present.machine
         size = len(work) + len(work.wire) // 2 + _EFFORT_OF_A_TRIAL
-        trials = min(max(_EFFORT // size, _FEWEST_TRIALS), _MOST_TRIALS)
+        self._trials = trials = min(max(_EFFORT // size, _FEWEST_TRIALS), _MOST_TRIALS)
         types = [machine.devices[device].type for device in freedom.targets]
         # The trials of each stage. One device leaves no choice.
         self._plan = [0] + [
@@ -95,7 +96,7 @@ class Search:
                     report(start, 0)
                     so_far = [best_of(*so_far, start)]
                     overfull = start if is_alone and start.excess else overfull
-                trials = self._trials(devices, so_far[0], overfull)
+                trials = self._trials_of(devices, so_far[0], overfull)
                 if trials and (stage := self._stage(devices, report, pause)):
                     so_far = [stage.run(so_far[0], overfull, trials)]
                 self._tried = max(self._tried, sum(self._plan[:count]))
@@ -109,19 +110,27 @@ class Search:
         if newest in self._distinct:
             yield on_fastest if newest == fastest else self._all_on(newest), True
 
-    def _trials(self, devices: Sequence[int], so_far: Candidate, overfull: Candidate | None) -> int:
-        """A stage whose share of a large graph's trials buys no draft runs only if it may pay."""
-        trials = self._plan[len(devices) - 1]
-        if trials >= TRIALS_OF_A_DRAFT or len(devices) == 1:
-            return trials
-        schedule = so_far.schedule
-        if so_far.excess and overfull:
+    def _trials_of(
+        self, devices: Sequence[int], so_far: Candidate, overfull: Candidate | None
+    ) -> int:
+        """A stage's trials: those of the plan, and more where its last device is likely to pay."""
+        planned, schedule = self._plan[len(devices) - 1], so_far.schedule
+        if len(devices) == 1:
+            return 0
+        if overfull:
             needed = sum(each.peak for each in overfull.memory.values())
-            may_pay = needed < _HOPELESSLY_FULL * sum(self.room.limits[each] for each in devices)
-        else:
-            work = int(schedule.length[schedule.transfers :].sum())
-            may_pay = work > _BUSY_ENOUGH * self._simulator.lanes_of(devices) * schedule.step
-        return TRIALS_OF_A_DRAFT if may_pay or devices[-1] in self._distinct else 0
+            fill = needed / sum(self.room.limits[each] for each in devices)
+            if fill > _HOPELESS_FILL:
+                return min(planned, TRIALS_OF_A_DRAFT)
+            if so_far.excess:
+                return self._trials
+            if fill > _TIGHT_FILL:
+                return max(planned, self._trials // 2)
+        if planned >= TRIALS_OF_A_DRAFT:
+            return planned
+        work = int(schedule.length[schedule.transfers :].sum())
+        is_busy = work > _BUSY_ENOUGH * self._simulator.lanes_of(devices) * schedule.step
+        return TRIALS_OF_A_DRAFT if is_busy or devices[-1] in self._distinct else 0
 
     def _stage(
         self, devices: Sequence[int], report: Callable[[Candidate, int], None], pause: Pause

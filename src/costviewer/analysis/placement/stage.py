@@ -75,8 +75,12 @@ class Stage(NamedTuple):
             leaders = sorted([*leaders, draft], key=lambda each: each.rank)[:2]
             left -= TRIALS_OF_A_DRAFT
         best, left = best_of(start, *leaders), max(left, trials * 2 // 5)
-        left *= 3 if best.excess else 1
-        best = best_of(best, *(self._climb(each, left // 8) for each in (*leaders, start)))
+        left *= 3 if leaders[0].excess else 1
+        climbed = [self._climb(each, left // 8) for each in (*leaders, start)]
+        best = best_of(best, *climbed)
+        # A faster one that nearly fits would otherwise lose to whatever fitted on fewer devices.
+        if faster := [each for each in climbed if each.schedule.step < best.schedule.step]:
+            best = best_of(best, self._climb(best_of(*faster), left // 4))
         return best_of(best, self._climb(best, left * 5 // 8))
 
     def _drafts(self, start: Candidate, overfull: Candidate | None, trials: int) -> Iterator[Ints]:
