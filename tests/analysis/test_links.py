@@ -56,3 +56,8 @@ def test_weaker_is_never_faster_whatever_the_trace_shows(seed):
     rates = {ends: found.between(ends)["bandwidth"].value for ends in pairs}
     strengths = {ends: links[ends].strength if ends in links else -1 for ends in pairs}
     assert all(rates[a] <= rates[b] for a in pairs for b in pairs if strengths[a] < strengths[b])
+
+
+def test_a_copy_whose_size_only_the_trace_tells_takes_its_time():
+    [link] = document(sample("memcpy_tf2.pbtxt").read_bytes()).simulate()["links"]
+    assert (link["bytes"], link["busy"]) == (3_072_000, 500)

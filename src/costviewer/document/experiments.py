@@ -5,8 +5,9 @@ from pathlib import Path
 
 from costviewer.document.open_file import OpenFile
 from costviewer.document.opening import naming, open_path, open_stream
+from costviewer.document.placing import machine_from
 from costviewer.errors import Error
-from costviewer.files import experiment_files, machine_files, writing
+from costviewer.files import experiment_files, writing
 from costviewer.files.experiment_files import Experiment, Reference
 from costviewer.files.form import Form, Syntax
 from costviewer.graph.machine import MachineFigures
@@ -48,8 +49,7 @@ def _attach(file: OpenFile, role: str, entry: object, progress: Progress) -> Non
         text = io.BytesIO(entry.encode(errors="replace"))
         file.attach_devices(open_stream(text, "pasted text", "devices"))
     elif isinstance(entry, Reference) and role == "machine":
-        with naming(str(entry.path)):
-            file.machine_settings.start_with(machine_files.read(entry.path), entry.path)
+        file.machine_settings.start_with(machine_from(entry.path, file), entry.path)
     elif isinstance(entry, Reference):
         attach = file.attach_costs if role == "costs" else file.attach_devices
         attach(open_path(*entry, progress))

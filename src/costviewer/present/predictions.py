@@ -81,10 +81,7 @@ def notes(prediction: Prediction, is_brief: bool = False) -> list[str]:
     if graph.may_count_one_turn and len(prediction.work) < len(prediction.work.nodes):
         found.append("The file has only one turn of each loop, so the prediction is too short.")
     wires = np.unique(prediction.schedule.wire)
-    is_unknown = (prediction.work.port[wires] >= 0) & (
-        graph.edge_bytes[prediction.work.edge[wires]] < 0
-    )
-    if unknown := int(is_unknown.sum()):
+    if unknown := int((prediction.work.known_sizes[wires] < 0).sum()):
         found.append(
             f"The size is unknown for {counted(unknown, 'copied tensor')}, which count as 0 bytes."
         )

@@ -56,8 +56,19 @@ class Work:
 
     @cached_property
     def sizes(self) -> Ints:
-        """Each wire's bytes."""
-        return np.where(self.port == CONTROL_PORT, 0, self.graph.edge_bytes[self.edge].clip(0))
+        """Each wire's bytes, where an unknown size counts as 0."""
+        return self.known_sizes.clip(0)
+
+    @cached_property
+    def known_sizes(self) -> Ints:
+        """Each wire's bytes or -1: from the graph, or else from the trace's copy of it."""
+        graph = self.graph
+        sizes = np.where(self.port == CONTROL_PORT, 0, graph.edge_bytes[self.edge])
+        copies = graph.trace.copies if graph.trace else ()
+        if copied := {copy.producer: copy.size for copy in copies if copy.is_edge and copy.size}:
+            for wire in np.flatnonzero(sizes < 0).tolist():
+                sizes[wire] = copied.get(graph.names[self.producer[wire]], -1)
+        return sizes
 
     @cached_property
     def maker(self) -> Ints:

@@ -100,7 +100,7 @@ class Placing:
 
     def add_devices(self, tab: Tab) -> None:
         def add() -> None:
-            names = placing.targets_from([line.text()])
+            names = placing.targets_from([line.text()], tab.file)
             title = f"Add {counted(len(names), 'device')} to the machine"
             tab.edit_machine(title, _with_devices(tab.file.machine, names))
 
@@ -111,7 +111,7 @@ class Placing:
 
     def open_machine(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Open a Machine"):
-            tab.edit_machine(f"Open {path.name}", placing.machine_from(path))
+            tab.edit_machine(f"Open {path.name}", placing.machine_from(path, tab.file))
             tab.file.machine_settings.mark_stored(path)
             tab.changed.emit(Aspect.PAGE)
             self.edit_machine(tab)
@@ -121,7 +121,8 @@ class Placing:
 
     def apply_file(self, tab: Tab) -> None:
         if path := file_dialogs.file_to_open(self._parent, "Apply a Placement"):
-            _apply(tab, devices := placing.placement_from(path, tab.shown.recorded))
+            known = tab.file.topology, [tab.file.machine]
+            _apply(tab, devices := placing.placement_from(path, tab.shown.recorded, *known))
             self._say(f"Placed {counted(len(devices), 'node')}.")
 
     def suggest(self, tab: Tab) -> None:
@@ -129,7 +130,7 @@ class Placing:
 
         def prepare() -> None:
             pinned = selected if pins and pins.isChecked() else ints()
-            targets = placing.targets_from([line.text()])
+            targets = placing.targets_from([line.text()], tab.file)
             jobs.append(
                 placing.SearchJob.of(
                     tab.file, tab.shown.function, [tab.file.machine], targets, pinned
@@ -148,7 +149,7 @@ class Placing:
         begun = list[Search]()
 
         def work(progress: Progress) -> None:
-            begun.append(job.search())
+            begun.append(job.search(progress))
             begun[0].run(progress)
 
         def failed(error: Exception) -> None:

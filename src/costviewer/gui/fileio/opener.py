@@ -160,7 +160,7 @@ class Opener:
                 file.attach_devices(_bundled(example.devices, example.is_constructed))
             if example.machine:
                 path = Path(str(files("costviewer.resources") / "examples" / example.machine))
-                file.machine_settings.start_with(machine_from(path))
+                file.machine_settings.start_with(machine_from(path, file))
             older = _bundled(example.compared_with) if example.compared_with else None
             return file, first_scene(file), older
 
