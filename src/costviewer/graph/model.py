@@ -68,6 +68,16 @@ class Dangling(NamedTuple):
     text: str = ""
 
 
+class Loop(NamedTuple):
+    """A `while` among XLA's instructions."""
+
+    node: int
+    # The nodes of its body and its condition, without those of the loops inside them.
+    body: Ints
+    # Iterations in one run of it, if known. It is a mean if the trace tells it.
+    trip_count: float | None
+
+
 class NodeList(NamedTuple):
     """A run of nodes that are the entries of one list in the message."""
 
@@ -104,6 +114,13 @@ class Structure:
         """The edges between operations."""
         keep = self.operations
         return np.flatnonzero(keep[self.edges.source] & keep[self.edges.target])
+
+    @cached_property
+    def is_isolated(self) -> Mask:
+        """Whether a node has no edge to or from an operation."""
+        found, real = np.ones(len(self.names), bool), self.real_edges
+        found[self.edges.source[real]] = found[self.edges.target[real]] = False
+        return found
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -159,6 +176,12 @@ class Graph:
     measured_as: Mapping[str, str] = field(default_factory=dict)
     # For XLA's instructions, the names that TensorFlow or JAX gave what they were compiled from.
     origins: Sequence[str] | None = None
+    # Each loop comes before those inside it.
+    loops: Sequence[Loop] = ()
+    # The fusions that only move data.
+    copy_fusions: Sequence[int] = ()
+    # Which element each `get-tuple-element` takes.
+    tuple_indices: Mapping[int, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.structure.names)

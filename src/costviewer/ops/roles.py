@@ -84,8 +84,20 @@ WAITS_FOR_INPUT = re.compile(r"IteratorGetNext(?:AsOptional|Sync)?")
 # They run a whole module of XLA's instructions.
 COMPILED_CALLS = re.compile(r"__inference_\w+|_?Xla(?:Run|Launch)\w*")
 APPLIES_GRADIENT = re.compile(r"\w*Apply\w+|AssignSubVariableOp")
+# They can work on weights or constants alone, and an executor may then run them at any time.
+NEEDS_NO_ACTIVATION = re.compile(
+    r"Cast|Const|NoOp|Identity|ReadVariableOp|VarHandleOp|Fill|Range|Tile|BroadcastTo|ShapeN?"
+    r"|\w*Random\w+|Rng\w+|_(?:Host)?(?:Send|Recv)"
+)
 XLA_KERNELS = frozenset({"convolution", "dot"})
 XLA_SOURCES = frozenset({"parameter", "constant"})
+# They move, view or order data, and compute nothing.
+XLA_MOVES = frozenset(
+    {"bitcast", "reshape", "transpose", "copy", "copy-start", "copy-done"}
+    | {"opt-barrier", "after-all", "add-dependency"}
+)
+# Each element of their result comes from the operand in the same place.
+XLA_COMBINES = frozenset({"tuple", "all-reduce", "all-gather", "reduce-scatter"})
 
 
 def is_fused(op: str) -> bool:

@@ -9,13 +9,14 @@ from costviewer.analysis.layers.config import paths_of
 from costviewer.analysis.layers.dataflow import Dataflow, spread
 from costviewer.analysis.layers.names import Names, Scope, parsed_names
 from costviewer.analysis.layers.phases import Phase
+from costviewer.analysis.layers.plumbing import Plumbing
 from costviewer.analysis.layers.rows import layer_scopes
 from costviewer.analysis.layers.weights import Weights
 from costviewer.graph.arrays import Ints, Mask, ints
 from costviewer.graph.columns import Labels
 from costviewer.graph.flow import reached
 from costviewer.graph.model import Graph
-from costviewer.ops.roles import APPLIES_GRADIENT, HAS_KERNEL, XLA_KERNELS, XLA_SOURCES
+from costviewer.ops.roles import APPLIES_GRADIENT, HAS_KERNEL, XLA_KERNELS
 
 _OPTIMISER = re.compile(
     r"(?i)(?:adam(?:w|ax)?|sgd|rmsprop|ada(?:grad|delta|factor)|nadam|ftrl|lion|lamb|muon"
@@ -27,7 +28,7 @@ _OF_JAX = re.compile(
     r"(?<![^/])(?:(?:p?jit|pmap|shmap|xla_call)\([^/]*\)|while|body(?:_pred)?|cond|scan|closed_call"
     r"|branch_\d+_fun|checkpoint|remat\w*|shard_map|custom_[jv][vj]p_call\w*)/"
 )
-_TRANSFORM = re.compile(r"\w+\(|\)")
+_TRANSFORM = re.compile(r"p?jit\([^/()]*\)|\w+\(|\)")
 
 
 class Named(NamedTuple):
@@ -38,10 +39,12 @@ class Named(NamedTuple):
     # For each row, in the order of the model.
     scopes: list[Scope]
     owners: list[Scope]
+    plumbing: Plumbing | None
 
 
 def goes_by_name(graph: Graph) -> bool:
-    return bool(graph.origins or (graph.side and not graph.side.has_edges))
+    is_bare_trace = graph.trace and not len(graph.structure.real_edges)
+    return bool(graph.origins or is_bare_trace or (graph.side and not graph.side.has_edges))
 
 
 def _as_tensorflow(origin: str) -> str:
@@ -53,22 +56,52 @@ def _as_tensorflow(origin: str) -> str:
     return "gradient_tape/" * ("transpose(" in first) + "/".join(filter(None, path.split("/")))
 
 
-def _from_neighbours(values: Ints, flow: Dataflow, open_nodes: Mask, late: Mask) -> None:
-    """An open node has the value of its first reader or, if it is `late`, of its producer."""
-    stage = flow.graph.structure.flow.stage
-    source, target = flow.source, flow.target
-    forth, back = open_nodes[target], open_nodes[source] & ~late[source]
-    by_reader = stage[target] - stage[source] * len(stage)
-    by_producer = stage[target] * len(stage) - stage[source]
-    for follows, guests, hosts, order in (
-        (forth & late[target] & late[source], target, source, by_producer),
-        (back, source, target, by_reader),
-        (forth, target, source, by_producer),
-    ):
-        spread(values, guests[follows], hosts[follows], order[follows])
+class _Neighbours:
+    """Gives the nodes whose names tell nothing the row or the phase of a neighbour."""
+
+    def __init__(
+        self, flow: Dataflow, plumbing: Plumbing | None, after: Mask, is_named: Mask
+    ) -> None:
+        """`after` is whether a node depends on a gradient."""
+        self._stage, self._control = flow.graph.structure.flow.stage, np.full(len(after), -1)
+        self._source, self._target = flow.source, flow.target
+        self._follows_producer = after[self._source] & after[self._target]
+        self._is_late = after
+        if plumbing:
+            self._source, self._target = source, target = plumbing.through_tuples(after)
+            self._control, hands_on = plumbing.control, plumbing.follows_producer
+            onward = hands_on[target]
+            hands_on = hands_on & reached(is_named, source[onward], target[onward])
+            self._is_late = after & plumbing.is_active | hands_on
+            self._follows_producer = self._is_late[target] & self._is_late[source]
+            self._follows_producer |= hands_on[target] & plumbing.is_active[source]
+
+    def fill(self, values: Ints, is_open: Mask) -> None:
+        """Each open node follows its first reader, or its producer if it only hands a result on.
+
+        So does all that comes after the gradients. A loop's control follows its `while`.
+        """
+        source, target, stage = self._source, self._target, self._stage
+        control = np.flatnonzero(is_open & (self._control >= 0))
+        values[control] = values[self._control[control]]
+        forth, back = is_open[target], is_open[source] & ~self._is_late[source]
+        # A loop's control stands for no layer, nor does what only feeds it, so these come last.
+        is_control, size = self._control >= 0, len(stage)
+        is_dead_end = is_control | is_open & (np.bincount(source, ~is_control[target], size) == 0)
+        by_reader = stage[target] + size * is_dead_end[target] - 2 * size * stage[source]
+        by_producer = 2 * size * stage[target] + size * is_control[source] - stage[source]
+        for follows, guests, hosts, order in (
+            (forth & self._follows_producer, target, source, by_producer),
+            (back, source, target, by_reader),
+            (forth, target, source, by_producer),
+            (back, source, target, by_reader),
+        ):
+            spread(values, guests[follows], hosts[follows], order[follows])
+        values[control] = values[self._control[control]]
 
 
 def _phases(flow: Dataflow, names: Names, is_nameless: Mask, after: Mask) -> Ints:
+    """-1 for a node whose neighbours have to tell."""
     gradient, tops = names.is_gradient, Labels.of("".join(scope[:1]) for scope in names.scopes)
     top, phase = tops.codes[names.codes], np.where(is_nameless, -1, Phase.FORWARD)
     if not gradient.any():
@@ -82,8 +115,7 @@ def _phases(flow: Dataflow, names: Names, is_nameless: Mask, after: Mask) -> Int
     phase[is_loose & (after & before | flow.has_op({"AddN"}))] = Phase.BACKWARD
     phase[is_optimiser[top] | is_loose & ~is_nameless & (applies | after & ~before)] = Phase.UPDATE
     phase[gradient] = Phase.BACKWARD
-    _from_neighbours(phase, flow, is_nameless, after)
-    return np.maximum(phase, Phase.FORWARD)
+    return phase
 
 
 def _scopes_of_rows(graph: Graph, names: Names, weights: Weights, is_forward: Mask) -> list[Scope]:
@@ -101,18 +133,22 @@ def _scopes_of_rows(graph: Graph, names: Names, weights: Weights, is_forward: Ma
 def named(flow: Dataflow) -> Named:
     graph, added = flow.graph, ints(flow.graph.structure.stand_ins)
     layers = graph.side.layers if graph.side and len(added) else ()
-    is_source, is_added = flow.has_op(XLA_SOURCES), np.zeros(len(graph), bool)
+    plumbing, is_added = Plumbing(graph) if graph.origins else None, np.zeros(len(graph), bool)
     is_added[added] = True
     texts = Labels.of(graph.origins or graph.names)
     written = [_as_tensorflow(text) for text in texts.names]
-    # XLA merges equal constants, so what is left of their names misleads.
-    is_nameless = np.array([not text for text in written], bool)[texts.codes] | is_source | is_added
+    is_nameless = np.array([not text for text in written], bool)[texts.codes] | is_added
+    if plumbing:
+        is_nameless |= plumbing.is_nameless
     own = [written[code] for code in texts.codes.tolist()]
     names = parsed_names(
         [n * (not x) for n, x in zip(own, is_nameless.tolist(), strict=True)], ~is_nameless
     )
     after = reached(names.is_gradient, flow.source, flow.target)
+    neighbours = _Neighbours(flow, plumbing, after, ~is_nameless)
     phase = _phases(flow, names, is_nameless, after)
+    neighbours.fill(phase, is_nameless)
+    phase = np.maximum(phase, Phase.FORWARD)
     is_forward = (phase == Phase.FORWARD) & ~is_added
     has_kernel = is_forward & (flow.has_op(HAS_KERNEL) | flow.has_op(XLA_KERNELS))
     owners = set(names.codes[has_kernel | is_forward & flow.has_op({"ReadVariableOp"})].tolist())
@@ -130,11 +166,16 @@ def named(flow: Dataflow) -> Named:
     row = ints(map(places.__getitem__, of_scope))[names.codes]
     # A weight's update goes where its gradient is from.
     is_open = is_nameless | after & (phase == Phase.UPDATE) | after & flow.has_op({"AddN"})
+    if plumbing:
+        blocks = {(), *(scope[:end] for scope in places for end in range(len(scope)))}
+        is_in_block = np.array([scope in blocks for scope in places], bool)[row]
+        is_open |= plumbing.is_plumbing & is_in_block
+    # A loop stays in the scope that it was written in.
+    is_open[[loop.node for loop in graph.loops if not is_nameless[loop.node]]] = False
     by_its_name, row = row, np.where(is_open, -1, row)
     row[added] = [places[layer.path] for layer in layers]
-    _from_neighbours(row, flow, is_open & ~is_added, after)
+    neighbours.fill(row, is_open & ~is_added)
     row = np.where(row < 0, by_its_name, row)
-    is_fed = reached(flow.has_op({"parameter"}), flow.source, flow.target) | (not graph.origins)
-    is_active = is_added if layers else is_fed & ~is_source
+    is_active = is_added if layers else plumbing.is_active if plumbing else ~is_added
     in_model = [layer.path for layer in layers] or [names.scopes[code] for code in owners]
-    return Named(row, phase, is_active, has_kernel, list(places), in_model)
+    return Named(row, phase, is_active, has_kernel, list(places), in_model, plumbing)

@@ -16,6 +16,7 @@ from costviewer.ops.roles import (
     FED_NAMES,
     HAS_KERNEL,
     INPUTS,
+    NEEDS_NO_ACTIVATION,
     PASS_THROUGH,
     READS_VARIABLE,
     SHAPE_OPS,
@@ -116,8 +117,20 @@ class Dataflow:
         return found & (self.variable < 0)
 
     @cached_property
+    def lacks_edges(self) -> Mask:
+        """The operations that must have inputs, and have none: the graph is known only in part."""
+        side, is_isolated = self.graph.side, self.graph.structure.is_isolated
+        if side and side.steps is not None:
+            is_source = self.has_op(NEEDS_NO_ACTIVATION) | self.has_op(INPUTS) | self._unknown
+            return is_isolated & ~is_source
+        return is_isolated & self.has_op(HAS_KERNEL)
+
+    @cached_property
     def is_active(self) -> Mask:
-        """Work also starts from data that the graph makes itself, such as noise."""
+        return self._fed() | self.lacks_edges
+
+    def _fed(self) -> Mask:
+        """What depends on an input, or on data that the graph makes itself, such as noise."""
         sized = self.does(SHAPE_OPS)
         carries = ~sized[self.target] & (self.variable[self.target] < 0)
         source, target = self.source[carries], self.target[carries]

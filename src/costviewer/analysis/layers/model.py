@@ -13,6 +13,7 @@ from costviewer.analysis.layers.config import paths_of
 from costviewer.analysis.layers.dataflow import Dataflow
 from costviewer.analysis.layers.names import Scope, parsed_names, stem
 from costviewer.analysis.layers.phases import Phase, phases
+from costviewer.analysis.layers.plumbing import Plumbing
 from costviewer.analysis.layers.rows import rows_of
 from costviewer.analysis.layers.weights import weights_of
 from costviewer.graph.arrays import Ints, Mask, grouped, ints
@@ -49,6 +50,8 @@ class Layers:
     parts: "Layers | None" = None
     # By scope, where the Keras model's config is known.
     configs: Mapping[Scope, ModelLayer] = field(default_factory=dict)
+    # Where the nodes are XLA's instructions.
+    plumbing: Plumbing | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -171,12 +174,13 @@ def _with_config(graph: Graph, found: Layers) -> Layers:
 
 def _by_name(graph: Graph) -> Layers:
     flow = Dataflow(graph)
-    row, phase, is_active, has_kernel, scopes, owners = named(flow)
+    row, phase, is_active, has_kernel, scopes, owners, plumbing = named(flow)
     row, nowhere = np.where(graph.structure.operations, row, -1), np.zeros(len(row), bool)
     sizes: list[int | None] = [None] * len(scopes)
     found = Layers(
         row, phase, is_active, has_kernel, nowhere, scopes, [], sizes, [], _model_of(owners)
     )
+    found = replace(found, plumbing=plumbing)
     has_flow = graph.origins and not graph.structure.stand_ins
     return _finished(
         flow, found, _flow_order(flow, found) if has_flow else np.unique(row[row >= 0]).tolist()

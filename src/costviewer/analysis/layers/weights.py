@@ -10,6 +10,7 @@ from costviewer.analysis.layers.dataflow import Dataflow
 from costviewer.analysis.layers.names import Names
 from costviewer.graph.arrays import Ints, Mask
 from costviewer.graph.tensors import type_text
+from costviewer.ops.roles import HAS_KERNEL
 from costviewer.schema.tensor_pb2 import DT_RESOURCE
 
 # A leaf of this name was not renamed by being fused with what follows it.
@@ -58,6 +59,7 @@ def weights_of(flow: Dataflow, names: Names, is_forward: Mask) -> Weights:
             if variable not in sizes and tensor.dtype != DT_RESOURCE and tensor.shape is not None:
                 is_weight = "int" not in type_text(tensor.dtype)
                 sizes[variable] = max(math.prod(tensor.shape), 0) * is_weight
+    nodes = np.append(nodes, np.flatnonzero(flow.lacks_edges & flow.has_op(HAS_KERNEL)))
     owners = {
         *codes[nodes[is_forward[nodes]]].tolist(),
         *(code for each in readers.values() for code in each),

@@ -28,15 +28,16 @@ from costviewer.schema.run_metadata_pb2 import RunMetadata
 
 
 class _Totals:
-    """For each operation: its self time, when it first ran, and on which devices."""
+    """For each operation: its self time, its events, when it first ran, and on which devices."""
 
     def __init__(self, profile: Profile) -> None:
         count = len(profile.operations)
         self.times, first = np.zeros(count, object), np.full(count, 2**63 - 1)
-        self.devices = defaultdict[int, set[str]](set)
+        self.events, self.devices = np.zeros(count, np.int64), defaultdict[int, set[str]](set)
         for lane in profile.lanes:
             what = lane.spans.what
-            ran = np.flatnonzero(np.bincount(what, minlength=count))
+            events = np.bincount(what, minlength=count)
+            self.events, ran = self.events + events, np.flatnonzero(events)
             self.times[ran] += exact_sums(np.searchsorted(ran, what), lane.self_time, len(ran))
             np.minimum.at(first, what, lane.spans.start)
             for operation in ran.tolist():
@@ -61,12 +62,12 @@ def _instructions(profile: Profile, totals: _Totals, names: list[str]) -> list[N
         title, data = profile.modules.get(program, (program, b""))
         module, ran = (
             Module(HloProto.FromString(data).hlo_module),
-            [names[n] for n in timed[program]],
+            {names[n]: int(totals.events[n]) for n in timed[program]},
         )
         own = {*module.names, *ran}
         renamed = {name: f"{title}/{name}" for name in own & taken}
         taken |= own
-        nodes += module.nodes(ran, renamed)
+        nodes += module.nodes(ran, renamed, last_loop=len(nodes))
         for number in timed[program]:
             names[number] = renamed.get(names[number], names[number])
     return nodes

@@ -173,10 +173,7 @@ class RunCostAdapter(_Traced, CostAdapter):
 
     def _joined(self, root: Any, graph: Graph, beside: Beside) -> Graph:
         _BESIDE[graph.structure], traced = beside, beside.trace
-        graph = replace(graph, ops=beside.ops_of(graph.names))
-        if origins := beside.origins:
-            told_of = (origins.get(name, name.encode()) for name in graph.names)
-            graph = replace(graph, origins=[each.decode(errors="replace") for each in told_of])
+        graph = beside.with_instructions(replace(graph, ops=beside.ops_of(graph.names)))
         if side := self.side:
             graph = replace(graph, side=side, time_source=side.source, may_count_one_turn=False)
             if side.spread is None:

@@ -1,22 +1,72 @@
 """What a run tells of its nodes beside the cost graph, and how that follows a rename."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from costviewer.builder.changes import Change
+from costviewer.graph.arrays import ints
 from costviewer.graph.columns import Labels
-from costviewer.graph.model import Path
+from costviewer.graph.model import Graph, Loop, Path
 from costviewer.graph.trace import Role, Trace
 from costviewer.kinds.graph_def.reading import transfers
 from costviewer.kinds.run_metadata.copies import RECEIVED
 from costviewer.kinds.run_metadata.labels import parsed
-from costviewer.ops.roles import CALLS
+from costviewer.ops.roles import CALLS, XLA_MOVES
 
 # The attribute in which an instruction's `NodeDef` has its name in TensorFlow or JAX.
 ORIGIN = "_xla_op_name"
+# A `while` has a number, which the instructions inside it repeat, so a rename breaks nothing.
+LOOP, IN_LOOP, TRIP_COUNT = "_xla_loop", "_xla_in_loop", "_xla_trip_count"
+TUPLE_INDEX = "_xla_tuple_index"
+# The opcode and the origin of each instruction in a fusion.
+FUSED = "fused"
+
+
+class Instruction(NamedTuple):
+    """What the attributes tell of one of XLA's instructions. Loops are numbered from 1."""
+
+    origin: str
+    loop: int = 0
+    in_loop: int = 0
+    trip_count: float | None = None
+    tuple_index: int | None = None
+    is_copy_fusion: bool = False
+
+    @classmethod
+    def of(cls, attr: Any) -> "Instruction":
+        loop, in_loop = (attr[key].i if key in attr else 0 for key in (LOOP, IN_LOOP))
+        trips = attr[TRIP_COUNT].i or attr[TRIP_COUNT].f if TRIP_COUNT in attr else -1
+        return cls(
+            attr[ORIGIN].s.decode(errors="replace"),
+            loop,
+            in_loop,
+            trips if 0 <= trips < math.inf else None,
+            attr[TUPLE_INDEX].i if TUPLE_INDEX in attr else None,
+            FUSED in attr and all(map(_only_moves, attr[FUSED].list.s)),
+        )
+
+
+def _only_moves(fused: bytes) -> bool:
+    return fused.partition(b" ")[0].decode(errors="replace") in XLA_MOVES
+
+
+def _loops(instructions: Sequence[Instruction]) -> list[Loop]:
+    """A loop is only inside one of a lower number, so no edit can put it inside itself."""
+    heads, bodies = dict[int, int](), defaultdict[int, list[int]](list)
+    for node, each in enumerate(instructions):
+        if each.loop > 0:
+            heads.setdefault(each.loop, node)
+        if each.in_loop and not 0 < each.loop <= each.in_loop:
+            bodies[each.in_loop].append(node)
+    return [
+        Loop(node, ints(bodies[number]), instructions[node].trip_count)
+        for number, node in sorted(heads.items())
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +76,7 @@ class Beside:
     traced_ops: Sequence[str]
     # From the partition graphs, by name. Without them, `transfers` is None.
     ops: Mapping[str, str]
-    origins: Mapping[str, bytes]
+    instructions: Mapping[str, Instruction]
     transfers: Mapping[str, str] | None
     has_namesakes: bool
 
@@ -38,7 +88,7 @@ class Beside:
             trace,
             [parsed(label).op for label in trace.labels] if trace else (),
             ops,
-            {node.name: node.attr[ORIGIN].s for node in nodes if ORIGIN in node.attr},
+            {node.name: Instruction.of(node.attr) for node in nodes if ORIGIN in node.attr},
             transfers(nodes) if nodes else None,
             len(ops) < len(nodes),
         )
@@ -47,6 +97,20 @@ class Beside:
         ops = dict(zip(self.trace.names if self.trace else (), self.traced_ops, strict=True))
         ops.update(self.ops)
         return Labels.of([ops.get(name, "") for name in names])
+
+    def with_instructions(self, graph: Graph) -> Graph:
+        """The graph with the origins and the loops of XLA's instructions, if it has any."""
+        if not self.instructions:
+            return graph
+        found = [self.instructions.get(name) or Instruction(name) for name in graph.names]
+        indices = ((node, each.tuple_index) for node, each in enumerate(found))
+        return replace(
+            graph,
+            origins=[each.origin for each in found],
+            loops=_loops(found),
+            copy_fusions=[node for node, each in enumerate(found) if each.is_copy_fusion],
+            tuple_indices={node: index for node, index in indices if index is not None},
+        )
 
     def after(self, changes: Sequence[Change]) -> "Beside | None":
         """None unless all that these changes do here is give one node a name that was free."""
@@ -73,7 +137,9 @@ class Beside:
 
         pairs = moved(self.transfers or {}).items()
         told = {send: new if receive == old else receive for send, receive in pairs}
-        return replace(self, ops=moved(self.ops), origins=moved(self.origins), transfers=told)
+        return replace(
+            self, ops=moved(self.ops), instructions=moved(self.instructions), transfers=told
+        )
 
     def _with_records_renamed(self, old: str, new: str, count: int) -> "Beside | None":
         """Kernels, copies and the bodies of calls are matched by name, so they are read again."""

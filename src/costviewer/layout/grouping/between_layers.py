@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from string import digits
 
 import numpy as np
 
@@ -12,8 +13,16 @@ from costviewer.graph.columns import Labels
 from costviewer.graph.model import Graph
 from costviewer.layout.grouping.folding import Folder
 from costviewer.layout.grouping.group import Group, Sort
-from costviewer.layout.grouping.homes import Homes
+from costviewer.layout.grouping.homes import Homes, loose_rows
 from costviewer.layout.grouping.inside_layers import InsideLayers
+from costviewer.layout.grouping.loops import (
+    CONTROL,
+    LoopFrames,
+    is_frame,
+    loop_title,
+    without_frames,
+)
+from costviewer.layout.grouping.run_order import RunOrder
 from costviewer.layout.grouping.titles import range_title
 from costviewer.layout.grouping.wiring import Wiring
 from costviewer.ops.roles import INPUTS, PASS_THROUGH, RESULTS, WRITES_ANY_VARIABLE
@@ -34,11 +43,22 @@ def _of_the_model(found: Layers) -> Mask:
 class BetweenLayers:
     def __init__(self, graph: Graph, found: Layers, whole: Layers) -> None:
         """`found` has a row for each part of a layer, and `whole` one for each layer."""
-        self._graph, self._found, self.homes = graph, found, Homes.of(graph, found)
-        self._inside = InsideLayers(graph, found)
+        self.run_order = RunOrder(graph, found)
+        is_loose, is_of_model = loose_rows(found), _of_the_model(found)
+        frame, loops = np.zeros(len(found), np.int64), None
+        if graph.loops and found.plumbing:
+            loops = LoopFrames(graph, found, found.plumbing, is_loose)
+            found, origin, frame = loops.framed()
+            is_control = np.array([scope[-1:] == (CONTROL,) for scope in found.scopes])
+            is_frames_own = np.array([any(map(is_frame, scope[-1:])) for scope in found.scopes])
+            is_loose = (is_loose[origin] | loose_rows(found) | is_frames_own) & ~is_control
+            is_of_model = is_of_model[origin] & ~is_control
+        self._frames = {each.part: each for each in loops.of_while.values()} if loops else {}
+        self._graph, self._found, self.homes = graph, found, Homes.of(graph, found, is_loose, frame)
+        self._inside = InsideLayers(graph, found, self.run_order, loops)
         ends = self.homes.sources[self.homes.arrows], graph.edges.target[self.homes.arrows]
-        self._wiring = Wiring(*ends, graph.structure.flow.stage)
-        self._is_layer = ~self.homes.is_loose & _of_the_model(found)
+        self._wiring = Wiring(*ends, graph.structure.flow.stage, self.run_order.of_layers)
+        self._is_layer = ~self.homes.is_loose & is_of_model
         self._all_work = self.homes.is_wired.sum()
         self._whole_row, self._has_kernel = whole.row, set(found.row[found.has_kernel].tolist())
         self._loops = {int(found.row[n]) for cycle in graph.structure.flow.cycles for n in cycle}
@@ -51,10 +71,10 @@ class BetweenLayers:
         folder, siblings = Folder(self._wiring, self._path(scopes[0][:depth])), list[Group]()
         for code, members in parted(children.codes[which], nodes):
             if children.names[code]:
-                siblings.append(self._scope(members))
+                siblings.append(self._scope(members, depth))
             else:
-                siblings += self._loose(members, folder, is_all=len(children.names) == 1)
-        works = [bool(self.homes.is_wired[each.nodes].any()) for each in siblings]
+                siblings += self._loose(members, folder, is_all={*children.names} <= {"", CONTROL})
+        works = list(map(self._works, siblings))
         working = [each for each, does in zip(siblings, works, strict=True) if does]
         idle = [each for each, does in zip(siblings, works, strict=True) if not does]
         if working and len(idle) > _MOST_IDLE:
@@ -62,17 +82,29 @@ class BetweenLayers:
         in_flow = self._wiring.in_flow(self._inside.stacked(working, folder))
         return folder.folded(in_flow) + folder.folded(idle)
 
+    def _works(self, group: Group) -> bool:
+        """Whether it is of the forward pass, by its arrows or else by having run."""
+        if self.homes.is_wired[group.nodes].any():
+            return True
+        return group.sort is not Sort.LOOSE and self.run_order.ran_forward(group)
+
     def _path(self, scope: Scope) -> str:
-        model = self._found.model
+        model, scope = self._found.model, without_frames(scope)
         return "/".join(scope[len(model) :] if scope[: len(model)] == model else scope)
 
-    def _scope(self, nodes: Ints) -> Group:
+    def _scope(self, nodes: Ints, depth: int) -> Group:
         found, rows = self._found, np.unique(self.homes.row[nodes]).tolist()
         scopes = [found.scopes[row] for row in rows]
         scope = shared_scope(min(scopes), max(scopes))
+        for end in range(depth + 1, len(scope) + 1):
+            if is_frame(scope[end - 1]):
+                return self._loop(nodes, scope[:end])
+        if scope[-1] == CONTROL:
+            return self._inside.control(nodes, self._path(scope))
         if len(nodes) == 1 and self._graph.ops[int(nodes[0])] in INPUTS:
             return self._inside.operation(int(nodes[0]), is_detail=False)
-        all_rows = np.unique(found.row[nodes])
+        own = nodes[~self.homes.is_stray[nodes]]
+        all_rows = np.unique(found.row[own])
         group = Group(nodes, scope[-1], Sort.LAYER, self._path(scope[:-1]))
         group.layers, group.likeness = int(self._is_layer[all_rows].sum()), stem(scope[-1])
         own_row = rows[scopes.index(scope)] if scope in scopes else None
@@ -82,15 +114,27 @@ class BetweenLayers:
         if len(rows) == 1 and not self.homes.is_loose[rows[0]]:
             group.split = partial(self._inside.split, nodes, group.label)
             fused = [found.scopes[row][-1] for row in all_rows.tolist() if row != rows[0]]
-            group.remark = f"with {', '.join(fused)}" * bool(fused)
+            group.remark = f"with {', '.join(fused)}" if fused else ""
             return group
         group.split = partial(self.split, nodes, len(scope))
         # A scope with a kernel of its own is a layer, though it has its normalisation inside.
-        is_one_row = len(rows) > 1 and np.ptp(self._whole_row[nodes]) == 0
+        is_one_row = len(rows) > 1 and len(np.unique(self._whole_row[own])) == 1
         if is_one_row or (own_row in self._has_kernel and 1 < len(rows) <= _MOST_PARTS):
             group.layers = min(group.layers, 1)
         else:
-            group.sort = Sort.SCOPE
+            # Flax's `block0` and `block1` are as alike as Keras's `block_0` and `block_1`.
+            group.sort, group.likeness = Sort.SCOPE, group.likeness.rstrip(digits)
+        return group
+
+    def _loop(self, nodes: Ints, scope: Scope) -> Group:
+        """One that does all the work of a scope takes that scope's name."""
+        frame = self._frames[scope[-1]]
+        is_named = frame.fills_scope and frame.scope != self._found.model
+        title = loop_title(frame.scope[-1] if is_named else "while", frame.loop.trip_count)
+        path = self._path(frame.scope[:-1] if is_named else frame.scope)
+        group = Group(nodes, title, Sort.LOOP, path, partial(self.split, nodes, len(scope)))
+        group.layers = int(self._is_layer[np.unique(self._found.row[nodes])].sum())
+        group.likeness, group.remark = "while", "loop" if is_named else ""
         return group
 
     def _loose(self, nodes: Ints, folder: Folder, is_all: bool) -> list[Group]:

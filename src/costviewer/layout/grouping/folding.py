@@ -44,7 +44,7 @@ class Folder:
             return parts[0]
         return Group(
             np.concatenate([part.nodes for part in parts]),
-            title or range_title([part.title for part in parts]),
+            title or range_title([part.title for part in parts], self._is_by_run(parts)),
             sort,
             self.scope,
             partial(self.folded, parts, sort is Sort.REGION),
@@ -52,6 +52,9 @@ class Folder:
             stem(title.removesuffix("_*")) or f"{parts[0].likeness} and more",
             is_detail=parts[0].is_detail,
         )
+
+    def _is_by_run(self, parts: list[Group]) -> bool:
+        return self.wiring.run_times(parts) is not None
 
     def _cut(self, siblings: list[Group], cuts: Sequence[int]) -> list[Group]:
         bounds = pairwise([0, *cuts, len(siblings)])

@@ -24,6 +24,8 @@ class Sort(Enum):
     LOOSE = auto()
     PHASE = auto()
     STACK = auto()
+    # A `while` of XLA's, with its body.
+    LOOP = auto()
 
 
 _INVENTED = frozenset({Sort.REGION, Sort.LOOSE, Sort.PHASE, Sort.STACK})

@@ -31,20 +31,31 @@ class Homes:
     # For a node of such a row: the activation that it goes with, or -1; and that one's cluster.
     host: Ints
     cluster: Ints
+    # XLA's plumbing that has no operation to go with in its own row, and is drawn in another.
+    is_stray: Mask
 
     @classmethod
-    def of(cls, graph: Graph, found: Layers) -> "Homes":
+    def of(cls, graph: Graph, found: Layers, is_loose: Mask, frame: Ints) -> "Homes":
+        """`frame` is equal for the rows in one loop's frame. No layer is moved out of its own."""
         edges, real, active = graph.edges, graph.structure.real_edges, found.is_activation
         data = real[edges.kind[real] != EdgeKind.CONTROL]
         arrows = data[active[edges.source[data]] & active[edges.target[data]]]
         work = np.bincount(found.row[active], minlength=len(found))
-        is_loose = _loose_rows(found, work)
-        row = _with_fused_layers(graph, found, data, (work == 0) & ~is_loose, is_loose)
+        row = _with_fused_layers(graph, found, data, (work == 0) & ~is_loose, is_loose, frame)
         loose = np.append(is_loose, False)[row]
         # An argument that no forward work reads, such as an optimiser's slot, is no input.
         is_wired = np.zeros(len(graph), bool)
         is_wired[edges.source[arrows]] = is_wired[edges.target[arrows]] = True
+        if found.plumbing:
+            # Of a module's many results, each may take only one instruction.
+            is_wired |= active & ~found.plumbing.is_plumbing
         host = _hosts(graph, found, row, loose, is_wired)
+        leader = np.arange(len(graph))
+        if found.plumbing and not graph.structure.stand_ins:
+            leader = _neighbours(
+                graph, data, found.plumbing.is_plumbing & loose & (host < 0), active
+            )
+        row, loose, host = row[leader], loose[leader], host[leader]
         cluster = _clusters(graph, arrows, row, loose)
         return cls(
             arrows,
@@ -54,7 +65,19 @@ class Homes:
             is_loose,
             host,
             np.append(cluster, -1)[host],
+            leader != np.arange(len(graph)),
         )
+
+
+def _neighbours(graph: Graph, data: Ints, is_open: Mask, is_activation: Mask) -> Ints:
+    """For an open node the activation that it hands on, or else a reader; for any other, itself."""
+    nodes, stage = np.arange(len(graph)), graph.structure.flow.stage
+    source, target = graph.edges.source[data], graph.edges.target[data]
+    leader, hands_on = np.where(is_open, -1, nodes), is_activation[source]
+    spread(leader, target[hands_on], source[hands_on], stage[target[hands_on]])
+    spread(leader, source, target, -stage[source])
+    spread(leader, target, source, stage[target])
+    return np.where(leader < 0, nodes, leader)
 
 
 def _sources(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
@@ -69,8 +92,9 @@ def _sources(graph: Graph, arrows: Ints, row: Ints, loose: Mask) -> Ints:
     return sources
 
 
-def _loose_rows(found: Layers, work: Ints) -> Mask:
-    """Where names tell next to no layers apart, the one that holds the model is no layer either."""
+def loose_rows(found: Layers) -> Mask:
+    """The rows that are no layers. Where names tell next to none apart, nor is the largest."""
+    work = np.bincount(found.row[found.is_activation], minlength=len(found))
     is_loose = np.array([not scope or scope in found.blocks for scope in found.scopes], bool)
     if np.count_nonzero(work[~is_loose]) < _FEWEST_LAYERS:
         is_loose |= work > max(2 / 3 * work.sum(), _LARGEST_LONE_LAYER)
@@ -78,7 +102,7 @@ def _loose_rows(found: Layers, work: Ints) -> Mask:
 
 
 def _with_fused_layers(
-    graph: Graph, found: Layers, data: Ints, is_idle: Mask, is_loose: Mask
+    graph: Graph, found: Layers, data: Ints, is_idle: Mask, is_loose: Mask, frame: Ints
 ) -> Ints:
     """A layer with no forward work left joins the one that does it.
 
@@ -96,7 +120,7 @@ def _with_fused_layers(
     order = np.lexsort((graph.structure.flow.stage[target], ~found.is_activation[target]))
     guests, first = np.unique(found.row[source[order]], return_index=True)
     hosts, home = found.row[target[order][first]], np.append(np.arange(len(found)), -1)
-    fits = ~is_loose[hosts] & ~is_idle[hosts]
+    fits = ~is_loose[hosts] & ~is_idle[hosts] & (frame[guests] == frame[hosts])
     home[guests[fits]] = hosts[fits]
     return home[found.row]
 
@@ -107,11 +131,15 @@ def _hosts(graph: Graph, found: Layers, row: Ints, loose: Mask, is_wired: Mask) 
     inside = loose[source] & (row[source] == row[target])
     source, target = source[inside], target[inside]
     is_control = graph.edges.kind[real][inside] == EdgeKind.CONTROL
-    host = np.where(loose & is_wired, np.arange(len(graph)), -1)
+    leads = loose & is_wired & ~found.plumbing.is_plumbing if found.plumbing else loose & is_wired
+    host = np.where(leads, np.arange(len(graph)), -1)
 
     def follow(guests: Ints, hosts: Ints, order: Ints, usable: Mask) -> None:
         spread(host, guests[usable], hosts[usable], order[usable])
 
+    if found.plumbing:
+        hands_on = found.plumbing.follows_producer[target] & found.is_active[source]
+        follow(target, source, stage[target], hands_on & ~is_control)
     follow(source, target, -stage[source], ~is_control & (found.phase[target] == Phase.FORWARD))
     _follow_names(graph, host, row, np.flatnonzero(loose & (host < 0)))
     for usable in (~is_control, np.ones_like(is_control)):
@@ -120,7 +148,7 @@ def _hosts(graph: Graph, found: Layers, row: Ints, loose: Mask, is_wired: Mask) 
     # What is left over in a block, such as its weights' first values, goes with its first step.
     is_block = np.array([*map(bool, found.scopes), False])
     first = np.full(len(is_block), -1)
-    hosts = np.flatnonzero(loose & is_wired & is_block[row])
+    hosts = np.flatnonzero(leads & is_block[row])
     hosts = hosts[np.argsort(-stage[hosts], kind="stable")]
     first[row[hosts]] = hosts
     return np.where(host < 0, first[row], host)

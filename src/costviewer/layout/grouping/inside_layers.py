@@ -1,6 +1,7 @@
 """The inside of a layer: its phases, then its scopes, then operations with their constants."""
 
 from functools import cached_property, partial
+from itertools import starmap
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from costviewer.graph.flow import reached
 from costviewer.graph.model import EdgeKind, Graph
 from costviewer.layout.grouping.folding import Folder
 from costviewer.layout.grouping.group import Group, Sort
+from costviewer.layout.grouping.loops import CONTROL_TITLE, LoopFrames, loop_title
+from costviewer.layout.grouping.run_order import RunOrder
 from costviewer.layout.grouping.titles import stack_title
 from costviewer.layout.grouping.wiring import Wiring
 
@@ -22,14 +25,20 @@ _LEAST_STACKED, _MOST_STACKS = 4, 12
 
 
 class InsideLayers:
-    def __init__(self, graph: Graph, found: Layers) -> None:
-        self._graph, self._found = graph, found
+    def __init__(
+        self, graph: Graph, found: Layers, run_order: RunOrder, loops: LoopFrames | None
+    ) -> None:
+        self._graph, self._found, self._run_order, self._loops = graph, found, run_order, loops
+        self._works = found.is_active
+        if found.plumbing:
+            self._works = found.plumbing.is_active & ~found.plumbing.is_plumbing
 
     @cached_property
     def _wiring(self) -> Wiring:
         real, edges = self._graph.structure.real_edges, self._graph.edges
         data = real[edges.kind[real] != EdgeKind.CONTROL]
-        return Wiring(edges.source[data], edges.target[data], self._graph.structure.flow.stage)
+        stage = self._graph.structure.flow.stage
+        return Wiring(edges.source[data], edges.target[data], stage, self._run_order.of_operations)
 
     def operation(self, node: int, is_detail: bool = True) -> Group:
         name = self._graph.names[node]
@@ -46,18 +55,51 @@ class InsideLayers:
         return group
 
     def split(self, nodes: Ints, scope: str) -> list[Group]:
-        phase = self._found.phase[nodes]
+        loop = self._loops.within_layer(nodes) if self._loops else np.full(len(nodes), -1)
+        phase = self._found.phase[np.where(loop < 0, nodes, loop)]
         if len(nodes) > _MOST_PLAIN and phase.min() < phase.max():
             return [
                 self._part(each, Phase(code).name.lower(), Sort.PHASE, scope)
                 for code, each in parted(phase, nodes)
             ]
-        folder, works = Folder(self._wiring, scope), self._found.is_active[nodes]
-        if len(nodes) <= _MOST_PLAIN or works.sum() < 2:
-            siblings = list(map(self.operation, nodes.tolist()))
-        else:
-            siblings = self._by_scope(nodes, self._hosts(nodes), scope)
+        return self._arranged(self._siblings(nodes, loop, scope), scope)
+
+    def control(self, nodes: Ints, scope: str, is_detail: bool = False) -> Group:
+        """A loop's `while`, its counter, and what hands tensors in and out."""
+
+        def split() -> list[Group]:
+            return self._arranged(list(map(self.operation, nodes.tolist())), scope)
+
+        return Group(nodes, CONTROL_TITLE, Sort.LOOSE, "", split, is_detail=is_detail)
+
+    def _arranged(self, siblings: list[Group], scope: str) -> list[Group]:
+        folder = Folder(self._wiring, scope)
         return folder.folded(self._wiring.in_flow(self.stacked(siblings, folder)))
+
+    def _siblings(self, nodes: Ints, loop: Ints, scope: str) -> list[Group]:
+        """`loop` has for each node the `while` whose box it is in, or -1."""
+        loops = [self._loop(node, each, scope) for node, each in parted(loop, nodes) if node >= 0]
+        nodes = nodes[loop < 0]
+        is_few = len(nodes) <= _MOST_PLAIN and not self._found.plumbing
+        if is_few or self._works[nodes].sum() < 2:
+            return [*map(self.operation, nodes.tolist()), *loops]
+        hosts = self._hosts(nodes)
+        if len(nodes) <= _MOST_PLAIN:
+            return [*starmap(self.with_helpers, parted(hosts, nodes)), *loops]
+        return [*self._by_scope(nodes, hosts, scope), *loops]
+
+    def _loop(self, node: int, nodes: Ints, scope: str) -> Group:
+        assert self._loops
+        loops, title = self._loops, loop_title("while", self._loops.of_while[node].loop.trip_count)
+
+        def split() -> list[Group]:
+            is_control = loops.is_control[nodes] & (loops.owner[nodes] == node)
+            body, control = nodes[~is_control], self.control(nodes[is_control], scope, True)
+            return self._arranged(
+                [*self._siblings(body, loops.within_layer(body), scope), control], scope
+            )
+
+        return Group(nodes, title, Sort.LOOP, scope, split, likeness="while", is_detail=True)
 
     def _part(self, nodes: Ints, title: str, sort: Sort, scope: str) -> Group:
         if len(nodes) == 1:
@@ -66,10 +108,18 @@ class InsideLayers:
         return Group(nodes, title, sort, scope, split, likeness=stem(title), is_detail=True)
 
     def _hosts(self, nodes: Ints) -> Ints:
-        """What depends on no input goes with the first operation that reads it."""
-        hosts = np.where(self._found.is_active[nodes], nodes, -1)
+        """What depends on no input goes with the first operation that reads it.
+
+        XLA's plumbing may also go with the one whose result it hands on.
+        """
+        hosts, stage = np.where(self._works[nodes], nodes, -1), self._graph.structure.flow.stage
         source, target = self._wiring.among(nodes)
-        spread(hosts, source, target, -self._graph.structure.flow.stage[nodes[source]])
+        if plumbing := self._found.plumbing:
+            hands_on = plumbing.follows_producer[nodes[target]] & plumbing.is_active[nodes[source]]
+            spread(hosts, target[hands_on], source[hands_on], stage[nodes[target[hands_on]]])
+        spread(hosts, source, target, -stage[nodes[source]])
+        if plumbing:
+            spread(hosts, target, source, stage[nodes[target]])
         return np.where(hosts < 0, nodes, hosts)
 
     def _by_scope(self, nodes: Ints, hosts: Ints, scope: str) -> list[Group]:

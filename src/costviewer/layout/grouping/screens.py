@@ -21,7 +21,8 @@ _YIELDING = frozenset({Sort.SCOPE, Sort.FAMILY, Sort.REGION})
 class _Screen:
     def __init__(self, group: Group, children: Callable[[Group], list[Group]]) -> None:
         self._children, self.boxes = children, children(group)
-        while len(self.boxes) == 1 and not self.boxes[0].is_operation:
+        # A loop stays a box, or its trip count would be shown nowhere.
+        while len(self.boxes) == 1 and self.boxes[0].sort not in (Sort.OPERATION, Sort.LOOP):
             self.boxes = children(self.boxes[0])
 
     def replace(self, groups: list[Group], most: int) -> bool:

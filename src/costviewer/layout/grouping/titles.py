@@ -16,10 +16,13 @@ def stack_title(names: Sequence[str]) -> str:
     return f"{stem(names[0])}_[{min(counters)}-{max(counters)}]"
 
 
-def range_title(titles: Sequence[str]) -> str:
-    """Such as `block_[3-6]` or `conv2d_4 … concatenate`."""
+def range_title(titles: Sequence[str], keeps_order: bool = False) -> str:
+    """Such as `block_[3-6]` or `conv2d_4 … concatenate`.
+
+    With `keeps_order`, the first form is only for numbers that rise.
+    """
     names = [title.removesuffix("_*").removesuffix(_TO.rstrip()) for title in titles]
-    counters = sorted(map(counter, names))
+    counters = list(map(counter, names)) if keeps_order else sorted(map(counter, names))
     is_series = counters == list(range(counters[0], counters[0] + len(names)))
     if len(names) > 1 and is_series and len(set(map(stem, names))) == 1:
         return stack_title(names)

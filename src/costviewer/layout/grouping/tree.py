@@ -43,13 +43,17 @@ class Grouping:
     def homes(self) -> Homes:
         return self._model.homes
 
+    def goes_by_run(self, group: Group) -> bool:
+        """Whether it has no edges, so that its place among its siblings is where it ran."""
+        return group.sort is not Sort.DEVICE and self._model.run_order.places(group)
+
     @property
     def is_prepared(self) -> bool:
         """Whether the slow part, which looks at the whole graph, is done."""
         return () in self._children
 
     def children(self, group: Group) -> list[Group]:
-        """In the order of the flow."""
+        """In the order of the flow, or where edges do not tell, in that in which they ran."""
         if group.key not in self._children:
             children, seen = group.split() if group.key else self._top(), Counter[str]()
             for child in children:

@@ -1,17 +1,31 @@
 """The edges among some groups, and an order of them that follows the flow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from costviewer.graph.arrays import Ints, distinct_pairs, grouped, ints, ranges, starts_of
+from costviewer.graph.arrays import (
+    Floats,
+    Ints,
+    distinct_pairs,
+    grouped,
+    ints,
+    parted,
+    ranges,
+    starts_of,
+)
+from costviewer.graph.flow import components
 from costviewer.layout.grouping.group import Group
+
+# When each of some groups ran, or None if that has no say in their order.
+RunTimes = Callable[[Sequence[Group]], Floats | None]
 
 
 class Wiring:
     """Some of a graph's edges, kept so that a question about few nodes is quickly answered."""
 
-    def __init__(self, source: Ints, target: Ints, stage: Ints) -> None:
+    def __init__(self, source: Ints, target: Ints, stage: Ints, run_times: RunTimes) -> None:
+        self.run_times = run_times
         self._stage, self._targets = stage, target[np.argsort(source, kind="stable")]
         self._starts = starts_of(np.bincount(source, minlength=len(self._stage)))
 
@@ -46,7 +60,19 @@ class Wiring:
         producers = grouped(target[by_lateness], source[by_lateness], len(groups))
         is_end = np.bincount(source, minlength=len(groups)) == 0
         order = _branch_by_branch(producers, np.lexsort((-latest, ~is_end, latest < 0)).tolist())
+        if (times := self.run_times(groups)) is not None:
+            order = _interleaved(ints(order), components(len(groups), source, target), times)
         return [groups[place] for place in order]
+
+
+def _interleaved(order: Ints, component: Ints, times: Floats) -> list[int]:
+    """The connected components merged by when their members ran. Each keeps its own order."""
+    keys = times[order]
+    for _, places in parted(component[order], np.arange(len(order))):
+        own = keys[places]
+        keys[places] = np.maximum.accumulate(np.where(np.isinf(own), own.min(), own))
+    merged: list[int] = order[np.argsort(keys, kind="stable")].tolist()
+    return merged
 
 
 def _walk_back(end: int, producers: list[list[int]], seen: list[bool]) -> list[int]:

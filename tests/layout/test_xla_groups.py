@@ -1,0 +1,274 @@
+"""In XLA's graphs, plumbing joins its neighbour's layer, and a loop is a frame with its count."""
+
+import re
+from collections import Counter
+
+import pytest
+from google.protobuf import message_factory
+from profile_writer import XSpace, on_host, step
+from support import CORPUS, document, needs_corpus, opened, sample, tensorflow_pool
+
+import costviewer
+from costviewer.document.opening import open_path
+from costviewer.layout.grouping.group import Sort
+from costviewer.layout.grouping.tree import Grouping
+from costviewer.layout.groups_view import groups_scene
+from costviewer.ops.roles import XLA_MOVES, XLA_SOURCES
+
+HloProto = message_factory.GetMessageClass(
+    tensorflow_pool("xla").FindMessageTypeByName("xla.HloProto")
+)
+PLUMBING = XLA_MOVES | XLA_SOURCES | {"tuple", "get-tuple-element"}
+F32, S32 = 11, 4
+
+
+def module(**computations):
+    """The first is the entry. A line is `name opcode operand ... key=value ...`; the last the root.
+
+    The keys are `op` for the op_name, `calls`, `trips`, `index`, and `scalar` for a counter.
+    """
+    proto, numbers = HloProto(), {name: at for at, name in enumerate(computations, 1)}
+    proto.hlo_module.name, proto.hlo_module.entry_computation_id, ids = "jit_f", 1, {}
+    for title, lines in computations.items():
+        computation = proto.hlo_module.computations.add(name=title, id=numbers[title])
+        for name, opcode, *words in map(str.split, lines):
+            told = dict(word.split("=") for word in words if "=" in word)
+            computation.root_id = ids[name] = len(ids) + 1
+            made = computation.instructions.add(name=name, opcode=opcode, id=ids[name])
+            made.operand_ids.extend(ids[word] for word in words if "=" not in word)
+            made.called_computation_ids.extend(
+                numbers[each] for each in told.get("calls", "").split(",") if each
+            )
+            made.metadata.op_name, made.tuple_index = told.get("op", ""), int(told.get("index", 0))
+            made.shape.element_type = S32 if "scalar" in told else F32
+            made.shape.dimensions.extend([] if "scalar" in told else [8])
+            if "trips" in told:
+                made.backend_config = b'{"known_trip_count":{"n":"%d"}}' % int(told["trips"])
+    return proto.SerializeToString()
+
+
+def profiled(hlo, *ran):
+    events = [(x, 10 * at + 1, 5, {"hlo_op": x, "program_id": 1}) for at, x in enumerate(ran)]
+    space = XSpace.FromString(on_host(main=[step(0, 0, 10 * len(ran))], worker=events))
+    plane = space.planes.add(name="/host:metadata")
+    plane.stat_metadata[1].id, plane.stat_metadata[1].name = 1, "Hlo Proto"
+    plane.event_metadata[1].id, plane.event_metadata[1].name = 1, "jit_f(1)"
+    plane.event_metadata[1].stats.add(metadata_id=1, bytes_value=hlo)
+    return space.SerializeToString()
+
+
+def graph_of(hlo):
+    return opened(profiled(hlo, "a")).graph()
+
+
+def loop(name, body, operands, op, trips=None):
+    """The lines that run a loop, and its computations. `body` reads `NAME.x` and `NAME.w`."""
+    told = f"trips={trips}" if trips is not None else ""
+    lines = [
+        f"{name}.in tuple {operands}",
+        f"{name} while {name}.in calls={name}_body,{name}_test op={op}/while {told}",
+        f"{name}.y get-tuple-element {name} index=1 op={op}/while",
+    ]
+    state = [f"{name}.state parameter", f"{name}.i get-tuple-element {name}.state scalar=1"]
+    state += (f"{name}.{part} get-tuple-element {name}.state" for part in "xw")
+    counted = f"{name}.next add {name}.i scalar=1 op={op}/while/body/add"
+    result = f"{name}.out tuple {name}.next {body[-1].split()[0]}"
+    test = [f"{name}.seen parameter", f"{name}.lt compare {name}.seen scalar=1"]
+    return lines, {f"{name}_body": [*state, counted, *body, result], f"{name}_test": test}
+
+
+def around(lines, result, **computations):
+    start = ["x parameter op=x", "w parameter op=w", "a dot x w op=jit(f)/Net/embed/dot_general"]
+    end = f"z dot {result} w op=jit(f)/Net/head/dot_general"
+    return module(main=[*start, *lines, end], **computations)
+
+
+def scanned(trips):
+    inside = "jit(f)/Net/while/body"
+    body = [
+        f"slice fusion scan.w scan.i op={inside}/dynamic_slice",
+        f"up dot scan.x slice op={inside}/blocks/up/dot_general",
+        f"down dot up scan.w op={inside}/blocks/down/dot_general",
+    ]
+    lines, computations = loop("scan", body, "a w", "jit(f)/Net", trips)
+    return around([*lines, "view bitcast scan.y op=jit(f)/Net/while"], "view", **computations)
+
+
+def drawn(graph, *opened_titles):
+    grouping, keys = Grouping(graph), set()
+    scene = groups_scene(grouping, keys)
+    for title in opened_titles:
+        keys |= {group.key for group in scene.groups if group.title == title}
+        scene = groups_scene(grouping, keys)
+    return scene
+
+
+def titles(scene):
+    return [group.title for group in scene.groups]
+
+
+def members(scene, graph):
+    return {each.title: {graph.names[node] for node in each.nodes} for each in scene.groups}
+
+
+def arrows(scene):
+    routes, names = scene.routes, titles(scene)
+    ends = zip(routes.source[routes.drawn], routes.target[routes.drawn], strict=True)
+    return {(names[source], names[target]) for source, target in ends}
+
+
+def outline(graph):
+    """Each group's key with its nodes' names. Every node must be in exactly one child."""
+    grouping, found = Grouping(graph), {}
+    pending = [grouping.root]
+    for group in pending:
+        found[group.key] = sorted(graph.names[node] for node in group.nodes)
+        if not group.is_operation:
+            children = grouping.children(group)
+            assert Counter(n for each in children for n in each.nodes) == Counter(group.nodes)
+            pending += children
+    return found
+
+
+def test_plumbing_joins_the_layer_that_reads_it_or_that_it_comes_from():
+    main = [
+        "x parameter op=x",
+        "w parameter op=p['mlp/linear']",
+        "view bitcast w op=p['mlp/linear']",
+        "turned fusion w calls=moves op=jit(f)/squeeze",
+        "a dot x view op=jit(f)/Net/first/dot_general",
+        "shared copy a",
+        "b dot shared turned op=jit(f)/Net/left/dot_general",
+        "c dot shared x op=jit(f)/Net/right/dot_general",
+        "results tuple b c",
+    ]
+    graph = graph_of(module(main=main, moves=["p parameter", "t transpose p"]))
+    scene = drawn(graph)
+    held = members(scene, graph)
+    assert sorted(held) == ["first", "left", "right"]
+    assert {"view", "shared"} <= held["first"] and "turned" in held["left"]
+    assert arrows(scene) == {("first", "left"), ("first", "right")}
+
+
+def test_with_no_layers_plumbing_joins_an_instruction():
+    main = ["x parameter", "start copy-start x", "done copy-done start", "a add done"]
+    main += ["view bitcast a", "b tanh view", "back copy b", "results tuple back"]
+    named = [f"{line} op=jit(f)/add" if line[:2] in ("a ", "b ") else line for line in main]
+    scene = drawn(graph_of(module(main=named)))
+    assert titles(scene) == ["a", "b"] and arrows(scene) == {("a", "b")}
+
+
+def test_a_fusion_is_in_the_layer_of_its_product():
+    main = ["x parameter", "a dot x x op=jit(f)/Net/up/dot_general"]
+    main += ["b fusion a calls=fused op=jit(f)/Net/reduce_sum"]
+    fused = ["p parameter", "d dot p p op=jit(f)/Net/down/dot_general", "r reduce d"]
+    assert titles(drawn(graph_of(module(main=main, fused=fused)))) == ["up", "down"]
+
+
+def test_a_scan_is_one_box_that_opens_as_a_frame_around_its_layers():
+    graph = graph_of(scanned(12))
+    assert arrows(drawn(graph)) == {("embed", "blocks ×12"), ("blocks ×12", "head")}
+    scene = drawn(graph, "blocks ×12")
+    assert [frame.group.title for frame in scene.frames] == ["blocks ×12"]
+    assert titles(scene) == ["embed", "up", "down", "loop overhead", "head"]
+    held = members(scene, graph)
+    assert "slice" in held["up"] and {"scan", "scan.next", "scan.lt"} <= held["loop overhead"]
+    assert outline(graph)
+
+
+@pytest.mark.parametrize(
+    ("trips", "ran", "title"),
+    [
+        (12, ["scan", *["up", "down"] * 3], "blocks ×12"),
+        (0, ["scan"], "blocks ×0"),
+        (None, ["scan", *["up", "down"] * 3], "blocks ×3"),
+        # A GPU has no event for the loop, and may have several kernels for an instruction.
+        (None, ["a", "a", "z", *["up", "up", "down"] * 4], "blocks ×4"),
+        (None, ["scan", "scan", *["up", "down"] * 5], "blocks ×~2.5"),
+        (None, ["a", "scan", "z"], "blocks"),
+    ],
+)
+def test_the_count_is_xlas_or_else_the_traces(trips, ran, title):
+    scene = drawn(opened(profiled(scanned(trips), *ran)).graph())
+    assert titles(scene) == ["embed", title, "head"]
+
+
+def test_a_loop_in_a_loop_is_a_frame_in_a_frame_and_counts_for_one_run():
+    inside = "jit(f)/Net/while/body"
+    refine = [f"r dot inner.x inner.w op={inside}/while/body/refine/dot_general"]
+    lines, inner = loop("inner", refine, "m outer.w", inside)
+    mix = f"m dot outer.x outer.w op={inside}/mix/dot_general"
+    lines, outer = loop("outer", [mix, *lines], "a w", "jit(f)/Net", 3)
+    data = profiled(around(lines, "outer.y", **outer, **inner), "a", *["m", *["r"] * 5] * 3)
+    graph = opened(data).graph()
+    scene = drawn(graph, "while ×3", "refine ×5")
+    assert [(x.group.title, x.depth) for x in scene.frames] == [("while ×3", 1), ("refine ×5", 2)]
+    assert titles(scene) == ["embed", "mix", "r", "loop overhead", "loop overhead", "head"]
+    assert outline(graph)
+
+
+def test_a_loop_that_is_a_part_of_a_layer_is_inside_that_layer():
+    scope = "jit(f)/Net/drop"
+    lines, rounds = loop("rng", [f"mix xor rng.x op={scope}/while/body/xor"], "a w", scope, 5)
+    graph = graph_of(around([*lines, f"d select rng.y a op={scope}/select"], "d", **rounds))
+    assert titles(drawn(graph)) == ["embed", "drop", "head"]
+    assert titles(drawn(graph, "drop"))[1:3] == ["while ×5", "d"]
+    assert "mix" in members(drawn(graph, "drop"), graph)["while ×5"] and outline(graph)
+
+
+def test_a_gradient_keeps_its_layer_through_a_combined_all_reduce():
+    main = [
+        "x parameter",
+        "a dot x x op=jit(f)/jvp(Net)/one/dot",
+        "b dot a x op=jit(f)/jvp(Net)/two/dot",
+    ]
+    main += ["db dot b a op=jit(f)/transpose(jvp(Net))/two/dot"]
+    main += ["da dot db x op=jit(f)/transpose(jvp(Net))/one/dot", "sum all-reduce da db"]
+    for index, name in enumerate("ab"):
+        main += [
+            f"g{name} get-tuple-element sum index={index}",
+            f"u{name} add g{name} op=jit(f)/add",
+        ]
+    graph = graph_of(module(main=main))
+    held = members(drawn(graph), graph)
+    assert {"ga", "ua"} <= held["one"] and {"gb", "ub"} <= held["two"]
+
+
+def test_a_real_scan_and_its_gradient_share_a_frame_that_outlasts_saving(tmp_path):
+    graph = open_path(sample("profiles/jax_mlp")).graph()
+    held = members(drawn(graph), graph)
+    assert list(held) == ["blocks ×4", "head"] and {"while.13", "while.3"} <= held["blocks ×4"]
+    costviewer.open(sample("profiles/jax_mlp")).save(tmp_path / "copy.pb")
+    assert outline(open_path(tmp_path / "copy.pb").graph()) == outline(graph)
+    (tmp_path / "copy.pb.costviewer.json").unlink()
+    assert titles(drawn(open_path(tmp_path / "copy.pb").graph())) == list(held)
+
+
+def test_a_loop_outlasts_a_rename_and_its_body_outlasts_its_removal(tmp_path):
+    doc = document(profiled(scanned(12), "a", "up", "z"))
+    with doc.edit() as edit:
+        edit.node("scan").rename("steps")
+    doc.save(tmp_path / "renamed.pb")
+    assert "blocks ×12" in titles(drawn(open_path(tmp_path / "renamed.pb").graph()))
+    with doc.edit() as edit:
+        edit.node("steps").remove()
+    doc.save(tmp_path / "removed.pb")
+    assert "up" in outline(open_path(tmp_path / "removed.pb").graph())[()]
+
+
+def xla_files():
+    patterns = "steps/recorded/[fj]*", "hlo/*.pb", "profiles/public/tr*", "profiles/public/*tpu*"
+    patterns += "profiles/samples/*xla_fit", "profiles/samples/cnn_hlo/*"
+    return [path for each in patterns for path in sorted(CORPUS.glob(each))] if CORPUS else []
+
+
+@needs_corpus
+@pytest.mark.parametrize("path", xla_files(), ids=lambda path: path.name)
+def test_no_box_of_a_real_module_is_only_plumbing(path):
+    graph = open_path(path).graph()
+    boxes = [
+        each for each in drawn(graph).groups if each.sort is not Sort.OPERATION or len(graph) > 2
+    ]
+    assert all({graph.ops[node] for node in each.nodes} - PLUMBING for each in boxes)
+    assert not any(re.match(r"bitcast\.\d+$", each.title) for each in boxes)
+    assert outline(graph)
