@@ -19,7 +19,7 @@ SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlM
 
 
 def test_the_wheel_zooms_at_the_pointer_and_a_drag_pans(app):
-    app.open("mlp_train.cost.pb")
+    app.open("resnet50_train.cost.pb")
     at, canvas = QPointF(300, 200), app.canvas
     under, scale = canvas.to_scene(at), canvas.scale
     phase = Qt.ScrollPhase.NoScrollPhase

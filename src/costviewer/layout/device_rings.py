@@ -31,6 +31,17 @@ class Rings:
     height: float
 
 
+def unit_circle(count: int) -> Floats:
+    """The x and y of two or more evenly spaced points, counterclockwise from the top."""
+    import networkx as nx
+
+    ring: nx.Graph[int] = nx.cycle_graph(count)
+    circle = np.array(list(nx.circular_layout(ring).values()), np.float64)
+    # Turned so that the first half is on the left: two NUMA nodes then face each other.
+    angles = np.arctan2(circle[:, 1], circle[:, 0]) + math.pi / count
+    return np.stack([-np.sin(angles), -np.cos(angles)], axis=1)
+
+
 def _ring(count: int) -> Floats:
     width, height = DEVICE_SIZE
     if count > LARGEST_RING:
@@ -40,14 +51,8 @@ def _ring(count: int) -> Floats:
         )
     if count <= 2:
         return np.array([(2.8 * width * i, 0.0) for i in range(count)])
-    import networkx as nx
-
-    ring: nx.Graph[int] = nx.cycle_graph(count)
-    circle = np.array(list(nx.circular_layout(ring).values()), np.float64)
-    # Turned so that the first half is on the left: two NUMA nodes then face each other.
-    angles = np.arctan2(circle[:, 1], circle[:, 0]) + math.pi / count
     radius = max(2.4 * height, 1.1 * height / math.sin(math.pi / count))
-    return np.stack([-1.45 * radius * np.sin(angles), -radius * np.cos(angles)], axis=1)
+    return unit_circle(count) * (1.45 * radius, radius)
 
 
 def _task(is_connected: list[bool]) -> Floats:

@@ -3,9 +3,11 @@
 import numpy as np
 
 from costviewer.graph.arrays import Ints
+from costviewer.graph.columns import Labels
 from costviewer.graph.model import EdgeKind, Structure
 from costviewer.layout.bands import in_bands
-from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.box_sizes import op_title, operation_widths
+from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Style
 from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scene
 from costviewer.layout.wrapping import wrapped
@@ -21,8 +23,9 @@ def flat_scene(
     bridges: Ints | None = None,
     wrap: bool = True,
     progress: Progress = quietly,
+    ops: Labels | None = None,
 ) -> Scene:
-    """`bridges` are further edges, as rows of two nodes."""
+    """`bridges` are further edges, as rows of two nodes. Boxes are as wide as `ops` need."""
     nodes = np.flatnonzero(structure.operations) if nodes is None else nodes
     edges, box_of = structure.edges, np.full(len(structure.names), -1)
     box_of[nodes] = np.arange(len(nodes))
@@ -31,7 +34,9 @@ def flat_scene(
     source = box_of[np.concatenate([edges.source[shown], bridges[:, 0]])]
     target = box_of[np.concatenate([edges.target[shown], bridges[:, 1]])]
     kind = np.concatenate([edges.kind[shown], np.full(len(bridges), BRIDGE)])
-    widths, heights = (np.full(len(nodes), size) for size in OPERATION_SIZE)
+    names, types = structure.names, (ops or Labels.blank(len(box_of))).tolist()
+    widths = operation_widths(op_title(names[node], types[node]) for node in nodes.tolist())
+    heights = np.full(len(nodes), OPERATION_SIZE[1])
     diagram = Diagram(widths, heights, source, target, np.where(kind == EdgeKind.CONTROL, 1.0, 2.0))
     style = _COMPACT if len(nodes) <= _SMALL else Style()
     placed = in_bands(diagram, layered(diagram, style, progress), ASPECT)

@@ -1,23 +1,27 @@
 """Closed groups as boxes, and open ones as frames with a drawing of their own inside."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from costviewer.graph.arrays import Floats, Ints, ints, starts_of
+from costviewer.graph.arrays import Floats, Ints, ints, parted, starts_of
+from costviewer.graph.model import Graph
+from costviewer.layout.box_sizes import group_size, op_title_in_groups, operation_widths
+from costviewer.layout.chord_diagram import on_ellipse
 from costviewer.layout.group_edges import GroupEdges
 from costviewer.layout.grouping.group import Group, Key, Sort
 from costviewer.layout.grouping.tree import Grouping
-from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.layout.scene import (
     ASPECT,
     FRAME_HEADER,
     FRAME_PADDING,
-    GROUP_SIZE,
     OPERATION_SIZE,
+    Chord,
     Frame,
     Grouped,
     Routes,
@@ -61,7 +65,7 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
     groups, places = list(boxes.values()), list(boxes)
     box_of = _box_of(grouping, groups)
     edges = GroupEdges.of(grouping, groups, box_of)
-    levels = _levels(children, places, edges)
+    levels = _levels(grouping.graph, children, places, edges)
     rectangles, lines = _placed(levels)
     ends = enumerate(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
     complete = [edge in lines and places[a][:-1] == places[b][:-1] for edge, (a, b) in ends]
@@ -74,6 +78,7 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
         starts_of(ints(map(len, polylines))),
         edges.standing_for,
         ~np.array(complete, bool),
+        _chords(grouping, children[_TOP], levels[_TOP].routed, edges),
     )
     corners = np.array([rectangles[place] for place in places]).reshape(-1, 4).T
     return Scene(
@@ -97,8 +102,48 @@ def _box_of(grouping: Grouping, groups: Sequence[Group]) -> Ints:
     return box_of
 
 
+def _are_devices(groups: Sequence[Group]) -> bool:
+    return len(groups) > 1 and groups[0].sort is Sort.DEVICE
+
+
+def _chords(
+    grouping: Grouping, devices: Sequence[Group], routed: list[int], edges: GroupEdges
+) -> dict[int, Chord]:
+    """What each of the routes between these groups stands for, if they are devices."""
+    if not _are_devices(devices):
+        return {}
+    device_of, ends = _box_of(grouping, devices), grouping.structure.edges
+    source, target = device_of[ends.source], device_of[ends.target]
+    pairs = np.minimum(source, target) * len(devices) + np.maximum(source, target)
+    between = np.flatnonzero((source != target) & (edges.standing_for >= 0))
+    chords, drawn = {}, set(routed)
+    for _, members in parted(pairs[between], between):
+        for route in drawn.intersection(edges.standing_for[members].tolist()):
+            chords[route] = Chord(members, len(np.unique(source[members])) > 1)
+    return chords
+
+
+def _device_level(
+    devices: list[Group],
+    sizes: Floats,
+    members: dict[tuple[int, int], list[int]],
+    edges: GroupEdges,
+) -> _Level:
+    """Devices on a ring in the order of their names, and one chord for each pair with traffic."""
+
+    def natural(at: int) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(8), devices[at].title)
+
+    arrows = {pair for pair, each in members.items() if edges.is_arrow[each[0]]}
+    drawn = sorted((a, b) for a, b in arrows if a < b or (b, a) not in arrows)
+    source, target = np.array(drawn, np.int64).reshape(-1, 2).T
+    diagram = Diagram(sizes[:, 0], sizes[:, 1], source, target, np.ones(len(drawn)))
+    placed = on_ellipse(diagram, ints(sorted(range(len(devices)), key=natural)))
+    return _Level(sizes, placed, [members[pair][0] for pair in drawn])
+
+
 def _levels(
-    children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
+    graph: Graph, children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
 ) -> dict[_Place, _Level]:
     """An edge is drawn in the innermost frame around both its ends, from child to child."""
     lifted = {frame: dict[tuple[int, int], list[int]]() for frame in children}
@@ -109,20 +154,24 @@ def _levels(
     levels: dict[_Place, _Level] = {}
     for frame, inside in reversed(children.items()):
         members = lifted[frame]
+        inner = (levels.get((*frame, at)) for at in range(len(inside)))
+        sizes = np.array([_size(graph, *each) for each in zip(inside, inner, strict=True)])
+        if _are_devices(inside):
+            levels[frame] = _device_level(inside, sizes, members, edges)
+            continue
         heft = {pair: float(edges.weights[each].sum()) for pair, each in members.items()}
         is_detail = any(child.is_detail for child in inside)
         drawn = [pair for pair in sorted(members) if is_detail or edges.is_arrow[members[pair][0]]]
-        is_tangled = len(drawn) > _MOST_ARROWS * len(inside) and inside[0].sort is not Sort.DEVICE
+        is_tangled = len(drawn) > _MOST_ARROWS * len(inside)
         if is_thinned := is_detail or is_tangled:
             drawn = _essential({p: heft[p] for p in drawn}, [c.is_operation for c in inside])
         pairs = drawn if is_detail else drawn + _unseen_ties(len(inside), drawn, members)
-        sizes = [_size(child, levels.get((*frame, at))) for at, child in enumerate(inside)]
-        widths, heights = np.array(sizes).reshape(-1, 2).T
+        widths, heights = sizes.reshape(-1, 2).T
         source, target = np.array(pairs, np.int64).reshape(-1, 2).T
         weights = np.array([heft.get(pair, 0.01) for pair in pairs])
         diagram = Diagram(widths, heights, source, target, weights)
         placed = _arranged(diagram, bool(frame), is_thinned)
-        levels[frame] = _Level(np.array(sizes), placed, [members[pair][0] for pair in drawn])
+        levels[frame] = _Level(sizes, placed, [members[pair][0] for pair in drawn])
     return levels
 
 
@@ -144,11 +193,14 @@ def _arranged(diagram: Diagram, is_in_frame: bool, may_leave_out: bool) -> Place
     return wrapped(diagram, placed, ASPECT / 4 if is_in_frame else ASPECT)
 
 
-def _size(group: Group, level: _Level | None) -> tuple[float, float]:
+def _size(graph: Graph, group: Group, level: _Level | None) -> tuple[float, float]:
+    if group.is_operation:
+        [width] = operation_widths([op_title_in_groups(graph, group)]).tolist()
+        return width, OPERATION_SIZE[1]
     if not level:
-        return OPERATION_SIZE if group.is_operation else GROUP_SIZE
+        return group_size(group)
     width = max(level.placed.width + 2 * FRAME_PADDING, _NARROWEST_FRAME)
-    return width, level.placed.height + FRAME_HEADER + 1.5 * FRAME_PADDING
+    return width, level.placed.height + FRAME_HEADER + 2.5 * FRAME_PADDING
 
 
 def _essential(
@@ -178,7 +230,7 @@ def _placed(
         placed, left, top = level.placed, 0.0, 0.0
         if frame:
             x, y, width, _ = rectangles[frame]
-            left, top = x + (width - placed.width) / 2, y + FRAME_HEADER + FRAME_PADDING / 2
+            left, top = x + (width - placed.width) / 2, y + FRAME_HEADER + FRAME_PADDING
         for index, (width, height) in enumerate(level.sizes.tolist()):
             corner = float(left + placed.x[index]), float(top + placed.y[index])
             rectangles[*frame, index] = (*corner, width, height)

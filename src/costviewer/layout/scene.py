@@ -1,7 +1,7 @@
 """A view of a graph as it is drawn: boxes, frames and edges, without colours or values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +12,12 @@ from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.graph.model import EdgeKind, Structure
 from costviewer.layout.grouping.group import Group
 
+# The least sizes. A box is wider where its op type needs that.
 OPERATION_SIZE = (196.0, 40.0)
 GROUP_SIZE = (208.0, 56.0)
 FRAME_HEADER, FRAME_PADDING = 30.0, 14.0
+# A stub stands this far from its box's corner: an input's at the top left, an output's opposite.
+STUB_INSET, STUB_LENGTH = 9.0, 9.0
 # The shape of the canvas in a usual window. Fixed, so that a file always gives the same picture.
 ASPECT = 1.9
 # Beside the kinds of `EdgeKind`: an edge that stands for a path through hidden nodes.
@@ -31,6 +34,14 @@ class Frame(NamedTuple):
     y: float
     width: float
     height: float
+
+
+class Chord(NamedTuple):
+    """The one straight edge between two devices, which stands for both directions."""
+
+    # The graph's edges between the two.
+    edges: Ints
+    is_two_way: bool
 
 
 class Grouped(NamedTuple):
@@ -56,6 +67,7 @@ class Routes:
     standing_for: Ints
     # Left out, or drawn only as far as a frame. These are drawn from box to box on selection.
     incomplete: Mask
+    chords: Mapping[int, Chord] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.source)
@@ -63,6 +75,14 @@ class Routes:
     @cached_property
     def drawn(self) -> Mask:
         return np.diff(self.starts) > 0
+
+    @cached_property
+    def drawn_for(self) -> Ints:
+        """`standing_for`, where a chord stands for all edges between its two devices."""
+        found = self.standing_for.copy() if self.chords else self.standing_for
+        for route, chord in self.chords.items():
+            found[chord.edges] = route
+        return found
 
     def line(self, edge: int) -> Floats:
         return self.points[self.starts[edge] : self.starts[edge + 1]]

@@ -68,4 +68,5 @@ def scene_of(
         # A centre is a node that was asked for, however cold.
         nodes = np.union1d(excerpts.hottest(costs, options.share), ints(options.centres))
         bridges = excerpts.bridges(structure, nodes)
-    return flat_scene(structure, nodes, bridges, options.wrap, progress).prepared()
+    ops = grouping.graph.ops
+    return flat_scene(structure, nodes, bridges, options.wrap, progress, ops).prepared()

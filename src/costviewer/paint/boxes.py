@@ -3,26 +3,33 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPolygonF
 
+from costviewer.layout.box_sizes import abridged, is_like_an_op_type
 from costviewer.layout.grouping.group import Group, Sort
-from costviewer.layout.scene import FRAME_HEADER, Frame, Scene
+from costviewer.layout.obstacles import title_room
+from costviewer.layout.scene import STUB_INSET, STUB_LENGTH, Frame, Scene
+from costviewer.paint.box_words import (
+    THREE_LINES,
+    GroupTexts,
+    Words,
+    group_words,
+    operation_words,
+)
 from costviewer.paint.drawing import (
     LEFT,
-    RIGHT,
     draw_bars,
-    draw_tag,
     draw_text,
     faded,
     ink_on,
+    least_size,
     pen,
     text_width,
 )
-from costviewer.present.box_texts import figures, heading, stub_text
+from costviewer.present.box_texts import figures, headings, operation_texts
 from costviewer.present.picture import STRIP_LENGTH, Picture
 
-# Below these scales, text is too small to read, and so is the smaller text at a stub.
-LABELLED, _STUBS_NAMED = 0.38, 0.6
-_ELIDE_START = Qt.TextElideMode.ElideLeft
-_ICON, _STRIP_WIDTH, _CUT_CORNER = 13.0, 36.0, 8.0
+# Below the first scale a box has no icons and no labels around it, and below the second no title.
+LABELLED, TITLED = 0.38, 0.25
+_ICON, _STRIP_WIDTH, _CUT_CORNER, _RING = 13.0, 36.0, 8.0, 2.5
 
 
 def box_rect(scene: Scene, box: int) -> QRectF:
@@ -63,12 +70,12 @@ def _plus_or_minus(painter: QPainter, icon: QRectF, ink: QColor, is_plus: bool) 
         painter.drawLine(icon.center() - arm, icon.center() + arm)
 
 
-def paint_frame(painter: QPainter, picture: Picture, frame: Frame, labelled: bool) -> None:
+def paint_frame(painter: QPainter, picture: Picture, frame: Frame, scale: float) -> None:
     theme, rect, group = picture.theme, frame_rect(frame), frame.group
     painter.setPen(pen(theme.line))
     painter.setBrush(QColor(theme.frame if frame.depth % 2 else theme.paper))
     _outline(painter, rect, group, 8)
-    if not labelled:
+    if scale < LABELLED:
         return
     _plus_or_minus(painter, opening_icon(rect), QColor(theme.ink), is_plus=False)
     icon = entering_icon(rect)
@@ -76,9 +83,14 @@ def paint_frame(painter: QPainter, picture: Picture, frame: Frame, labelled: boo
     start, tip = icon.bottomLeft() + QPointF(3, -3), icon.topRight() + QPointF(-3, 3)
     for other in (start, tip - QPointF(5, 0), tip + QPointF(0, 5)):
         painter.drawLine(tip, other)
-    header = QRectF(rect.left() + 12, rect.top(), icon.left() - rect.left() - 18, FRAME_HEADER - 6)
-    text = f"{group.label}  ·  {picture.frame_text(group.nodes)}"
-    draw_text(painter, header, text, 13, LEFT, not group.is_invented, _ELIDE_START)
+    left, top, right, bottom = title_room(frame)
+    header = QRectF(left, top, right - left, bottom - top)
+    size, bold = max(13, least_size(scale)), not group.is_invented
+    figure = f"  ·  {picture.frame_text(group.nodes)}"
+    texts = group.label[-400:] + figure, group.title[-400:] + figure, group.title[-400:]
+    fitting = (text for text in texts if text_width(text, size, bold) <= header.width())
+    text = next(fitting, "" if is_like_an_op_type(group.title) else group.title)
+    draw_text(painter, header, text, size, LEFT, bold)
 
 
 def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> None:
@@ -86,7 +98,11 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
     rect, node = box_rect(scene, box), int(scene.node_of[box])
     fill, dimmed = QColor(*picture.fills[box].tolist()), bool(picture.dimmed[box])
     outline = pen(faded(theme.line, 0.35 if dimmed else 1), 1, (3, 2) if picture.blank[box] else ())
-    for marked, colour in ((picture.found, theme.accent), (picture.critical, theme.critical)):
+    for marked, colour in (
+        (picture.faulty, theme.danger),
+        (picture.found, theme.accent),
+        (picture.critical, theme.critical),
+    ):
         if marked[box]:
             outline = pen(colour, max(2, 1.2 / scale))
     painter.setPen(outline)
@@ -101,17 +117,42 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
             rect.adjust(0, 0, -4, -4)
         _outline(painter, rect, group, 6)
     _mark_devices(painter, picture, box, rect.adjusted(radius, 0, -radius, 0))
-    if scale < LABELLED:
+    if scale < TITLED:
         return
     ink = faded(theme.ink, 0.42) if dimmed else ink_on(fill)
     painter.setPen(ink)
+    least = least_size(scale)
+    for row, text, size, bold, align in box_words(picture, box, least):
+        placed = row.translated(rect.topLeft())
+        draw_text(painter, placed, text, size, align, bold, Qt.TextElideMode.ElideNone)
+    if scale < LABELLED:
+        return
     if node < 0:
-        _group_label(painter, picture, box, ink)
-    else:
-        _operation_label(painter, picture, box, rect.adjusted(radius / 3, 0, -radius / 3, 0))
+        _group_marks(painter, picture, box, ink, has_strip=least <= THREE_LINES)
     if picture.has_stubs:
-        _stubs(painter, picture, box, scale >= _STUBS_NAMED)
-    paint_tags(painter, picture, box)
+        _stubs(painter, picture, box)
+
+
+def box_words(picture: Picture, box: int, least: int) -> list[Words]:
+    """What a box says where no font may be smaller than `least`."""
+    scene, node = picture.scene, int(picture.scene.node_of[box])
+    left, top, right, bottom = scene.boxes[:, box].tolist()
+    size = round(right - left), round(bottom - top)
+    if node >= 0:
+        (title, name), value = operation_texts(picture, box), picture.value_text(box)
+        margin = 11 if node in scene.structure.roles else 7
+        return operation_words(abridged(title), name, value, size, margin, least)
+    group = scene.groups[box]
+    is_op_type = is_like_an_op_type(group.title)
+    texts = GroupTexts(
+        abridged(group.title) if is_op_type else group.title,
+        is_op_type,
+        group.is_invented,
+        group.scope,
+        headings(picture, group) if least <= THREE_LINES else (),
+        figures(picture, box),
+    )
+    return group_words(texts, size[0], _STRIP_WIDTH if picture.strips[box] else 0, least)
 
 
 def _mark_devices(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
@@ -135,75 +176,26 @@ def _banded(picture: Picture, box: int, rect: QRectF) -> QBrush | None:
     return QBrush(gradient)
 
 
-def _group_label(painter: QPainter, picture: Picture, box: int, ink: QColor) -> None:
-    group, rect = picture.scene.groups[box], box_rect(picture.scene, box)
+def _group_marks(
+    painter: QPainter, picture: Picture, box: int, ink: QColor, has_strip: bool
+) -> None:
+    rect = box_rect(picture.scene, box)
     icon = opening_icon(rect)
-    line = QRectF(rect.left() + 9, rect.top() + 3, rect.width() - 18, 14)
-    above = line.adjusted(0, 0, icon.left() - 4 - line.right(), 0)
-    draw_text(painter, above, heading(picture, group), 10, LEFT, elide=_ELIDE_START)
-    elide = Qt.TextElideMode.ElideRight if group.is_invented else Qt.TextElideMode.ElideMiddle
-    draw_text(painter, line.translated(0, 16), group.title, 14, LEFT, not group.is_invented, elide)
-    strip = QRectF(icon.right() - _STRIP_WIDTH, rect.top() + 35, _STRIP_WIDTH, 14)
-    below = line.translated(0, 33).adjusted(0, 0, -_STRIP_WIDTH * bool(picture.strips[box]), 0)
-    draw_text(painter, below, figures(picture, box), 12, LEFT)
-    draw_bars(painter, strip, picture.strips[box], STRIP_LENGTH, ink)
+    if has_strip:
+        strip = QRectF(icon.right() - _STRIP_WIDTH, rect.top() + 35, _STRIP_WIDTH, 14)
+        draw_bars(painter, strip, picture.strips[box], STRIP_LENGTH, ink)
     if picture.has_stubs:
         _plus_or_minus(painter, icon, ink, is_plus=True)
 
 
-def _operation_label(painter: QPainter, picture: Picture, box: int, rect: QRectF) -> None:
-    node = int(picture.scene.node_of[box])
-    scope, _, leaf = picture.graph.names[node].rpartition("/")
-    if picture.scene.groups:
-        scope, leaf = picture.scene.groups[box].scope, picture.scene.groups[box].title
-    op = picture.scene.structure.roles.get(node) or picture.graph.ops[node]
-    value = picture.value_text(box)
-    op = "" if leaf.startswith(op) else op
-    line = QRectF(rect.left() + 5, rect.top() + 3, rect.width() - 10, 14)
-    if scope or op:
-        taken = min(text_width(op, 10), line.width() / (2 if scope else 1))
-        draw_text(painter, line.adjusted(line.width() - taken, 0, 0, 0), op, 10, RIGHT)
-        rest = line.adjusted(0, 0, -taken - 6 * bool(op), 0)
-        draw_text(painter, rest, scope and f"{scope}/", 10, LEFT, elide=_ELIDE_START)
-    line.translate(0, 17 if scope or op else 10)
-    draw_text(painter, line, value, 11, RIGHT)
-    line.adjust(0, 0, -text_width(value, 11) - 5, 0)
-    draw_text(painter, line, leaf, 12, LEFT, True, _ELIDE_START)
-
-
-def _stubs(painter: QPainter, picture: Picture, box: int, are_named: bool) -> None:
+def _stubs(painter: QPainter, picture: Picture, box: int) -> None:
     """Each has an open end, and stands for edges that are not drawn."""
-    rect = box_rect(picture.scene, box)
     for side, counts in enumerate(picture.scene.left_out):
         if counts[box]:
-            way = 1 if side else -1
-            foot = rect.bottomRight() - QPointF(9, 0) if side else rect.topLeft() + QPointF(9, 0)
-            ring = foot + QPointF(0, 6.5 * way)
+            rect, inset = box_rect(picture.scene, box), QPointF(STUB_INSET, 0)
+            foot = rect.bottomRight() - inset if side else rect.topLeft() + inset
+            outward = QPointF(0, 1 if side else -1)
             painter.setPen(pen(faded(picture.theme.faint, 0.35 if picture.dimmed[box] else 1), 1.1))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawLine(foot, foot + QPointF(0, 4 * way))
-            painter.drawEllipse(ring, 2.5, 2.5)
-            if are_named:
-                # Up to the middle, where the drawn edges meet the box.
-                width = rect.width() / 2 - 18
-                line = QRectF(
-                    ring.x() - 5 - width if side else ring.x() + 5, ring.y() - 6, width, 12
-                )
-                text = stub_text(picture, box, side)
-                draw_text(painter, line, text, 9, RIGHT if side else LEFT, elide=_ELIDE_START)
-
-
-def paint_tags(painter: QPainter, picture: Picture, box: int) -> None:
-    """Tags from the box's right corner on."""
-    theme, right = picture.theme, box_rect(picture.scene, box).topRight() - QPointF(2, 5)
-    for marked, word, ink in (
-        (picture.faulty, "invalid", theme.danger),
-        (picture.added, "added", theme.consumer),
-        (picture.removed, "removed", theme.danger),
-        (picture.changed, "changed", theme.faint),
-    ):
-        if marked[box]:
-            text = word if marked[box] == picture.scene.counts[box] else f"{marked[box]:,} {word}"
-            half = QPointF(text_width(text, 11) / 2 + 5, 0)
-            draw_tag(painter, right - half, text, ink, theme.paper, 11)
-            right -= half * 2
+            painter.drawLine(foot, foot + outward * (STUB_LENGTH - 2 * _RING))
+            painter.drawEllipse(foot + outward * (STUB_LENGTH - _RING), _RING, _RING)

@@ -1,7 +1,7 @@
 """The hottest operations, named in a band above the drawing and marked in it by their numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
@@ -31,24 +31,34 @@ def plates(callouts: Sequence[Callout], band: QRectF) -> list[QRectF]:
 
 
 def marks(
-    picture: Picture, callouts: Sequence[Callout], to_room: Callable[[QPointF], QPointF]
+    picture: Picture,
+    callouts: Sequence[Callout],
+    placed: Mapping[int, QPointF] | None,
+    to_room: Callable[[QPointF], QPointF],
 ) -> list[QRectF]:
-    """Each hangs from the lower left corner of its box, where the box has no words."""
+    """Each is where `placed` has its node, and is empty if it has no room there.
+
+    From far away, where nothing is placed, each hangs from its box's lower left corner.
+    """
     found, earlier = [], Counter[int]()
+    disc = QRectF(-_RADIUS, -_RADIUS, 2 * _RADIUS, 2 * _RADIUS)
     for callout in callouts:
+        if placed is not None:
+            middle = placed.get(callout.node)
+            found.append(QRectF() if middle is None else disc.translated(to_room(middle)))
+            continue
         box = int(picture.scene.box_of[callout.node])
-        left, top, _, bottom = picture.scene.boxes[:, box].tolist()
+        left, _, _, bottom = picture.scene.boxes[:, box].tolist()
         corner = to_room(QPointF(left, bottom))
-        is_tiny = corner.y() - to_room(QPointF(left, top)).y() < 2 * _RADIUS
-        corner += QPointF(earlier[box] * 15 - 5, 3 if is_tiny else -2)
-        found.append(QRectF(corner.x(), corner.y(), 2 * _RADIUS, 2 * _RADIUS))
+        found.append(disc.translated(corner + QPointF(earlier[box] * 15 + 2, _RADIUS + 2)))
         earlier[box] += 1
     return found
 
 
 def paint_marks(painter: QPainter, rects: Sequence[QRectF], theme: Theme) -> None:
     for number, rect in reversed(list(enumerate(rects, 1))):
-        _number(painter, rect, number, theme)
+        if not rect.isEmpty():
+            _number(painter, rect, number, theme)
 
 
 def _number(painter: QPainter, rect: QRectF, number: int, theme: Theme) -> None:

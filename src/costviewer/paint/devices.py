@@ -1,6 +1,5 @@
 """Draws devices, their links and the traffic that has no link."""
 
-from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -12,15 +11,19 @@ from costviewer.graph.metrics import TIME
 from costviewer.graph.units import Unit, readable
 from costviewer.layout.device_rings import DEVICE_SIZE
 from costviewer.layout.device_scene import NO_LINK
+from costviewer.layout.label_placement import are_free, first_free
+from costviewer.layout.obstacles import along_lines, grown
 from costviewer.paint.drawing import (
     LEFT,
     RIGHT,
     draw_arrowhead,
-    draw_tag,
+    draw_plate,
     draw_text,
     faded,
     ink_on,
+    least_size,
     pen,
+    plate_size,
     text_width,
 )
 from costviewer.present.device_picture import DevicePicture
@@ -30,6 +33,10 @@ from costviewer.present.themes import CATEGORIES
 _MOST_LABELLED, _MOST_CHOSEN = 14, 64
 # Farther away, no word can be read and no arrowhead seen.
 _DETAILED = 0.2
+# The largest font sizes at which a device's box holds all its lines, three, and two.
+_ALL_LINES, _THREE_LINES, _TWO_LINES = 12, 17, 27
+_LARGEST_TAG, _LARGEST_TITLE = 24, 28
+_ALONG_A_LINK = sorted(np.linspace(0.1, 0.9, 33).tolist(), key=lambda share: abs(share - 0.5))
 
 
 def paint_devices(
@@ -41,7 +48,7 @@ def paint_devices(
     scale: float = 1,
 ) -> None:
     """The links of the `picked` device, or between the picked two, stand out."""
-    theme, scene = picture.theme, picture.scene
+    theme, scene, least = picture.theme, picture.scene, least_size(scale)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, scale >= _DETAILED)
     _clusters(painter, picture, region, scale)
     shown = scene.shown(picked)
@@ -52,8 +59,9 @@ def paint_devices(
     devices = np.flatnonzero(_in_view(np.tile(scene.rings.centres, 2), region)).tolist()
     if scale >= _DETAILED:
         for device in devices:
-            _device(painter, picture, device, device in picked or device in lit)
-        _labels(painter, picture, shown, shown[is_chosen & bool(picked)])
+            _device(painter, picture, device, device in picked or device in lit, least)
+        if least <= _LARGEST_TAG:
+            _labels(painter, picture, shown, shown[is_chosen & bool(picked)], max(11, least))
         return
     for device in devices:
         painter.fillRect(_rect(picture, device), QColor(*picture.fills[device].tolist()))
@@ -76,37 +84,50 @@ def _in_view(corners: Floats, region: QRectF) -> Mask:
     return inside
 
 
-def _labels(painter: QPainter, picture: DevicePicture, shown: Ints, chosen: Ints) -> None:
+def _labels(
+    painter: QPainter, picture: DevicePicture, shown: Ints, chosen: Ints, size: int
+) -> None:
     theme, scene = picture.theme, picture.scene
     sending = ints(min(pair) << 32 | max(pair) for pair in picture.traffic.bytes_between)
     ends = np.sort(scene.strokes[shown, :2])
     busy = shown[np.isin(ends[:, 0] << 32 | ends[:, 1], sending)]
     few = [chosen] if 0 < len(chosen) <= _MOST_CHOSEN else []
     few += [each for each in (shown, busy) if len(each) <= _MOST_LABELLED]
-    placed: list[QPointF] = []
-
-    def clearance(spot: QPointF) -> float:
-        gaps = (max(abs(spot.x() - q.x()) / 130, abs(spot.y() - q.y()) / 20) for q in placed)
-        return min([1, *gaps])
-
-    labelled = few[0].tolist() if few else []
-    middles = Counter(
-        QLineF(*scene.lines[s].tolist()).center().toPoint().toTuple()
-        for s in labelled
-        if scene.both_ways[s]
+    if not (few and len(labelled := few[0])):
+        return
+    texts = [picture.stroke_text(stroke) for stroke in labelled.tolist()]
+    rects = np.hstack(
+        [_tag_places(picture, *each, size) for each in zip(labelled, texts, strict=True)]
     )
-    for stroke in labelled:
-        text, line = picture.stroke_text(stroke), QLineF(*scene.lines[stroke].tolist())
-        # A one-way arrow has its label on its own side, so that both stay in sight.
-        normal = QPointF(-line.dy(), line.dx()) / (line.length() or 1)
-        reach = abs(normal.x()) * (text_width(text, 11) / 2 + 4) + abs(normal.y()) * 8 + 5
-        aside = QPointF() if scene.both_ways[stroke] else normal * reach
-        # Where two links cross, a label could be of either.
-        is_crossed = middles[line.center().toPoint().toTuple()] > 1
-        spots = (line.pointAt(at) + aside for at in (0.5, 0.28, 0.72)[is_crossed:])
-        placed.append(max(spots, key=clearance))
-        ink = theme.danger if scene.pair(stroke) in picture.unlinked else theme.ink
-        draw_tag(painter, placed[-1], text, ink, theme.paper, 11)
+    label_of = np.repeat(np.arange(len(texts)), rects.shape[1] // len(texts))
+    # The others are faint while some are chosen.
+    solid = chosen if len(chosen) else shown
+    window = (*rects[:2].min(axis=1), *rects[2:].max(axis=1))
+    lines = list(scene.lines[solid].reshape(-1, 2, 2))
+    pieces, line_of = along_lines(
+        lines, np.full(len(solid), 3.0), np.ones(len(solid), bool), window
+    )
+    boxes = grown(np.tile(scene.rings.centres, 2).T, np.array(DEVICE_SIZE)[:, None] / 2 + 2)
+    free = are_free(rects, pieces, (labelled[label_of], np.append(solid, -1)[line_of]))
+    left = np.flatnonzero(free & are_free(rects, boxes))
+    for place in left[first_free(grown(rects[:, left], 1), label_of[left])].tolist():
+        x0, y0, x1, y1 = rects[:, place].tolist()
+        rect, label = QRectF(x0, y0, x1 - x0, y1 - y0), label_of[place]
+        is_unlinked = scene.pair(labelled[label]) in picture.unlinked
+        draw_plate(painter, rect, theme.danger if is_unlinked else theme.ink, theme.paper)
+        draw_text(painter, rect, texts[label], size)
+
+
+def _tag_places(picture: DevicePicture, stroke: int, text: str, size: int) -> Floats:
+    """Rectangles on a stroke from its middle outward, then beside it on either side."""
+    start, end = picture.scene.lines[stroke].reshape(2, 2)
+    half, way = np.array(plate_size(text, size)) / 2, end - start
+    normal = way[::-1] * (-1, 1) / (np.hypot(*way) or 1)
+    aside = normal * (np.abs(normal) @ half + 5)
+    # A one-way arrow has its label on its own side, so that both stay in sight.
+    steps = (0, 1, -1, 1.6, -1.6) if picture.scene.both_ways[stroke] else (1, 1.3, 1.6, 2, 2.4)
+    middles = np.vstack([start + np.outer(_ALONG_A_LINK, way) + aside * step for step in steps])
+    return np.hstack([middles - half, middles + half]).T
 
 
 def _clusters(painter: QPainter, picture: DevicePicture, region: QRectF, scale: float) -> None:
@@ -124,10 +145,10 @@ def _clusters(painter: QPainter, picture: DevicePicture, region: QRectF, scale: 
         painter.setPen(pen(theme.line))
         painter.setBrush(QColor(theme.frame))
         painter.drawRoundedRect(bounds, 10, 10)
-        if scale >= _DETAILED:
+        if (size := max(12, least_size(scale))) <= _LARGEST_TITLE:
             painter.setPen(QColor(theme.ink))
-            line = QRectF(bounds.left() + 10, bounds.top() + 2, bounds.width() - 20, 16)
-            draw_text(painter, line, task.title or "local task", 12, LEFT, True)
+            line = QRectF(bounds.left() + 10, bounds.top() + 2, bounds.width() - 20, size + 4)
+            draw_text(painter, line, task.title or "local task", size, LEFT, True)
     for number, numa in enumerate(layout.numa_nodes if scale >= _DETAILED else ()):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(faded(CATEGORIES[number % 2 * 2], 0.4))
@@ -153,7 +174,9 @@ def _strokes(painter: QPainter, picture: DevicePicture, strokes: Ints, scale: fl
         painter.drawLines(lines)
 
 
-def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool) -> None:
+def _device(
+    painter: QPainter, picture: DevicePicture, place: int, marked: bool, least: int
+) -> None:
     theme, device, rect = picture.theme, picture.traffic.devices[place], _rect(picture, place)
     load = picture.traffic.loads[place]
     fill = QColor(*picture.fills[place].tolist())
@@ -165,13 +188,22 @@ def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool)
     painter.setPen(ink)
     time = "" if load is None else readable(load, TIME.unit)
     name = str(device.name._replace(task=""))
-    draw_text(painter, line.adjusted(0, 0, -52 * bool(time), 0), name, 14, LEFT, True)
-    draw_text(painter, line, time, 12, RIGHT)
     used, limit = picture.peaks.get(place), device.memory_limit
     sizes = [readable(size, Unit.BYTES) for size in (used, limit) if size]
     memory = " of ".join(sizes) if len(sizes) != 1 else f"{'peak' if used else 'limit'} {sizes[0]}"
-    draw_text(painter, line.translated(0, 19), memory or "not listed" * missing, 11, LEFT)
-    draw_text(painter, line.translated(0, 42), picture.numa_titles.get(place, ""), 10, LEFT)
+    memory = memory or ("not listed" if missing else "")
+    if least > _ALL_LINES:
+        count = 3 if least <= _THREE_LINES else 2 if least <= _TWO_LINES else 1
+        _large_words(painter, rect.adjusted(5, 4, -5, -4), [name, time, memory][:count], least)
+        return
+    room = line.adjusted(0, 0, -text_width(time, 12) - 4, 0)
+    size = next((s for s in (14, 13) if text_width(name, s, True) <= room.width()), max(11, least))
+    draw_text(painter, room, name, size, LEFT, True)
+    draw_text(painter, line, time, 12, RIGHT)
+    draw_text(painter, line.translated(0, 19), memory, max(11, least), LEFT)
+    draw_text(
+        painter, line.translated(0, 43), picture.numa_titles.get(place, ""), max(10, least), LEFT
+    )
     if used and limit > 0:
         bar = QRectF(line.left(), line.top() + 37, line.width(), 5)
         painter.fillRect(bar, faded(ink, 0.22))
@@ -179,4 +211,13 @@ def _device(painter: QPainter, picture: DevicePicture, place: int, marked: bool)
             bar.adjusted(0, 0, min(max(used / limit, 0.015) - 1, 0) * bar.width(), 0),
             QColor(theme.danger) if used > limit else ink,
         )
-    painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+def _large_words(painter: QPainter, rect: QRectF, texts: list[str], size: int) -> None:
+    """Those of these lines that fit whole, the first in bold if that fits too."""
+    fitting = [text for text in texts if text and text_width(text, size) <= rect.width()]
+    for row, text in enumerate(fitting):
+        height = rect.height() / len(fitting)
+        bold = text is texts[0] and text_width(text, size, True) <= rect.width()
+        line = QRectF(rect.left(), rect.top() + row * height, rect.width(), height)
+        draw_text(painter, line, text, size, bold=bold)

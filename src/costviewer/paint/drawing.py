@@ -13,6 +13,13 @@ LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 _UNCLIPPED = Qt.TextFlag.TextDontClip
+# In pixels on screen. Text that would be smaller is set larger, or left out.
+SMALLEST_TEXT = 9
+
+
+def least_size(scale: float) -> int:
+    """The smallest font size that can be read at this zoom."""
+    return max(SMALLEST_TEXT, math.ceil(SMALLEST_TEXT / scale - 1e-9))
 
 
 @cache
@@ -36,15 +43,14 @@ def text_width(text: str, size: int, bold: bool = False) -> float:
 
 
 @lru_cache(maxsize=8192)
-def _fitted(
-    text: str, width: float, size: int, bold: bool, elide: Qt.TextElideMode
-) -> tuple[str, int]:
-    """A little smaller rather than cut."""
-    text = printable(text[-400:])
-    is_title = bold or size > 13
-    while is_title and size > 11 and text_width(text, size, bold) > width:
-        size -= 1
-    return _metrics(size, bold).elidedText(text, elide, width + 0.5), size
+def elided(
+    text: str,
+    width: float,
+    size: int,
+    bold: bool = False,
+    elide: Qt.TextElideMode = Qt.TextElideMode.ElideMiddle,
+) -> str:
+    return _metrics(size, bold).elidedText(printable(text[-400:]), elide, width + 0.5)
 
 
 def draw_text(
@@ -56,9 +62,9 @@ def draw_text(
     bold: bool = False,
     elide: Qt.TextElideMode = Qt.TextElideMode.ElideMiddle,
 ) -> None:
-    text, size = _fitted(text, rect.width(), size, bold, elide)
-    painter.setFont(font(size, bold))
-    painter.drawText(rect, align | _UNCLIPPED, text)
+    if text:
+        painter.setFont(font(size, bold))
+        painter.drawText(rect, align | _UNCLIPPED, elided(text, rect.width(), size, bold, elide))
 
 
 def pen(
@@ -96,16 +102,15 @@ def draw_arrowhead(
     painter.drawPolygon(QPolygonF([tip, tip - along + across, tip - along - across]))
 
 
-def draw_tag(
-    painter: QPainter, centre: QPointF, text: str, ink: str, paper: str, size: int = 10
-) -> None:
-    """A few words on a plate, to stand on a line."""
-    width = text_width(text, size) + 8
-    rect = QRectF(centre.x() - width / 2, centre.y() - size * 0.7, width, size * 1.4)
+def plate_size(text: str, size: int) -> tuple[float, float]:
+    """The width and height of a tag, which is a few words on a plate."""
+    return text_width(text, size) + 8, size * 1.3
+
+
+def draw_plate(painter: QPainter, rect: QRectF, ink: QColor | str, paper: str) -> None:
     painter.setPen(pen(ink, 0.7))
     painter.setBrush(QColor(paper))
     painter.drawRoundedRect(rect, 4, 4)
-    draw_text(painter, rect, text, size)
 
 
 def draw_bars(

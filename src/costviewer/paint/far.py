@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from costviewer.graph.arrays import Ints, ranges
 from costviewer.layout.scene import OPERATION_SIZE, touching
+from costviewer.paint.labels import Labels
 from costviewer.paint.near import paint_near
 from costviewer.present.picture import Picture
 from costviewer.present.themes import Colours, rgb
@@ -19,6 +20,7 @@ _MOST_SHAPES = 500
 # Under this scale a layer is less than two pixels high, and edges would only blur the heat.
 _EDGES_SHOW = 0.02
 _HOT = 0.45
+_WORDLESS = 0.24
 _COLOURS = WeakKeyDictionary[Picture, tuple[Pixels, NDArray[np.uint8]]]()
 
 
@@ -39,22 +41,24 @@ def _blank(picture: Picture, region: QRectF, scale: float) -> QImage:
     return image
 
 
-def as_shapes(picture: Picture, region: QRectF, scale: float, detail: float) -> QImage:
+def as_shapes(
+    picture: Picture, region: QRectF, scale: float, detail: float, labels: Labels | None = None
+) -> QImage:
     """With as much in it as the scale `detail` shows."""
     with QPainter(image := _blank(picture, region, scale)) as painter:
         painter.scale(scale, scale)
         painter.translate(-region.topLeft())
-        paint_near(painter, picture, region, detail)
+        paint_near(painter, picture, region, detail, labels)
     return image
 
 
-def render(picture: Picture, region: QRectF, scale: float) -> QImage:
-    """`scale` is in the image's pixels."""
+def render(picture: Picture, region: QRectF, scale: float, detail: float = _WORDLESS) -> QImage:
+    """`scale` is in the image's pixels. Few boxes have the titles that `detail` can show."""
     scene, theme = picture.scene, picture.theme
     corners = region.left(), region.top(), region.right(), region.bottom()
     boxes = touching(scene.boxes, *corners)
     if scene.groups or len(boxes) <= _MOST_SHAPES:
-        return as_shapes(picture, region, scale, min(scale, 0.3))
+        return as_shapes(picture, region, scale, min(scale, detail))
     image = _blank(picture, region, scale)
     width, height = image.width(), image.height()
     pixels = np.frombuffer(image.bits(), np.uint32).reshape(height, width)
@@ -111,16 +115,18 @@ def _boxes(pixels: Pixels, picture: Picture, boxes: Ints, region: QRectF, scale:
     boxes = boxes[np.argsort(rank[boxes], kind="stable")]
     x = ((picture.scene.boxes[0, boxes] - region.left()) * scale).astype(np.int64)
     y = ((picture.scene.boxes[1, boxes] - region.top()) * scale).astype(np.int64)
-    across, down = (max(int(side * scale), 1) for side in OPERATION_SIZE)
+    widths = picture.scene.boxes[2, boxes] - picture.scene.boxes[0, boxes]
+    across = np.maximum((widths * scale + 1e-6).astype(np.int64), 1)
+    down = max(int(OPERATION_SIZE[1] * scale), 1)
     # The few that matter stay large enough to see, however far away they are.
     first_hot = int(np.searchsorted(rank[boxes], _HOT * 250))
     least = (7, 5) if len(boxes) - first_hot < 2000 else (1, 1)
-    for part, wide, high in (
-        (slice(first_hot), across, down),
-        (slice(first_hot, None), max(across, least[0]), max(down, least[1])),
+    for part, narrowest, high in (
+        (slice(first_hot), 1, down),
+        (slice(first_hot, None), least[0], max(down, least[1])),
     ):
-        columns = np.clip(x[part, None] + np.arange(wide) - (wide - across) // 2, 0, width - 1)
+        wide = np.maximum(across[part], narrowest)
+        columns = ranges(x[part] - (wide - across[part]) // 2, wide).clip(0, width - 1)
         rows = np.clip(y[part, None] + np.arange(high) - (high - down) // 2, 0, height - 1)
-        pixels.ravel()[rows[:, :, None] * width + columns[:, None, :]] = colours[
-            boxes[part], None, None
-        ]
+        places = np.repeat(rows * width, wide, axis=0) + columns[:, None]
+        pixels.ravel()[places] = np.repeat(colours[boxes[part]], wide)[:, None]

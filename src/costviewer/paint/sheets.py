@@ -4,17 +4,19 @@ import math
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
 from costviewer.layout.device_scene import device_scene
 from costviewer.paint import far
+from costviewer.paint.boxes import LABELLED
 from costviewer.paint.callouts import BAND_HEIGHT, marks, paint_marks, paint_plates, plates
 from costviewer.paint.devices import paint_devices
 from costviewer.paint.drawing import LEFT, draw_text
 from costviewer.paint.encoding import MOST_PIXELS, Sheet
 from costviewer.paint.flame import NARROWEST, ROW_HEIGHT, Placing, paint_flame, rows_of
+from costviewer.paint.labels import Labels
 from costviewer.paint.legend import HEIGHT, paint_legend
 from costviewer.paint.matrix import Matrix
 from costviewer.paint.near import paint_near
@@ -68,15 +70,24 @@ def graph_sheet(picture: Picture, name: str, footer: bool) -> Sheet:
         painter.save()
         painter.translate(corner)
         painter.scale(scale, scale)
+        # A reader can zoom into shapes, but not into pixels.
+        detail = min(painter.transform().m11(), 1) if isinstance(painter.device(), QImage) else 1
+        labels = Labels(picture)
         if as_pixels:
             painter.drawImage(drawn, far.render(picture, drawn, scale))
         else:
-            paint_near(painter, picture, drawn, 1)
+            paint_near(painter, picture, drawn, detail, labels)
         painter.restore()
-        painter.scale(zoom, zoom)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.save()
+        painter.scale(zoom, zoom)
         paint_plates(painter, called, band, picture.theme)
-        places = marks(picture, called, lambda at: (corner + at * scale) / zoom)
+        painter.restore()
+        # Among labels, the marks are as large as those.
+        is_labelled = detail >= LABELLED and not as_pixels
+        placed, size = (labels.marks(detail), scale / detail) if is_labelled else (None, zoom)
+        painter.scale(size, size)
+        places = marks(picture, called, placed, lambda at: (corner + at * scale) / size)
         paint_marks(painter, places, picture.theme)
 
     sheet = Sheet(width, bottom, picture.theme.paper, paint)

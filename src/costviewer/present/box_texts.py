@@ -7,13 +7,15 @@ import numpy as np
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Ints, ints, largest
 from costviewer.graph.model import Graph
+from costviewer.graph.text import printable
 from costviewer.graph.units import counted, percent
+from costviewer.layout.box_sizes import is_like_an_op_type, op_title, op_title_in_groups
 from costviewer.layout.grouping.group import Group, Sort
 from costviewer.ops.roles import PLAIN_KERNEL
 from costviewer.present.group_ends import layer_or_operation
 from costviewer.present.picture import Picture
 
-_MOST_CALLOUTS, _LONGEST_HEADING = 4, 32
+_MOST_CALLOUTS, _MOST_WORDS = 4, 12
 # A hot spot that is colder than this beside the hottest is none.
 _COLDEST_CALLED = 0.05
 
@@ -31,16 +33,29 @@ def operations_in(graph: Graph, nodes: Ints) -> str:
     )
 
 
-def heading(picture: Picture, group: Group) -> str:
-    """The small line above a group's title."""
-    if group.remark or (group.layers > 1 and group.sort is not Sort.LAYER):
-        told = group.remark or counted(group.layers, "layer")
+def operation_texts(picture: Picture, box: int) -> tuple[str, str]:
+    """The title of an operation's box, which is its op type, and what that leaves of its name."""
+    scene, graph, node = picture.scene, picture.graph, int(picture.scene.node_of[box])
+    if scene.groups:
+        title, name = op_title_in_groups(graph, scene.groups[box]), scene.groups[box].label
     else:
-        what = _class(picture, group) or _kernels(picture, group)
-        told = " ".join(filter(None, (what, _output_shape(picture, group))))
-        told = what if what and len(told) > _LONGEST_HEADING else told
-    scope = group.scope and f"{group.scope}/"
-    return "  ".join(filter(None, (scope, told))) or counted(len(group.nodes), "op")
+        title, name = op_title(graph.names[node], graph.ops[node]), graph.names[node]
+    rest = name.removesuffix(title) if name.rpartition("/")[2] == title else name
+    role = scene.structure.roles.get(node, "")
+    return title, " · ".join(filter(None, (rest, role)))
+
+
+def headings(picture: Picture, group: Group) -> tuple[str, ...]:
+    """What the small line above a group's title can say, from the most to the least."""
+    if group.remark:
+        words = group.remark.split(" ", _MOST_WORDS)
+        cut = (" ".join(words[:count]) + " …" for count in range(len(words) - 1, 0, -1))
+        return group.remark, *cut
+    if group.layers > 1 and group.sort is not Sort.LAYER:
+        return (counted(group.layers, "layer"),)
+    what, shape = _class(picture, group) or _kernels(picture, group), _output_shape(picture, group)
+    told = tuple(filter(None, (f"{what} {shape}".strip(), what)))
+    return told if told or group.scope else (counted(len(group.nodes), "op"),)
 
 
 def _class(picture: Picture, group: Group) -> str:
@@ -69,14 +84,31 @@ def _output_shape(picture: Picture, group: Group) -> str:
     return layout[layout.find("[") :] if "[" in layout and "[]" not in layout else ""
 
 
-def figures(picture: Picture, box: int) -> str:
+def figures(picture: Picture, box: int) -> tuple[str, ...]:
+    """What a group's box can say of its size, from the most to the least."""
     if picture.heat:
-        return " · ".join(filter(None, (picture.value_text(box), picture.share_text(box))))
+        value = picture.value_text(box)
+        return " · ".join(filter(None, (value, picture.share_text(box)))), value
     grouped, nodes = picture.scene.grouped, picture.scene.nodes_in(box)
     rows = np.unique(grouped.layers.row[nodes]).tolist() if grouped else []
     count = sum(grouped.layers.parameters[row] or 0 for row in rows) if grouped else 0
     is_whole = picture.scene.groups[box].layers and count
-    return counted(count, "parameter") if is_whole else ""
+    return (counted(count, "parameter"),) if is_whole else ()
+
+
+def status_tags(picture: Picture, box: int) -> list[tuple[str, str]]:
+    """The text and colour of each tag that says how a box's nodes differ, or are invalid."""
+    theme, size = picture.theme, picture.scene.counts[box]
+    return [
+        (word if marked[box] == size else f"{marked[box]:,} {word}", ink)
+        for marked, word, ink in (
+            (picture.faulty, "invalid", theme.danger),
+            (picture.added, "added", theme.consumer),
+            (picture.removed, "removed", theme.danger),
+            (picture.changed, "changed", theme.faint),
+        )
+        if marked[box]
+    ]
 
 
 def name_from_outside(picture: Picture, node: int) -> str:
@@ -89,11 +121,20 @@ def name_from_outside(picture: Picture, node: int) -> str:
     return "/".join(picture.graph.names[node].split("/")[-2:])
 
 
+def stub_name(picture: Picture, box: int, side: int) -> tuple[str, bool]:
+    """What one of a stub's edges leads to, and whether that ends in an op type."""
+    name = printable(name_from_outside(picture, int(picture.scene.far_ends[side][box]))[-400:])
+    return name, is_like_an_op_type(name.rpartition("/")[2])
+
+
+def stub_others(picture: Picture, box: int, side: int) -> str:
+    others = int(picture.scene.left_out[side][box]) - 1
+    return f" +{others:,}" if others else ""
+
+
 def stub_text(picture: Picture, box: int, side: int) -> str:
     """Side 0 is that of the inputs."""
-    others = int(picture.scene.left_out[side][box]) - 1
-    name = name_from_outside(picture, int(picture.scene.far_ends[side][box]))
-    return name + f" +{others:,}" * bool(others)
+    return stub_name(picture, box, side)[0] + stub_others(picture, box, side)
 
 
 def callouts(picture: Picture) -> list[Callout]:

@@ -12,7 +12,7 @@ from costviewer.graph.arrays import Ints, parted
 from costviewer.graph.devices import short_device
 from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind
-from costviewer.graph.units import Unit, percent, readable
+from costviewer.graph.units import Unit, counted, percent, readable
 from costviewer.layout.scene import BRIDGE, Frame
 from costviewer.present.box_texts import operations_in, stub_text
 from costviewer.present.device_picture import DevicePicture
@@ -89,6 +89,8 @@ def _phase_details(picture: Picture, nodes: Ints) -> list[str]:
 def _edge_details(picture: Picture, route: int) -> list[str]:
     scene, graph = picture.scene, picture.graph
     routes, edges = scene.routes, graph.edges
+    if route in routes.chords:
+        return _chord_details(picture, route)
     lines = [f"{scene.label(int(routes.source[route]))} → {scene.label(int(routes.target[route]))}"]
     if routes.kind[route] == BRIDGE:
         return [*lines, "Connected through nodes that this view hides."]
@@ -112,6 +114,24 @@ def _edge_details(picture: Picture, route: int) -> list[str]:
         )
     if route in picture.links:
         lines.append(f"Between devices: {picture.link_text(route)}")
+    return lines
+
+
+def _chord_details(picture: Picture, route: int) -> list[str]:
+    graph, chord = picture.graph, picture.scene.routes.chords[route]
+    first = chord.edges[0]
+    ends = graph.edges.source[first], graph.edges.target[first]
+    a, b = (short_device(graph.devices[node]) or "no device" for node in ends)
+    size = readable(picture.edge_bytes[route], Unit.BYTES)
+    lines = [f"{a} {'↔' if chord.is_two_way else '→'} {b}"]
+    lines.append(f"{counted(len(chord.edges), 'edge')}, {size} in all")
+    if traffic := picture.emphasis.traffic:
+        there, back = (int(traffic.placement[node]) for node in ends)
+        for title, pair in ((f"{a} → {b}", (there, back)), (f"{b} → {a}", (back, there))):
+            if chord.is_two_way and (sent := traffic.bytes_between.get(pair)) is not None:
+                lines.append(f"{title}: {readable(sent, Unit.BYTES)}")
+    if route in picture.links:
+        lines.append(f"Link: {picture.link_text(route)}")
     return lines
 
 

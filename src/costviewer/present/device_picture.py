@@ -16,7 +16,7 @@ from costviewer.layout.device_scene import DeviceScene
 from costviewer.present.heat import Heat
 from costviewer.present.themes import Colours, Theme
 
-_WEAK = "#e8830c"
+WEAK_LINK = "#e8830c"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class DevicePicture:
     def link_style(self, rank: int) -> tuple[str, float]:
         """From thin and orange for the weakest, to wide and blue for the strongest."""
         [share] = self.shares(ints([rank])).tolist()
-        colour = _WEAK if share == 0 else self.theme.line if share < 0.5 else self.theme.accent
+        colour = WEAK_LINK if share == 0 else self.theme.line if share < 0.5 else self.theme.accent
         return colour, 1.5 + 4 * share
 
     def stroke_text(self, stroke: int) -> str:

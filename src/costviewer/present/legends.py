@@ -70,12 +70,14 @@ def graph_legend(picture: Picture, name: str = "") -> Legend:
     legend = Legend([], " · ".join(filter(None, notes)))
     is_grouped = bool(picture.scene.groups)
     _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
+    legend.entries.extend(_chord_lines(picture))
     if picture.devices:
         legend.entries.extend(["Bar below"] * bool(picture.categories))
         legend.entries.extend(
             Swatch(shortened(text, 24), fill) for text, fill in picture.devices.legend
         )
-    kinds = np.bincount(routes.kind[routes.drawn], minlength=BRIDGE + 1)
+    curves = routes.drawn & ~np.isin(np.arange(len(routes)), list(routes.chords))
+    kinds = np.bincount(routes.kind[curves], minlength=BRIDGE + 1)
     has_detail = not is_grouped or any(group.is_detail for group in picture.scene.groups)
     is_by_device = any(group.sort is Sort.DEVICE for group in picture.scene.groups)
     flows = "data" if has_detail or is_by_device else "activations"
@@ -84,13 +86,26 @@ def graph_legend(picture: Picture, name: str = "") -> Legend:
         (picture.blank.any(), Swatch("no value", theme.paper, is_dashed=True)),
         (picture.guessed.any(), "≈ inaccurate"),
         (picture.emphasis.critical, Line("critical path", theme.critical, 2.2)),
-        (picture.crossing_edges[routes.drawn].any(), Line("between devices", theme.crossing, 1.8)),
+        (picture.crossing_edges[curves].any(), Line("between devices", theme.crossing, 1.8)),
         (kinds[BRIDGE], Line("through hidden nodes", theme.line, 1.6, DASHES[BRIDGE])),
-        (picture.edge_bytes.any(), Line(f"{flows}, wider for more bytes", theme.line, 3)),
+        (picture.edge_bytes[curves].any(), Line(f"{flows}, wider for more bytes", theme.line, 3)),
         (kinds[EdgeKind.CONTROL], Line("control", theme.line, 1, DASHES[EdgeKind.CONTROL])),
     ]
     legend.entries.extend(entry for is_drawn, entry in marks if is_drawn)
     return legend
+
+
+def _chord_lines(picture: Picture) -> list[Line | str]:
+    """One for each colour of the chords, which names the links that have it."""
+    chords, names = picture.scene.routes.chords, dict[str, dict[str, None]]()
+    linked = [edge for edge in chords if edge in picture.links]
+    linked.sort(key=lambda edge: -link.strength if (link := picture.links[edge]) else 1)
+    for edge in linked:
+        names.setdefault(picture.chord_colour(edge), {})[picture.link_text(edge)] = None
+    lines = [Line(shortened(", ".join(texts), 32), colour, 3) for colour, texts in names.items()]
+    if len(linked) < len(chords):
+        lines.append(Line("link unknown", picture.theme.crossing, 3))
+    return ["Traffic, wider for more bytes", *lines] if chords else []
 
 
 def _caption(picture: Picture) -> str:
@@ -103,9 +118,8 @@ def _caption(picture: Picture) -> str:
         return ""
     if not hidden:
         left_out = int(scene.routes.incomplete.sum())
-        why = "implied or inner" if scene.groups else "long or hub"
-        named = ", and named at both ends" * picture.has_stubs
-        return f"{counted(left_out, f'{why} edge')} left out{named}" * bool(left_out)
+        marked = ", marked by stubs" if picture.has_stubs else ""
+        return f"{counted(left_out, 'edge')} hidden{marked}" if left_out else ""
     text = f"{shown.sum():,} of {counted(int(operations.sum()), 'operation')}"
     if not (metric and column and column.total):
         return f"{text}; {hidden:,} hidden"

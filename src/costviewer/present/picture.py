@@ -1,6 +1,5 @@
 """A scene with its colours, labels and marks: all that the painters need."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,17 +17,18 @@ from costviewer.graph.devices import Link
 from costviewer.graph.metrics import TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.tensors import Outputs
-from costviewer.graph.text import printable
-from costviewer.graph.units import Unit, counted, percent
+from costviewer.graph.text import printable, shortened
+from costviewer.graph.units import Unit, counted, percent, readable
 from costviewer.layout.scene import Scene
 from costviewer.present.categories import BANDED, Categories, main_labels, telling_nodes
+from costviewer.present.device_picture import WEAK_LINK
 from costviewer.present.heat import BY_CATEGORY, Heat, box_values, group_values
 from costviewer.present.themes import Colours, Theme, rgb
 from costviewer.session.heat_choice import Colouring
 from costviewer.session.tab import Tab
 
 STRIP_LENGTH = 6
-_WIDEST_EDGE = 4.0
+_WIDEST_EDGE, _WIDEST_CHORD = 4.0, 8.0
 _DIMMED = 0.78
 # They outlast a picture, as most changes leave the sizes alone.
 _EDGE_BYTES = WeakKeyDictionary[Scene, tuple[Outputs, Floats]]()
@@ -36,7 +36,7 @@ _EDGE_BYTES = WeakKeyDictionary[Scene, tuple[Outputs, Floats]]()
 
 def _edge_bytes(scene: Scene, graph: Graph) -> Floats:
     """A tensor counts once on an edge between groups, however many nodes read it there."""
-    standing_for = scene.routes.standing_for
+    standing_for = scene.routes.drawn_for
     if not scene.groups:
         sizes = np.zeros(len(scene.routes) + 1)
         sizes[standing_for] = graph.edge_bytes
@@ -138,7 +138,8 @@ class Picture:
     @cached_property
     def devices(self) -> Categories | None:
         """For the marks that tell the devices, while the boxes' colours tell something else."""
-        if self.colouring.key == "device" or len(self.graph.devices.names) < 2:
+        is_told = self.colouring.key == "device" or self.scene.routes.chords
+        if is_told or len(self.graph.devices.names) < 2:
             return None
         labels = labels_by(self.graph, "device")
         found = Categories.of(
@@ -232,6 +233,11 @@ class Picture:
         return self.scene.count_in_boxes(comparison.removed if comparison else ints())
 
     @cached_property
+    def has_status(self) -> Mask:
+        tagged: Mask = self.faulty + self.added + self.removed + self.changed > 0
+        return tagged
+
+    @cached_property
     def edge_bytes(self) -> Floats:
         known = _EDGE_BYTES.get(self.scene)
         if known is None or known[0] is not self.graph.outputs:
@@ -242,12 +248,45 @@ class Picture:
         return known[1]
 
     @cached_property
-    def _most_edge_bytes(self) -> float:
-        return float((self.edge_bytes * self.scene.routes.drawn).max(initial=1))
+    def edge_widths(self) -> Floats:
+        """By the square root of the bytes. Chords have a wider, linear scale of their own."""
+        routes, sizes = self.scene.routes, self.edge_bytes
+        chords, is_curve = ints(routes.chords), routes.drawn.copy()
+        is_curve[chords] = False
+        shares = np.minimum(sizes / sizes[is_curve].max(initial=1), 1)
+        widths: Floats = 1 + (_WIDEST_EDGE - 1) * np.sqrt(shares)
+        shares = sizes[chords] / sizes[chords].max(initial=1)
+        widths[chords] = 1.2 + (_WIDEST_CHORD - 1.2) * shares
+        return widths
 
-    def edge_width(self, edge: int) -> float:
-        share = min(float(self.edge_bytes[edge]) / self._most_edge_bytes, 1)
-        return 1 + (_WIDEST_EDGE - 1) * math.sqrt(share)
+    def is_edge_dimmed(self, edge: int) -> bool:
+        routes = self.scene.routes
+        if edge in routes.chords and self.dimmed.any():
+            members, ends, box_of = routes.chords[edge].edges, self.graph.edges, self.scene.box_of
+            sources, targets = box_of[ends.source[members]], box_of[ends.target[members]]
+            return bool((self.dimmed[sources] | self.dimmed[targets]).all())
+        return bool(self.dimmed[routes.source[edge]] or self.dimmed[routes.target[edge]])
+
+    @cached_property
+    def _edge_shapes(self) -> tuple[list[str], Ints]:
+        """Shapes as text, and the one that all of an edge's tensors have, or else 0."""
+        routes, (tensors, which) = self.scene.routes, self.graph.outputs.distinct
+        texts = ("×".join("?" if n < 0 else str(n) for n in each.shape or ()) for each in tensors)
+        shapes = Labels.of(["", *texts])
+        edges = np.flatnonzero((routes.standing_for >= 0) & (self.graph.edge_tensors >= 0))
+        route, codes = (
+            routes.standing_for[edges],
+            shapes.codes[1:][which[self.graph.edge_tensors[edges]]],
+        )
+        found = np.zeros(len(routes), np.int64)
+        found[route] = codes
+        found[route[found[route] != codes]] = 0
+        return list(shapes.names), found
+
+    def shape_text(self, edge: int) -> str:
+        """Such as `32×10`. Empty for a scalar, an unknown shape, or several different ones."""
+        texts, codes = self._edge_shapes
+        return texts[int(codes[edge])]
 
     @cached_property
     def critical_edges(self) -> Mask:
@@ -256,7 +295,9 @@ class Picture:
             return self.scene.routes_with(ints())
         following = np.full(len(self.graph), -1)
         following[path.nodes[:-1]] = path.nodes[1:]
-        return self.scene.routes_with(following[edges.source] == edges.target)
+        found = np.zeros(len(self.scene.routes) + 1, bool)
+        found[self.scene.routes.drawn_for[following[edges.source] == edges.target]] = True
+        return found[:-1]
 
     @cached_property
     def crossing_edges(self) -> Mask:
@@ -269,11 +310,33 @@ class Picture:
         traffic, routes = self.emphasis.traffic, self.scene.routes
         ranked = [t for t in traffic.transfers if t.link or t.unlinked] if traffic else []
         ranked.sort(key=lambda transfer: -transfer.link.strength if transfer.link else 1)
-        return {int(routes.standing_for[transfer.edge]): transfer.link for transfer in ranked}
+        return {int(routes.drawn_for[each.edge]): each.link for each in ranked if each.edge >= 0}
 
     def link_text(self, edge: int) -> str:
         link = self.links[edge]
-        return printable(f"{link.type} {link.strength}") if link else "no link"
+        return printable(f"{shortened(link.type, 16)} {link.strength}") if link else "no link"
+
+    @cached_property
+    def _strengths(self) -> list[int]:
+        traffic = self.emphasis.traffic
+        return sorted({link.strength for link in traffic.links.values()}) if traffic else []
+
+    def chord_colour(self, edge: int) -> str:
+        """Orange over the machine's weakest links, blue over its strongest, and red over none."""
+        if edge not in self.links:
+            return self.theme.crossing
+        if not (link := self.links[edge]):
+            return self.theme.danger
+        if len(strengths := self._strengths) < 2:
+            return self.theme.crossing
+        extremes = {strengths[0]: WEAK_LINK, strengths[-1]: self.theme.accent}
+        return extremes.get(link.strength, self.theme.crossing)
+
+    def chord_texts(self, edge: int) -> list[str]:
+        """What a chord's tag can say, from the most to the least."""
+        size = readable(self.edge_bytes[edge], Unit.BYTES) if self.edge_bytes[edge] else ""
+        link = self.link_text(edge) if edge in self.links else ""
+        return [f"{link} · {size}", link] if link and size else list(filter(None, (link, size)))
 
     def value_text(self, box: int) -> str:
         value = self.values[box]

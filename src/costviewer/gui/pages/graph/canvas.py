@@ -22,7 +22,8 @@ from costviewer.layout.grouping.group import Group
 from costviewer.layout.scene import touching
 from costviewer.paint.boxes import LABELLED, box_rect
 from costviewer.paint.drawing import draw_text, faded, pen
-from costviewer.paint.near import draw_edge, paint_link_tags
+from costviewer.paint.labels import paint_labels
+from costviewer.paint.near import draw_edge
 from costviewer.present.box_texts import Callout
 from costviewer.present.details import Hit, details
 from costviewer.present.picture import Picture, picture_of
@@ -70,8 +71,11 @@ class Canvas(Surface):
             if aspects is not Aspect.RESULTS or not (before and before.is_like(picture)):
                 self.show_picture(picture)
                 self.pictured.emit()
-        self._highlight = Highlight(tab.navigation.scene, tab.selection)
-        if before is None or before.scene is not tab.navigation.scene:
+        is_new_scene = before is None or before.scene is not tab.navigation.scene
+        if is_new_scene or aspects & (Aspect.SELECTION | Aspect.GRAPH):
+            self._highlight = Highlight(tab.navigation.scene, tab.selection)
+            self.keep_labels_off(self._highlight.detours)
+        if is_new_scene:
             self._hover, self._walker, self._gesture = Hit(), Walker(), None
             camera.follow(self, before.scene if before else None, tab)
             if self._reveals:
@@ -129,8 +133,9 @@ class Canvas(Surface):
         if picture.scene is not self._tab.navigation.scene or not self._tab.navigation.is_current:
             return
         self._highlight.paint(painter, picture, self.region, self.scale)
-        if self.scale >= LABELLED:
-            paint_link_tags(painter, picture, self._highlight.edges)
+        # A selected chord is drawn over its own tag.
+        if self.labels and len(self._highlight.boxes) and self.scale >= LABELLED:
+            paint_labels(painter, self.labels.on_chords(self.scale), colours.paper)
         if (handle := self._handle()) is not None:
             painter.setPen(pen(colours.paper, 1.5, cosmetic=True))
             painter.setBrush(QColor(colours.accent))

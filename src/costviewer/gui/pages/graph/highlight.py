@@ -5,10 +5,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from costviewer.graph.arrays import Ints
+from costviewer.layout.detours import detours
 from costviewer.layout.scene import BRIDGE, Scene, touching
-from costviewer.paint.boxes import LABELLED, box_rect, frame_rect, paint_tags
-from costviewer.paint.drawing import faded, pen
-from costviewer.paint.near import detour, draw_edge
+from costviewer.paint.boxes import LABELLED, box_rect, frame_rect
+from costviewer.paint.drawing import pen
+from costviewer.paint.near import draw_edge, draw_route
 from costviewer.present.picture import Picture
 from costviewer.session.selection import Selection
 
@@ -26,37 +27,37 @@ class Highlight:
         self._frames = [frame for frame in scene.frames if frame.group.key == key]
         # The left-out edges of a whole frame, or of many nodes, would bury them.
         is_closed_group = selection.group is not None and not self._frames
-        self._shows_detours = len(selection.nodes) <= _FEW or is_closed_group
+        shows_detours = len(selection.nodes) <= _FEW or is_closed_group
         edges, picked = scene.structure.edges, np.zeros(len(scene.box_of), bool)
         picked[selection.nodes] = True
         into, out_of, bridging = picked[edges.target], picked[edges.source], routes.kind == BRIDGE
-        inputs = scene.routes_with(into if self._shows_detours else into & ~out_of)
+        inputs = scene.routes_with(into if shows_detours else into & ~out_of)
         inputs |= bridging & chosen[routes.target]
         outputs = scene.routes_with(out_of & ~into) | bridging & chosen[routes.source]
-        shown = routes.drawn | self._shows_detours
+        shown = routes.drawn | shows_detours
         self._inputs = np.flatnonzero(inputs & shown)
         self._outputs = np.flatnonzero(outputs & shown)
         if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
             self._inputs, self._outputs = routes.standing_for[[selection.edge]], self._outputs[:0]
-
-    @property
-    def edges(self) -> list[int]:
-        return [*self._inputs[:_MOST_SHAPES].tolist(), *self._outputs[:_MOST_SHAPES].tolist()]
+        self._inputs, self._outputs = self._inputs[:_MOST_SHAPES], self._outputs[:_MOST_SHAPES]
+        is_wanted = routes.incomplete & shows_detours
+        left_out = (edges[is_wanted[edges]] for edges in (self._inputs, self._outputs))
+        # For each edge that is not drawn all the way, a line from box to box.
+        self.detours = detours(scene, *left_out)
 
     def paint(self, painter: QPainter, picture: Picture, region: QRectF, scale: float) -> None:
-        scene, routes, theme = picture.scene, picture.scene.routes, picture.theme
+        routes, theme = picture.scene.routes, picture.theme
         for edges, ends, colour in (
-            (self._inputs[:_MOST_SHAPES], routes.source, theme.accent),
-            (self._outputs[:_MOST_SHAPES], routes.target, theme.consumer),
+            (self._inputs, routes.source, theme.accent),
+            (self._outputs, routes.target, theme.consumer),
         ):
             for edge in edges.tolist():
-                width = max(picture.edge_width(edge) + 0.4, 1.5 / scale)
-                kind = int(routes.kind[edge])
                 if routes.drawn[edge]:
-                    draw_edge(painter, routes.line(edge), QColor(colour), width, kind)
-                if routes.incomplete[edge] and self._shows_detours:
-                    line = detour(scene, int(routes.source[edge]), int(routes.target[edge]))
-                    draw_edge(painter, line, faded(colour, 0.7), max(1.3, 1 / scale), kind)
+                    width = max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale)
+                    draw_route(painter, routes, edge, QColor(colour), width)
+                if (line := self.detours.get(edge)) is not None:
+                    width, kind = max(1.3, 1 / scale), int(routes.kind[edge])
+                    draw_edge(painter, line, QColor(colour), width, kind)
             _outline(painter, picture, np.unique(ends[edges]), region, colour, 1.6, scale)
         if not self._frames:
             _outline(painter, picture, self.boxes, region, theme.accent, 3.2, scale)
@@ -84,9 +85,7 @@ def _outline(
         centres = (scene.boxes[:2, sample] + scene.boxes[2:, sample]) / 2
         painter.drawPoints([QPointF(x, y) for x, y in centres.T.tolist()])
         return
-    gap = 2.5 / min(scale, 1)
+    # From close by it hugs the box, to stay clear of the labels around it.
+    gap = 1 if scale >= LABELLED else 2.5 / scale
     for box in seen.tolist():
         painter.drawRoundedRect(box_rect(scene, box).adjusted(-gap, -gap, gap, gap), 6, 6)
-    # The outline would strike them through.
-    for box in seen.tolist() if scale >= LABELLED else ():
-        paint_tags(painter, picture, box)

@@ -1,15 +1,18 @@
 """Paints a picture in a viewport, at a cost that does not grow with the graph."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 
+from costviewer.graph.arrays import Floats
 from costviewer.gui.widgets.viewport import Viewport
 from costviewer.paint import far
-from costviewer.paint.boxes import LABELLED, box_rect
+from costviewer.paint.boxes import LABELLED, TITLED, box_rect
 from costviewer.paint.callouts import marks, paint_marks
-from costviewer.paint.drawing import faded, pen
+from costviewer.paint.drawing import faded, least_size, pen
+from costviewer.paint.labels import Labels
 from costviewer.paint.near import paint_near
 from costviewer.present.box_texts import Callout
 from costviewer.present.picture import Picture
@@ -20,18 +23,31 @@ _SHARPEN_AFTER_MS = 140
 _STRETCH, _STRETCH_OF_TEXT = 1.6, 1.3
 _TILES_KEPT = 4
 _SMALL, _READABLE = 150, 0.65
+# From this scale on, every box has room for its whole op type.
+_ALL_TITLED = 0.5
 
 
 class _Tile(NamedTuple):
     region: QRectF
     scale: float
     image: QImage
+    # The scale that its words were set for.
+    detail: float
+
+    def is_legible_at(self, scale: float, is_moving: bool) -> bool:
+        """While the camera moves, it may have fewer words than there is room for."""
+        if self.detail < TITLED:
+            return is_moving or scale < TITLED
+        has, needs = least_size(self.detail), least_size(scale)
+        return has >= needs if is_moving else has == needs
 
 
 class Surface(Viewport):
     def __init__(self) -> None:
         super().__init__()
         self.picture: Picture | None = None
+        self.labels: Labels | None = None
+        self._detours: Mapping[int, Floats] = {}
         self._tiles: list[_Tile] = []
         self._minimap: QImage | None = None
         self.callouts: list[Callout] = []
@@ -40,16 +56,25 @@ class Surface(Viewport):
         self.moved.connect(self._note_move)
         # From the second frame of a move on, what is close by comes from a tile too.
         self._is_gliding = self._was_painted = False
+        self._painted_scale = self.scale
 
     def show_picture(self, picture: Picture) -> None:
         self.picture, self._tiles, self._minimap, self.callouts = picture, [], None, []
+        self.labels = Labels(picture, self._detours)
         self.extent = QSizeF(picture.scene.width, picture.scene.height)
         self.update()
+
+    def keep_labels_off(self, detours: Mapping[int, Floats]) -> None:
+        """Places the labels anew, clear of these lines too."""
+        if self.picture and (detours or self._detours):
+            self.labels = Labels(self.picture, detours)
+            self._tiles = [tile for tile in self._tiles if tile.scale < LABELLED]
+        self._detours = detours
 
     def refit(self) -> None:
         """A small graph too wide or tall to read whole starts readable, at its hottest box."""
         self.fit()
-        if self.picture and self.scale < LABELLED and 0 < len(self.picture.scene) <= _SMALL:
+        if self.picture and self.scale < _ALL_TITLED and 0 < len(self.picture.scene) <= _SMALL:
             box = box_rect(self.picture.scene, int(self.picture.strength.argmax())).center()
             half = QSizeF(self.size()) / (2 * _READABLE) - QSizeF(30, 30)
             middle = [
@@ -68,7 +93,10 @@ class Surface(Viewport):
 
     @property
     def marks(self) -> list[QRectF]:
-        return marks(self.picture, self.callouts, self.to_screen) if self.picture else []
+        if not (self.picture and self.labels and self.callouts):
+            return []
+        placed = self.labels.marks(self.scale) if self.scale >= LABELLED else None
+        return marks(self.picture, self.callouts, placed, self.to_screen)
 
     def paint_over(self, painter: QPainter, picture: Picture) -> None:
         """What changes more often than the picture, in the scene's coordinates."""
@@ -85,12 +113,13 @@ class Surface(Viewport):
                 self._paint_tile(painter, picture)
             self.look_through(painter)
             if not is_tiled:
-                paint_near(painter, picture, self.region, self.scale)
+                paint_near(painter, picture, self.region, self.scale, self.labels)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter, picture)
             painter.resetTransform()
             paint_marks(painter, self.marks, picture.theme)
             self._paint_minimap(painter, picture)
+        self._painted_scale = self.scale
 
     def _note_move(self) -> None:
         self._is_gliding = self._rest.isActive() and (self._was_painted or self._is_gliding)
@@ -113,7 +142,8 @@ class Surface(Viewport):
         stretch = _STRETCH_OF_TEXT if is_close else stretch
         alike = (t for t in self._tiles if (t.scale >= LABELLED) == is_close)
         near = (t for t in alike if 1 / stretch <= t.scale / self.scale <= stretch)
-        fitting = (tile for tile in near if tile.region.contains(needed))
+        legible = (tile for tile in near if tile.is_legible_at(self.scale, moving))
+        fitting = (tile for tile in legible if tile.region.contains(needed))
         if not (tile := next(fitting, None)):
             across, down = (
                 side / (8 if is_close else 4)
@@ -121,12 +151,17 @@ class Surface(Viewport):
             )
             region = self.region.adjusted(-across, -down, across, down) & whole
             pixels = self.scale * self.devicePixelRatioF()
+            # While zooming out, it has the larger words that it will need when it has shrunk.
+            detail = self.scale
+            if self._is_gliding and self.scale < self._painted_scale:
+                farthest = LABELLED if is_close else min(TITLED, self.scale)
+                detail = max(self.scale / stretch, farthest)
             image = (
-                far.as_shapes(picture, region, pixels, self.scale)
+                far.as_shapes(picture, region, pixels, detail, self.labels)
                 if is_close
-                else far.render(picture, region, pixels)
+                else far.render(picture, region, pixels, detail)
             )
-            tile = _Tile(region, self.scale, image)
+            tile = _Tile(region, self.scale, image, detail)
             self._tiles = [tile, *self._tiles[: _TILES_KEPT - 1]]
         size = QSizeF(tile.image.size()) * (self.scale / tile.scale / self.devicePixelRatioF())
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_close)
