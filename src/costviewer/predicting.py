@@ -21,9 +21,9 @@ from costviewer.progress import CancelledError, Progress
 
 def _file_notes(file: OpenFile) -> list[str]:
     """What a report would say of the costs that a prediction rests on."""
-    graph = file.costed_graph(file.model)
+    analyses = Analyses(graph := file.graph(file.model))
     found = notes.warnings(graph) + notes.cautions(file) + notes.remarks(file, graph)
-    found += notes.on_edits(Analyses(graph))
+    found += notes.on_edits(analyses) + notes.on_sizes(analyses)
     if file.costs and (match := file.match(file.model)):
         found.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
     return list(dict.fromkeys(found))

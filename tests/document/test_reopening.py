@@ -240,3 +240,34 @@ def test_nothing_takes_the_place_of_settings(tmp_path, saved_profile, name):
         with pytest.raises(Error, match="that file holds"):
             write(tmp_path / name)
     assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before
+
+
+def test_report_and_simulate_agree_on_a_move_beside_nodes_with_no_costs():
+    doc = costviewer.open(sample("mlp_train.graph.pb"), costs=sample(MLP))
+    for row in doc.report(top=8)["rows"]:
+        with doc.edit() as graph:
+            graph.node(row["name"]).set("device", "GPU:0")
+        report, predicted = doc.report(), doc.simulate()
+        assert report["peak_memory"] == max(each["peak_memory"] for each in predicted["devices"])
+        assert report["transfer_bytes"] == sum(link["bytes"] for link in predicted["links"]) > 0
+        doc.undo()
+
+
+def test_typed_persistent_memory_is_no_measurement_and_diff_claims_no_step(tmp_path):
+    doc = costviewer.open(sample(MLP))
+    with doc.edit() as graph:
+        graph.node("hidden1/Relu").set("persistent_memory_size", "500 MiB")
+    again = reopened(doc, tmp_path / "edited.pb")
+    assert [each["measured"] for each in again.report()["memory"]] == [False]
+    diff = again.diff(costviewer.open(sample(MLP)))
+    assert diff["figures"]["step_time"]["old"] > 0
+    assert diff["figures"]["step_time"]["new"] is None
+    assert any(note.startswith("In the new file: It was edited") for note in diff["notes"])
+
+
+def test_a_size_typed_into_a_profile_is_not_taken_for_the_whole_peak():
+    doc = costviewer.open(sample("profiles/cnn_api"))
+    hottest = doc.report()["rows"][0]["name"]
+    with doc.edit() as graph:
+        graph.node(hottest).add("output_info", {"size": "1 KiB"})
+    assert any("known for only" in note for note in doc.report()["notes"])

@@ -141,6 +141,17 @@ def test_saving_takes_what_is_typed_in_a_machine_cell(app, typed, is_saved):
     assert path.with_name("made.pb.costviewer-experiment.json").exists() == is_saved
 
 
+def test_a_machine_cell_does_not_keep_showing_a_refused_value(app, qtbot):
+    app.open(CHAIN)
+    machine_cell(app)
+    cell = QApplication.focusWidget().currentItem()
+    before = cell.text()
+    app.press("F2")
+    app.type("fast")
+    app.press("Return")
+    qtbot.waitUntil(lambda: cell.text() == before)
+
+
 def test_cut_and_paste_keep_unknown_fields(app):
     message = cost_graph("a 10", "b 20 a")
     for each in (message.node[1], message.node[1].input_info[0], message.node[1].output_info[0]):

@@ -3,9 +3,10 @@
 import numpy as np
 
 from costviewer.analysis.relays import relays
-from costviewer.graph.arrays import Ints
+from costviewer.graph.arrays import Ints, grouped
 from costviewer.graph.columns import Labels
 from costviewer.graph.devices import DeviceName, constraints, device_name
+from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind, Graph
 
 _LONGEST_PARTIAL_CHAIN = 8
@@ -17,7 +18,10 @@ def merged_devices(graph: Graph) -> Labels:
     merged = Labels.of(first.setdefault(device_name(name), name) for name in graph.devices.names)
     codes = merged.codes[graph.devices.codes]
     if len(merged.names) > 1:
-        codes = _with_relays(graph, _completed(graph, codes, merged.names))
+        codes = _completed(graph, codes, merged.names)
+        if "" in merged.names and graph.column(TIME.key):
+            codes = _with_unplaced(graph, codes, merged.names.index(""))
+        codes = _with_relays(graph, codes)
     return Labels(codes, merged.names)
 
 
@@ -48,6 +52,26 @@ def _completed(graph: Graph, codes: Ints, names: tuple[str, ...]) -> Ints:
                 break
             codes[near[follows]] = codes[far[follows]]
     return codes
+
+
+def _with_unplaced(graph: Graph, codes: Ints, none: int) -> Ints:
+    """A node that a measurement lacks joins a reader, or else an input, or else the most nodes."""
+    structure, edges = graph.structure, graph.edges
+    left = np.flatnonzero((codes == none) & structure.operations)
+    placed = codes[(codes != none) & structure.operations]
+    if not (len(left) and len(placed)):
+        return codes
+    commonest = np.bincount(placed).argmax()
+    if (placed != commonest).any():
+        at, upward = codes.tolist(), left[np.argsort(-structure.flow.stage[left])].tolist()
+        source, target = edges.source[structure.real_edges], edges.target[structure.real_edges]
+        for near, far, nodes in ((source, target, upward), (target, source, upward[::-1])):
+            asks = codes[near] == none
+            neighbours = grouped(near[asks], far[asks], len(at))
+            for node in (node for node in nodes if at[node] == none):
+                at[node] = next((at[each] for each in neighbours[node] if at[each] != none), none)
+        codes = np.array(at)
+    return np.where((codes == none) & structure.operations, commonest, codes)
 
 
 def _with_relays(graph: Graph, codes: Ints) -> Ints:

@@ -11,7 +11,7 @@ from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.relays import relays
 from costviewer.graph.arrays import grouped
 from costviewer.graph.devices import device_name
-from costviewer.graph.metrics import TEMPORARY, TIME, TRACED
+from costviewer.graph.metrics import PERSISTENT, TEMPORARY, TIME, TRACED
 from costviewer.graph.model import TERMINALS, EdgeKind, Graph
 from costviewer.graph.tensors import Tensor
 from costviewer.graph.trace import Observed, Trace
@@ -89,12 +89,15 @@ class _NodeCheck:
 
     def __init__(self, graph: Graph, trace: Trace, trusts_aliases: bool) -> None:
         self._graph, self._trace, self._trusts_aliases = graph, trace, trusts_aliases
-        edges, temporary = graph.edges, graph.column(TEMPORARY.key)
+        edges = graph.edges
         data = np.flatnonzero(edges.kind == EdgeKind.DATA)
         self._sources = grouped(edges.target[data], edges.source[data], len(graph))
         self._ports = grouped(edges.target[data], edges.port[data], len(graph))
         self._ops, operations = graph.ops.tolist(), trace.of_node.tolist()
-        self._temporary = temporary.values.tolist() if temporary else [0] * len(graph)
+        self._temporary, self._persistent = (
+            column.values.tolist() if column else [0] * len(graph)
+            for column in (graph.column(TEMPORARY.key), graph.column(PERSISTENT.key))
+        )
         self._seen = [trace.observed[at] if at >= 0 else None for at in operations]
         self._ran_once = (trace.by_node(trace.turns).values == 1).tolist()
         self._is_outer = (trace.by_node(trace.callers + 1).values == 0).tolist()
@@ -113,6 +116,7 @@ class _NodeCheck:
             return tells_memory and (temporary > 0 or any(each.size > 0 for each in tensors))
         return (
             (tells_memory and temporary not in seen.temporary)
+            or (tells_memory and self._persistent[node] not in seen.persistent)
             or any(self._is_another_tensor(node, seen, *each) for each in enumerate(tensors))
             or (self._ops[node] == seen.op != "" and self._is_rewired(node, seen))
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,12 +71,19 @@ def timed_graph(file: OpenFile, function: str | None) -> Graph:
 def placement_from(
     path: Path, graph: Graph, topology: Topology | None = None, given: Sequence[MachineFigures] = ()
 ) -> Devices:
+    cells = [as_cell(name).strip() for name in graph.names]
+    names, check_device = (
+        {*cells, *graph.names},
+        cache(KnownDevices.of(graph, topology, given).check),
+    )
+
+    def check(name: str, device: DeviceName) -> None:
+        if name not in names:
+            raise Error(f"the graph has no node named {quoted(name)}")
+        check_device(device)
+
     with naming(str(path)):
-        listed = placement_files.read(path, KnownDevices.of(graph, topology, given).check)
-        cells = [as_cell(name).strip() for name in graph.names]
-        if unknown := sorted(listed.keys() - {*cells, *graph.names}):
-            more = f", nor {len(unknown) - 1:,} more of its names" if len(unknown) > 1 else ""
-            raise Error(f"the graph has no node named {quoted(unknown[0])}{more}")
+        listed = placement_files.read(path, check)
         if not listed:
             raise Error("it gives no node a device")
     found = (

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 from costviewer.errors import Error
@@ -15,8 +14,8 @@ from costviewer.graph.text import quoted
 
 COLUMNS = ("name", "device")
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
-# Raises `Error` for a device that can't be used.
-Check = Callable[[DeviceName], None]
+# Raises `Error` for a name or a device that can't be used.
+Check = Callable[[str, DeviceName], None]
 
 
 def _hides_a_device(row: list[str], width: int, name: str) -> bool:
@@ -31,7 +30,7 @@ def _placement(text: str, delimiter: str, check: Check) -> dict[str, DeviceName]
     if not (header := next((each for each in headings if set(COLUMNS) <= set(each)), None)):
         return None
     found, places = dict[str, DeviceName](), list(map(header.index, COLUMNS))
-    check, last_line = cache(check), rows.line_num
+    last_line = rows.line_num
     for row in rows:
         # A quote can make one row of several lines.
         line, last_line = last_line + 1, rows.line_num
@@ -44,7 +43,7 @@ def _placement(text: str, delimiter: str, check: Check) -> dict[str, DeviceName]
                     f"separated by {_DELIMITERS[delimiter]} as the headings are"
                 )
             if device:
-                check(meant := one_device(device))
+                check(name, meant := one_device(device))
                 if found.setdefault(name, meant) != meant:
                     raise Error(f"{quoted(name)} is on {found[name]} already")
         except Error as error:

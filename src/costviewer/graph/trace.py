@@ -81,9 +81,11 @@ class Observed(NamedTuple):
     inputs: tuple[tuple[str, int], ...]
     # By port, in its first run: the type, the shape and the buffer's address.
     outputs: Mapping[int, tuple[int, Shape, int]]
-    # Of all its runs: each port with the bytes that were requested or allocated; temporary bytes.
+    # Of all its runs: each port with the bytes that were requested or allocated; temporary bytes;
+    # persistent bytes.
     sizes: set[tuple[int, int]]
     temporary: set[int]
+    persistent: set[int]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from costviewer.analysis.row_comparison import COMPARED_BY, RowComparison, compa
 from costviewer.document.states import State
 from costviewer.errors import Error
 from costviewer.graph.devices import Topology
-from costviewer.present.notes import negatives
+from costviewer.present.notes import negatives, on_edits
 from costviewer.present.reports import Data, check_top, first_rows
 from costviewer.present.table import Table
 from costviewer.present.tables.comparison import (
@@ -91,13 +91,15 @@ class Diff:
             "old": self._old.figures_beside(self._new),
             "new": self._new.figures_beside(self._old),
         }
+        for side in (side for side, each in sides.items() if each.is_edited):
+            figures[side] = {**figures[side], "step_time": None, "input_wait": None}
         totals = {side: c.total if c and metric.additive else None for side, c in columns.items()}
         notes = [compared.note] if isinstance(compared, Comparison) and compared.note else []
         notes += filter(None, [on_noise(self._changes, metric.unit).strip()])
         notes += (f"The {side} file has no {metric.key}." for side in sides if not columns[side])
         for side, each in sides.items():
             notes += (f"In the {side} file, {text}" for text in negatives(each.graph))
-            told = each.graph.side.warnings if each.graph.side else ()
+            told = *(each.graph.side.warnings if each.graph.side else ()), *on_edits(each)
             notes += (f"In the {side} file: {text}" for text in told)
         return {
             "metric": metric.key,

@@ -1,5 +1,7 @@
 """Short notes: why a figure is missing or may be wrong, and what a search found."""
 
+import numpy as np
+
 from costviewer.analysis.analyses import Analyses
 from costviewer.analysis.metrics import needed_for
 from costviewer.document.open_file import OpenFile
@@ -32,6 +34,20 @@ def warnings(graph: Graph) -> list[str]:
 
 def on_edits(analyses: Analyses) -> list[str]:
     return [_EDITED] if analyses.is_edited else []
+
+
+def on_sizes(analyses: Analyses) -> list[str]:
+    """A sentence, if the peak rests on a few sizes, as when one is typed into a profile."""
+    graph = analyses.graph
+    if not (times := graph.column(TIME.key)) or not analyses.memory or analyses.is_memory_measured:
+        return []
+    is_sized = np.zeros(len(graph), bool)
+    is_sized[graph.outputs.owners[graph.outputs.filled_sizes > 0]] = True
+    timed = is_sized[times.values > 0]
+    if 4 * timed.sum() >= len(timed):
+        return []
+    share = f"{timed.sum():,} of {len(timed):,} operations"
+    return [f"An output's size is known for only {share}, so the true peak of memory is higher."]
 
 
 def remarks(file: OpenFile, graph: Graph) -> list[str]:

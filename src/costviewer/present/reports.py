@@ -20,7 +20,7 @@ from costviewer.errors import Error
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
-from costviewer.present.notes import cautions, on_edits, remarks, warnings, why_no_values
+from costviewer.present.notes import cautions, on_edits, on_sizes, remarks, warnings, why_no_values
 from costviewer.present.table import Table
 from costviewer.present.tables.hotspots import by_node, rolled_up
 from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
@@ -96,6 +96,7 @@ class Report:
         file, memory = self.file, self.analyses.memory
         notes = warnings(self.graph) + ([] if self.column else [why_no_values(file, self.metric)])
         notes += cautions(file) + remarks(file, self.graph) + on_edits(self.analyses)
+        notes += on_sizes(self.analyses)
         if self.function:
             why = ", which holds the model" * (self.function == file.model)
             notes.append(f"The rows are of {self.function}{why}.")

@@ -9,6 +9,7 @@ from costviewer.analysis.devices import merged_devices
 from costviewer.analysis.memory.buffers import Buffers, alias_roots, buffers
 from costviewer.analysis.memory.usage import DeviceMemory, Held, Memory
 from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, ints, parted
+from costviewer.graph.columns import Labels
 from costviewer.graph.devices import device_name
 from costviewer.graph.model import Graph
 from costviewer.graph.trace import Trace
@@ -73,7 +74,7 @@ class MemoryModel:
         found = buffers(graph)
         return cls(graph, found) if found else None
 
-    def _keeps_type(self, placement: Ints, names: Sequence[str]) -> Mask:
+    def keeps_type(self, placement: Ints, names: Sequence[str]) -> Mask:
         """The nodes that are on the type of device that they ran on, or on none."""
         if not (trace := self.graph.trace):
             return np.ones(len(self.graph), bool)
@@ -89,7 +90,7 @@ class MemoryModel:
         graph, found, step = self.graph, self.buffers, self._step
         owners, count = graph.outputs.owners, len(found.sizes)
         # What overlapped on a CPU's threads does not on a GPU.
-        until = np.where(self._keeps_type(placement, names), self._until, step)
+        until = np.where(self.keeps_type(placement, names), self._until, step)
         reads = np.flatnonzero(found.read >= 0)
         reader, read = graph.edges.target[reads], found.read.copy()
         source, target = placement[owners[read[reads]]], placement[reader]
@@ -138,13 +139,16 @@ def estimate(graph: Graph) -> Memory | None:
         return None
     # Nodes that a measurement lacks have neither a device nor a size.
     found = [each for each in found if each.device or each.peak] or found
-    return Memory(found, _method(graph, model.buffers), model.buffers.spoiled)
+    return Memory(found, _method(model, devices), model.buffers.spoiled)
 
 
-def _method(graph: Graph, found: Buffers) -> str:
+def _method(model: MemoryModel, devices: Labels) -> str:
+    graph, found = model.graph, model.buffers
     order = "one at a time, by their depth in the graph, as there is no trace"
     if _trace_of(graph):
         order = "in the trace's order, side by side where they did there"
+        if not model.keeps_type(devices.codes, devices.names)[found.is_computing].all():
+            order += ", unless they were moved to another type of device"
     sentences = [f"An estimate: operations run {order}."]
     if found.spoiled:
         sentences.append(

@@ -117,9 +117,10 @@ class Room:
         full = memory[place := self._fullest(memory)]
         made = self._at_peak(full)
         task = int(made.argmax())
-        largest = f", and {_size(made[task])} is from {self._name(task)}" * bool(made[task])
+        largest = f", such as {_size(made[task])} from {self._name(task)}" * bool(made[task])
+        temporary, tensors = full.temporary[full.peak_point], full.tensors[full.peak_point]
         return Error(
             f"no placement was found that fits: at best {full.device} needs {_size(full.peak)} and "
-            f"has {_size(self.limits[place])}. Of that, {_size(full.persistent)} is "
-            f"persistent{largest}"
+            f"has {_size(self.limits[place])}. Of that, {_size(full.persistent)} is persistent, "
+            f"{_size(temporary)} is temporary, and {_size(tensors)} is tensors{largest}"
         )

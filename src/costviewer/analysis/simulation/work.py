@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from costviewer.analysis.relays import relays
-from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs, grouped
+from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs
 from costviewer.graph.flow import Flow
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind, Graph
@@ -93,21 +93,13 @@ class Work:
         return found
 
     def placement(self, of_node: Ints) -> Ints:
-        """A loop is where most of its time is. A task with no device (-1) joins a neighbour."""
+        """A loop is where most of its time is. A graph that names no device is on the first."""
         nodes = self.nodes[of_node[self.nodes] >= 0]
         task, device, which = distinct_pairs(self.task_of[nodes], of_node[nodes])
         order = np.argsort(np.bincount(which, self.node_micros[nodes] + 1e-3), kind="stable")
-        found = np.full(len(self), -1)
+        found = np.zeros(len(self), np.int64)
         found[task[order]] = device[order]
-        if len(np.unique(device)) > 1 and len(left := np.flatnonzero(found < 0)):
-            left, at = left[np.argsort(-self.rank[left])].tolist(), found.tolist()
-            for near, far in ((self.source, self.reader), (self.reader, self.source)):
-                neighbours = grouped(near, far, len(self))
-                for each in (each for each in left if at[each] < 0):
-                    at[each] = next((at[n] for n in neighbours[each] if at[n] >= 0), -1)
-                left.reverse()
-            found = np.array(at)
-        return np.where(found < 0, np.bincount(found[found >= 0], minlength=1).argmax(), found)
+        return found
 
     def of_nodes(self, of_task: Ints) -> Ints:
         """With sends and receives beside their producers and readers. -1 for any other."""

@@ -1,6 +1,7 @@
 """Saves, and asks first wherever something could be lost."""
 
 from collections.abc import Callable, Iterable
+from itertools import dropwhile
 from pathlib import Path
 
 from costviewer.document import experiments, saving
@@ -67,7 +68,10 @@ class Saver:
         # Costs that have no file, as an example's, could not be attached again.
         if (costs := tab.file.costs) and not costs.storage.path:
             modified.append(costs)
-        if all(map(self.save, modified)) and len(modified) > 1:
+        if unsaved := list(dropwhile(self.save, modified)):
+            if unsaved[0] is not modified[0]:
+                self._say(f"Saved {modified[0].name}, but not {unsaved[0].name}.")
+        elif len(modified) > 1:
             self._say(f"Saved {' and '.join(file.name for file in modified)}.")
 
     def save(self, file: OpenFile) -> bool:

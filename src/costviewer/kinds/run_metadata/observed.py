@@ -23,7 +23,7 @@ def _first_run(entry: NodeExecStats, label: str) -> Observed:
         for output in entry.output
         if (made := output.tensor_description).HasField("shape")
     }
-    return Observed(op, inputs, outputs, set(), set())
+    return Observed(op, inputs, outputs, set(), set(), set())
 
 
 def observed(trace: Trace, stats: StepStats) -> list[Observed]:
@@ -37,6 +37,7 @@ def observed(trace: Trace, stats: StepStats) -> list[Observed]:
     ):
         entry, own = entries[record], found[operation]
         own.temporary.add(entry.memory_stats.temp_memory_size)
+        own.persistent.add(entry.memory_stats.persistent_memory_size)
         for output in entry.output:
             if output.tensor_description.HasField("allocation_description"):
                 buffer = output.tensor_description.allocation_description

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -148,8 +148,9 @@ class MachineEditor(QWidget):
         except Error as error:
             self._refusal = dialogs.sentence(error)
             self._say(f"{self._refusal}.", theme.current().danger)
-            self.devices.show_sheet()
-            self.links.show_sheet()
+            # Once the editor has closed, the cell shows the value that counts.
+            for sheet in (self.devices, self.links):
+                QTimer.singleShot(0, sheet, sheet.show_sheet)
 
     def show_machine(self, predicted: Predicted | None, reason: str) -> None:
         self._say(reason or _HINT, theme.current().faint)

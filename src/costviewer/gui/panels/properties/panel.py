@@ -248,6 +248,7 @@ class Properties(Panel):
             return False
         self.tree.setFocus()
         self.tree.setCurrentItem(item, _VALUE)
+        self.refusal.hide()
         self.tree.editItem(item, _VALUE)
         return True
 
