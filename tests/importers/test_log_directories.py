@@ -198,7 +198,8 @@ def test_a_layers_changed_setting_is_reported_and_outlasts_saving(logs, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("host.xplane.pb", b""), ("host.xplane.pb.gz", gzip.compress(b"", mtime=0))]
+    ("name", "content"),
+    [("host.xplane.pb", b""), ("host.xplane.pb.gz", gzip.compress(b"", mtime=0))],
 )
 def test_an_empty_profile_is_called_empty(logs, name, content):
     newest = logs / "plugins/profile/9999_01_01_00_00_00" / name
