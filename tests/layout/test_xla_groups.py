@@ -207,6 +207,19 @@ def test_a_loop_in_a_loop_is_a_frame_in_a_frame_and_counts_for_one_run():
     assert outline(graph)
 
 
+def test_the_branches_of_a_conditional_in_a_loop_follow_the_layer_that_feeds_them():
+    inside = "jit(f)/Net/while/body"
+    body = [f"g dot scan.x scan.w op={inside}/gate/dot_general", "given tuple g"]
+    body += [f"pick conditional scan.i given given calls=left,right op={inside}/cond"]
+    lines, computations = loop("scan", body, "a w", "jit(f)/Net", 2)
+    for side in ("left", "right"):
+        product = f"{side}.y dot {side}.x op={inside}/cond/branch_0_fun/{side}/dot_general"
+        computations[side] = [f"{side}.x parameter", product]
+    scene = drawn(graph_of(around(lines, "scan.y", **computations)), "while ×2")
+    assert {("gate", "left"), ("gate", "right"), ("left", "pick")} <= arrows(scene)
+    assert ("left", "right") not in arrows(scene)
+
+
 def test_a_loop_that_is_a_part_of_a_layer_is_inside_that_layer():
     scope = "jit(f)/Net/drop"
     lines, rounds = loop("rng", [f"mix xor rng.x op={scope}/while/body/xor"], "a w", scope, 5)

@@ -56,7 +56,11 @@ class Plumbing:
         loop_at, loop_around = np.full(len(graph), -1), np.full(len(graph), -1)
         for loop in graph.loops:
             loop_at[loop.node], loop_around[loop.body] = loop.node, loop.node
-        control = np.where(graph.ops.among({"parameter"}), loop_around, loop_at)
+        # A branch or a call in the body has parameters too, but they do not read the loop's state.
+        first_input, is_first = np.full(len(graph) + 1, -1), graph.edges.slot[self._edges] == 0
+        first_input[target[is_first]] = source[is_first]
+        is_state = graph.ops.among({"parameter"}) & (first_input[:-1] == first_input[loop_around])
+        control = np.where(is_state, loop_around, loop_at)
         for node in np.flatnonzero((loop_around >= 0) & (control < 0)).tolist():
             is_own = _OF_THE_LOOP_ITSELF.search(self._origins[node])
             if is_own and _is_counter(graph.outputs.at(node, 0)):
