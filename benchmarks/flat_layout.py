@@ -1,6 +1,6 @@
 """Compares the flat view's layout with Graphviz's dot, on the same boxes and drawn edges.
 
-Usage: python benchmarks/flat_layout.py FILE...   (binary cost graphs)
+Usage: python benchmarks/flat_layout.py FILE...   (any graphs that costviewer opens)
 """
 
 import subprocess
@@ -13,7 +13,7 @@ import numpy as np
 from costviewer.document.opening import open_path
 from costviewer.graph.arrays import Floats, Ints, Mask, ranges
 from costviewer.graph.model import EdgeKind
-from costviewer.layout.layered.pipeline import layered
+from costviewer.layout.layered import layered
 from costviewer.layout.placement import Diagram, Placement
 from costviewer.layout.scene import OPERATION_SIZE
 
@@ -82,7 +82,8 @@ def _separates(line: Floats, ends: Floats) -> Mask:
     return (sides.min(axis=1) < -1e-3) & (sides.max(axis=1) > 1e-3)
 
 
-def row(file: Path) -> list[str]:
+def row(file: Path, ratios: list[float]) -> list[str]:
+    """Adds our crossings over dot's to `ratios`, with 1 added to both, as either can be 0."""
     diagram, data = read(file)
     size = len(diagram.widths)
     seconds, placement = run_ours(diagram)
@@ -97,7 +98,8 @@ def row(file: Path) -> list[str]:
             seconds = min(seconds, run_ours(diagram)[0])
             quickest = min(quickest, (run_dot(size, source, target) or first)[0])
         dot_seconds = f"{quickest:.3f}"
-        theirs = f"{crossings(first[1], source, target):,}"
+        theirs = f"{(count := crossings(first[1], source, target)):,}"
+        ratios.append((ours + 1) / (count + 1))
     share = f"{drawn[data].mean():.0%}" if data.any() else "–"
     return [file.name, f"{size:,}", f"{seconds:.3f}", dot_seconds, f"{ours:,}", theirs, share]
 
@@ -107,8 +109,11 @@ def main(files: list[Path]) -> None:
         f"| file | boxes | seconds (best of {RUNS}) | dot's seconds | crossings | dot's crossings "
         "| data edges drawn |\n|---|--:|--:|--:|--:|--:|--:|"
     )
+    ratios: list[float] = []
     for file in files:
-        print(f"| {' | '.join(row(file))} |", flush=True)
+        print(f"| {' | '.join(row(file, ratios))} |", flush=True)
+    if ratios:
+        print(f"\nCrossings against dot: mean {np.mean(ratios):.2f}×, worst {max(ratios):.2f}×")
 
 
 if __name__ == "__main__":

@@ -103,7 +103,8 @@ def test_a_name_is_neither_markup_nor_an_escape(command, terminal, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "unloaded"), [(["--help"], "numpy"), (["report", str(MLP)], "PySide6")]
+    ("arguments", "unloaded"),
+    [(["--help"], "numpy"), (["report", str(MLP)], "PySide6"), (["report", str(MLP)], "networkx")],
 )
 def test_a_command_loads_only_what_it_needs(arguments, unloaded):
     command = [sys.executable, "-X", "importtime", "-m", "costviewer", *arguments]

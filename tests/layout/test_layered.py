@@ -1,16 +1,16 @@
 from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from costviewer.layout.layered.across import across
-from costviewer.layout.layered.effort import effort_for
-from costviewer.layout.layered.grid import Grid
-from costviewer.layout.layered.links import Links
-from costviewer.layout.layered.pipeline import layered
-from costviewer.layout.layered.relaxing import relaxed
+from costviewer.layout.layered import layered
+from costviewer.layout.layered.coordinates import relaxed, with_upright_segments
+from costviewer.layout.layered.model import Digraph, EdgeList, LayeredGraph, components
+from costviewer.layout.layered.ordering import Ordering
+from costviewer.layout.layered.trunk import Trunk
 from costviewer.layout.placement import Diagram, Placement, Style
 from costviewer.progress import CancelledError
 
@@ -28,6 +28,10 @@ def diagram_of(size, edges, weights=None, sizes=None) -> Diagram:
     source, target = np.array(edges, np.int64).reshape(-1, 2).T
     widths, heights = np.array(sizes or [(150, 40)] * size, float).reshape(-1, 2).T
     return Diagram(widths, heights, source, target, np.array(weights or [2] * len(edges), float))
+
+
+def idle():
+    pass
 
 
 def chain(size, first=0):
@@ -90,7 +94,7 @@ def test_any_diagram_is_drawn_soundly_and_always_the_same(diagram, style):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_drawing_with_short_steps_is_sound_too(seed, monkeypatch):
-    monkeypatch.setattr("costviewer.layout.layered.across._WINDING", 0)
+    monkeypatch.setattr("costviewer.layout.layered.pipeline._WINDING", 0)
     chance = np.random.default_rng(seed)
     source = chance.integers(140, size=200)
     edges = np.stack([source, source + chance.integers(-1, 11, size=200)], axis=1).clip(0)
@@ -150,9 +154,14 @@ def test_unconnected_parts_that_overlap_in_depth_stand_upright_and_not_as_stairs
     edges = [edge for first in range(trunk, size, depth) for edge in chain(depth, first)]
     layer = np.r_[np.arange(trunk), (3 * np.arange(parts)[:, None] + np.arange(depth)).ravel()]
     drawn = diagram_of(size, chain(trunk) + edges)
-    grid = Grid.of(layer, Links(size, drawn.source, drawn.target, drawn.weights))
-    room = np.full(size, 100.0)
-    x = across(grid, room, room, effort_for(grid, brisk=False), lambda: None)
+    edges = EdgeList(size, drawn.source, drawn.target, drawn.weights)
+    graph, digraph, room = (
+        LayeredGraph.of(layer, edges),
+        Digraph.of(edges, idle),
+        np.full(size, 100.0),
+    )
+    order = Ordering(digraph, graph, components(digraph, idle), idle).quick()
+    x = with_upright_segments(graph, order, Trunk.of(graph, idle), room, room, idle)
     assert np.ptp(x) < 5 * 200
     assert (x[drawn.source] == x[drawn.target]).all()
 
@@ -160,10 +169,10 @@ def test_unconnected_parts_that_overlap_in_depth_stand_upright_and_not_as_stairs
 def test_relaxing_finds_the_shortest_steps_of_a_case_worked_by_hand():
     # A root, two forks and four leaves. Each pair of siblings is at least 100 apart.
     drawn = diagram_of(7, [(0, 1), (0, 2), (1, 3), (1, 4), (2, 5), (2, 6)])
-    links = Links(7, drawn.source, drawn.target, drawn.weights)
-    grid, room = Grid.of(np.array([0, 1, 1, 2, 2, 2, 2]), links), np.full(7, 50.0)
+    edges = EdgeList(7, drawn.source, drawn.target, drawn.weights)
+    graph, room = LayeredGraph.of(np.array([0, 1, 1, 2, 2, 2, 2]), edges), np.full(7, 50.0)
     start = np.array([900.0, -700, 800, -900, -300, 0, 700])
-    x = relaxed(grid, np.arange(7), np.ones(6), start, room, room, lambda: None)
+    x = relaxed(graph, np.arange(7), np.ones(6), start, room, room, idle)
     assert abs(x[drawn.source] - x[drawn.target]).sum() == pytest.approx(300, rel=0.05)
     assert np.diff(x[3:]) == pytest.approx([100] * 3, rel=0.05)
 
@@ -238,3 +247,34 @@ def test_arithmetic_on_weights_lies_beside_its_use_though_one_hub_waits_for_them
     assert_sound(diagram, placement)
     assert all(len(route) for route in routes(placement)[: len(edges)])
     assert placement.width < 40 * 150
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("size", [8, 3000])
+def test_ranks_are_those_that_networkx_gives(monkeypatch, style, size):
+    # Two boxes that no edge ties down stay in the generations that they are said to be in.
+    diagram = diagram_of(size + 2, chain(size))
+    told = [[node] for node in range(size)]
+    told[3].append(size), told[5].append(size + 1)
+    monkeypatch.setattr(nx, "topological_generations", lambda _: told)
+    assert layers(diagram, layered(diagram, style))[size:].tolist() == [3, 5]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_the_first_order_is_that_of_networkxs_search(monkeypatch, style):
+    diagram, search = diagram_of(4, [(0, 1), (0, 2), (0, 3)]), nx.dfs_labeled_edges
+    assert np.argsort(layered(diagram, style).x[1:]).tolist() == [0, 1, 2]
+    monkeypatch.setattr(nx, "dfs_labeled_edges", lambda *given: list(search(*given))[:0:-1])
+    assert np.argsort(layered(diagram, style).x[1:]).tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_small_drawing_has_the_least_total_length_of_edges(seed):
+    chance = np.random.default_rng(seed)
+    edges = sorted({(a, b) for a, b in np.sort(chance.integers(6, size=(10, 2))).tolist() if a < b})
+    source, target = np.array(edges).T
+    every = np.stack(np.meshgrid(*[np.arange(6)] * 6), axis=-1).reshape(-1, 6)
+    spans = every[:, target] - every[:, source]
+    diagram = diagram_of(6, edges)
+    rank = layers(diagram, layered(diagram, EVERY_EDGE))
+    assert (rank[target] - rank[source]).sum() == spans[(spans > 0).all(axis=1)].sum(axis=1).min()

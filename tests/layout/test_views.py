@@ -13,6 +13,7 @@ from costviewer.export.geometry import geometry
 from costviewer.graph.metrics import TIME
 from costviewer.layout import excerpts
 from costviewer.layout.grouping.tree import Grouping
+from costviewer.layout.scene import ASPECT
 from costviewer.layout.views import View, ViewOptions, scene_of
 from costviewer.present.legends import graph_legend
 from costviewer.present.picture import Picture
@@ -73,5 +74,5 @@ def test_a_short_branch_ends_just_above_where_it_joins():
 def test_wide_ranks_wrap_to_the_shape_of_a_screen(name):
     graph = open_path(sample(name)).graph()
     scene = scene_of(Grouping(graph), None, ViewOptions(View.FLAT))
-    assert 1 < scene.width / scene.height < 3
+    assert 1 < scene.width / scene.height < 2 * ASPECT
     assert_nothing_overlaps(scene)

@@ -44,7 +44,7 @@ def components(size: int, first: Ints, second: Ints) -> Ints:
     return leader
 
 
-def _peel(size: int, source: Ints, target: Ints) -> list[int]:
+def topological_order(size: int, source: Ints, target: Ints) -> list[int]:
     """A topological order of the nodes that no cycle leads to."""
     consumers, bounds = laid_out(source, target, size)
     waiting = np.bincount(target, minlength=size).tolist()
@@ -71,8 +71,8 @@ class Flow:
     def of(cls, size: int, source: Ints, target: Ints) -> "Flow":
         source, target = source[source != target], target[source != target]
         leader, loops = np.arange(size), []
-        order = _peel(size, source, target)
-        # NetworkX is several times slower than the peel, so it sees only what the peel leaves.
+        order = topological_order(size, source, target)
+        # NetworkX is several times slower than that order, so it sees only what is left out of it.
         if len(order) < size:
             stuck = np.ones(size, bool)
             stuck[order] = False
@@ -81,7 +81,9 @@ class Flow:
                 leader[members] = members[0]
             between = leader[source] != leader[target]
             source, target = leader[source[between]], leader[target[between]]
-            order = [node for node in _peel(size, source, target) if leader[node] == node]
+            order = [
+                node for node in topological_order(size, source, target) if leader[node] == node
+            ]
         rank = np.zeros(size, np.int64)
         rank[order] = np.arange(len(order))
         source, target, _ = distinct_pairs(rank[source], rank[target])

@@ -15,6 +15,7 @@ _BEFORE_QT = (
     *("costviewer.present.properties.subject", "costviewer.export.formats"),
     # `np.unique` loads it on its first call.
     "numpy.ma",
+    "networkx",
 )
 _ONLY_DRAWS = "onlyDraws"
 _LIBRARIES = (

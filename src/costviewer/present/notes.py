@@ -1,5 +1,7 @@
 """Short notes: why a figure is missing or may be wrong, and what a search found."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from costviewer.analysis.analyses import Analyses
@@ -10,7 +12,10 @@ from costviewer.graph.metrics import RECORDED, TIME, Metric
 from costviewer.graph.model import Graph
 from costviewer.graph.units import counted
 from costviewer.kinds.graph_def.inlining import unexpanded_notes
-from costviewer.session.tab import Tab
+
+# The terminal has no tabs, and should not wait for the layout and NetworkX to load.
+if TYPE_CHECKING:
+    from costviewer.session.tab import Tab
 
 ANALYSING = "Analysing…"
 _EDITED = "It was edited after it was measured. Step times and the timeline are from before that."
@@ -76,7 +81,7 @@ def negatives(graph: Graph) -> list[str]:
     ]
 
 
-def match_text(tab: Tab) -> str:
+def match_text(tab: "Tab") -> str:
     if (matches := tab.query.matches) is None:
         return ""
     if not len(matches) and "op:" in tab.query.text and not any(tab.graph.ops.names):

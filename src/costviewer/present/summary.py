@@ -2,6 +2,7 @@
 
 import math
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from costviewer.analysis.analyses import FIGURES, Analyses, Figures
 from costviewer.analysis.noise import have_noise, of_total
@@ -15,7 +16,10 @@ from costviewer.present.properties.totals import total_text
 from costviewer.present.reports import aggregated_costs
 from costviewer.present.tables.comparison import readable_or_unknown
 from costviewer.session.forecast import Predicted
-from costviewer.session.tab import Tab
+
+# The terminal has no tabs, and should not wait for the layout and NetworkX to load.
+if TYPE_CHECKING:
+    from costviewer.session.tab import Tab
 
 _MEASURED = ("step_time", "input_wait")
 
@@ -154,7 +158,7 @@ def prediction_lines(predicted: Predicted | None) -> Lines:
         yield from (("Note", sentence) for sentence in predictions.notes(now, is_brief=True))
 
 
-def sections(tab: Tab) -> list[tuple[str, Lines]]:
+def sections(tab: "Tab") -> list[tuple[str, Lines]]:
     """Each with its heading."""
     shown, analyses, reference = tab.shown, tab.results.analyses, tab.results.reference_figures
     against = f"Against {shown.baseline.name if shown.baseline else 'the saved file'}"
@@ -175,7 +179,7 @@ def sections(tab: Tab) -> list[tuple[str, Lines]]:
     ]
 
 
-def headline(tab: Tab) -> str:
+def headline(tab: "Tab") -> str:
     graph, analyses, reference = tab.shown.own, tab.results.analyses, tab.results.reference_figures
     parts, metric = list[str](), tab.heat.metric
     if analyses:

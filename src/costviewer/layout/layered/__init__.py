@@ -1,4 +1,4 @@
-"""Layered layout: layers, then the order in each, then coordinates, then routes."""
+"""Sugiyama's layered layout: cycle removal, ranking, ordering, coordinates and routing."""
 
 from costviewer.layout.layered.pipeline import layered
 

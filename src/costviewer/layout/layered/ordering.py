@@ -1,53 +1,183 @@
-"""The order of the vertices in each layer, chosen for few crossings."""
+"""Crossing reduction: the order of the vertices in each rank.
 
-from collections.abc import Iterator
+An order lists the vertices rank by rank, each from left to right. It starts as a depth-first
+search meets them, and barycenter sweeps and sifting improve it.
+"""
 
+import heapq
+from itertools import pairwise
+from random import Random
+
+import networkx as nx
 import numpy as np
 
-from costviewer.graph.arrays import Ints
-from costviewer.layout.layered.crossings import Rivals
-from costviewer.layout.layered.effort import Effort
-from costviewer.layout.layered.grid import Grid
-from costviewer.layout.layered.links import Pulse
-from costviewer.layout.layered.sifting import Sifter
-from costviewer.layout.layered.sweeps import Sweeper, with_parallel_lanes
-from costviewer.layout.layered.tracks import tracks
+from costviewer.graph.arrays import Ints, ints, starts_of
+from costviewer.layout.layered.crossings import CrossingCounter, Sifter
+from costviewer.layout.layered.model import Digraph, LayeredGraph, batches, inverse
+from costviewer.progress import Pause
+
+# In one attempt: how often sweeps shake the order up, and the passes of sifting after each.
+_RAKES, _SIFTS = 2, 6
+_ROOT = -1
 
 
-def orders(grid: Grid, rivals: Rivals | None, effort: Effort, pulse: Pulse) -> Iterator[Ints]:
-    """For each draft, the vertices layer by layer, each layer from left to right."""
-    sweeper = Sweeper(grid, pulse)
-    track = tracks(grid)
-    drafts = _sifted(grid, sweeper, rivals, effort) if rivals else _swept(sweeper)
-    for order in drafts:
-        side_by_side = order[np.lexsort((track[order], grid.layer[order]))]
-        yield with_parallel_lanes(grid, side_by_side, pulse)
+class Ordering:
+    """`digraph` has the edges that are drawn, and `component` each box's in it."""
 
+    def __init__(
+        self, digraph: Digraph, graph: LayeredGraph, component: Ints, pause: Pause
+    ) -> None:
+        self._digraph, self._graph, self._pause = digraph, graph, pause
+        self._sweep, self._track = _BarycenterSweep(graph, pause), _tracks(graph, component)
 
-def _swept(sweeper: Sweeper) -> Iterator[Ints]:
-    order = sweeper.depth_first(downward=False)
-    for downward in (True, False, True):
-        order = sweeper.swept(order, downward)
-    yield order
+    def quick(self) -> Ints:
+        order = self._depth_first(downward=False)
+        for downward in (True, False, True):
+            order = self._sweep.swept(order, downward)
+        return self._finished(order)
 
+    def thorough(self, counter: CrossingCounter, attempts: int) -> Ints:
+        """The best stretches of several attempts, each from a search of its own."""
+        best = self._depth_first(downward=True)
+        if not counter.crossings(best):
+            return self._finished(best)
+        sifters = [Sifter(self._graph, counter, parity) for parity in (0, 1)]
+        pairs, chance = list(self._graph.edges.pairs()), Random(0)
 
-def _sifted(grid: Grid, sweeper: Sweeper, rivals: Rivals, effort: Effort) -> Iterator[Ints]:
-    sifters: list[Sifter] = []
-    for draft in range(effort.drafts):
-        if draft:
-            sweeper.shuffle()
-        best = sweeper.depth_first(bool(effort.rounds[0].search))
-        for number, each in enumerate(effort.rounds):
-            if not rivals.crossings(best):
-                break
-            sifters = sifters or [Sifter(grid, rivals, parity) for parity in (0, 1)]
-            order = best
-            if number and each.search is not None:
-                order = sweeper.depth_first(each.search)
-                sweeper.shuffle()
-            for downward in each.sweeps:
-                order = sweeper.swept(order, downward)
-            for turn in range(each.sifts):
+        def sifted(order: Ints) -> Ints:
+            for turn in range(_SIFTS):
                 order = sifters[turn % 2].sifted(order)
-            best = rivals.spliced(best, order)
-        yield best
+            return order
+
+        def raked(order: Ints, downward: bool) -> Ints:
+            return sifted(self._sweep.swept(self._sweep.swept(order, downward), not downward))
+
+        for attempt in range(attempts):
+            downward = attempt % 2 == 0
+            if attempt > 1:
+                chance.shuffle(pairs)
+                self._digraph.clear_edges()
+                self._digraph.add_edges_from(pairs)
+            order = raked(self._depth_first(downward) if attempt else best, not downward)
+            for rake in range(_RAKES):
+                order = counter.spliced(order, raked(order, downward == (rake % 2 == 0)))
+            best = counter.spliced(best, order) if attempt else order
+            if not counter.crossings(best):
+                break
+        return self._finished(sifted(best))
+
+    def _depth_first(self, downward: bool) -> Ints:
+        """Each rank as a search meets its boxes, and passes the edges that its dummies are on."""
+        graph, digraph = self._graph, self._digraph
+        rank = graph.rank[: graph.boxes]
+        # One search from a root above all boxes is much faster than one for each of them.
+        boxes = np.argsort(rank if downward else -rank, kind="stable")
+        for batch in batches(graph.boxes, self._pause):
+            some = boxes[batch].tolist()
+            digraph.add_edges_from((_ROOT, box) if downward else (box, _ROOT) for box in some)
+        searched = digraph if downward else digraph.reverse(copy=False)
+        met, passed = [0] * graph.boxes, dict[tuple[int, int], int]()
+        for time, (near, far, label) in enumerate(nx.dfs_labeled_edges(searched, _ROOT)):
+            if label == "forward":
+                met[far] = time
+            if label != "reverse" and near != _ROOT:
+                passed[(near, far) if downward else (far, near)] = time
+            if not time % 16384:
+                self._pause()
+        digraph.remove_node(_ROOT)
+        dummies = np.diff(graph.dummy_starts)
+        lanes = ints(map(passed.__getitem__, graph.edges.only(dummies > 0).pairs()))
+        return np.lexsort((np.append(met, np.repeat(lanes, dummies[dummies > 0])), graph.rank))
+
+    def _finished(self, order: Ints) -> Ints:
+        side_by_side = order[np.lexsort((self._track[order], self._graph.rank[order]))]
+        return _without_inner_crossings(self._graph, side_by_side, self._pause)
+
+
+def _neighbours(own: Ints, other: Ints, size: int, pause: Pause) -> list[tuple[int, ...]]:
+    """Tuples, because the cycle collector would walk a million lists again and again."""
+    flat = other[np.argsort(own, kind="stable")].tolist()
+    bounds = starts_of(np.bincount(own, minlength=size))
+    neighbours = []
+    for batch in batches(size, pause):
+        some = bounds[batch.start : batch.stop + 1].tolist()
+        neighbours += [tuple(flat[start:end]) for start, end in pairwise(some)]
+    return neighbours
+
+
+class _BarycenterSweep:
+    def __init__(self, graph: LayeredGraph, pause: Pause) -> None:
+        self._graph, self._pause = graph, pause
+        segments = graph.segments
+        self._above = _neighbours(segments.lower, segments.upper, len(graph), pause)
+        self._below = _neighbours(segments.upper, segments.lower, len(graph), pause)
+        self._rows = [(a, b) for a, b in pairwise(graph.rank_starts.tolist()) if b - a > 1]
+
+    def swept(self, order: Ints, downward: bool) -> Ints:
+        """Sorts each rank in turn by the mean place of its neighbours in the rank before."""
+        behind = self._above if downward else self._below
+        vertices, place = order.tolist(), inverse(order).tolist()
+        for count, (start, end) in enumerate(self._rows if downward else self._rows[::-1]):
+            if not count % 1024:
+                self._pause()
+            # A rank whose neighbours are in order already, as most are, stays as it is.
+            keyed, last, is_sorted = [], -1.0, True
+            for slot in range(start, end):
+                if others := behind[vertex := vertices[slot]]:
+                    key = 0.0
+                    for other in others:
+                        key += place[other]
+                    key /= len(others)
+                    keyed.append((key, slot, vertex))
+                    if key < last:
+                        is_sorted = False
+                    last = key
+            if not is_sorted:
+                for old, new in zip(keyed, sorted(keyed), strict=True):
+                    if old is not new:
+                        vertices[old[1]], place[new[2]] = new[2], old[1]
+        return ints(vertices)
+
+
+def _without_inner_crossings(graph: LayeredGraph, order: Ints, pause: Pause) -> Ints:
+    """Moves each crossing of two long edges down to where one ends, so both can be straight."""
+    inner = graph.segments.only(graph.is_inner)
+    if len(inner) < 2:
+        return order
+    bounds = np.flatnonzero(np.diff(graph.gap[graph.is_inner], prepend=-1, append=-1)).tolist()
+    uppers, lowers = inner.upper.tolist(), inner.lower.tolist()
+    place = inverse(order).tolist()
+    for count, (start, end) in enumerate(pairwise(bounds)):
+        if not count % 4096:
+            pause()
+        if end - start > 1:
+            slots = sorted([place[vertex] for vertex in lowers[start:end]])
+            # An edge's dummies are numbered from the top.
+            from_left = sorted(uppers[start:end], key=place.__getitem__)
+            for slot, vertex in zip(slots, from_left, strict=True):
+                place[vertex + 1] = slot
+    return inverse(ints(place))
+
+
+def _tracks(graph: LayeredGraph, component: Ints) -> Ints:
+    """For each vertex, the upright strip that its part is in, numbered from the left.
+
+    A part takes the first strip that is free. If each stood to the right of those that began
+    before it, an optimiser's many updates would form a staircase.
+    """
+    leaders, part = np.unique(component[graph.box_above], return_inverse=True)
+    tops, bottoms = np.full(len(leaders), graph.depth), np.zeros(len(leaders), np.int64)
+    np.minimum.at(tops, part, graph.rank)
+    np.maximum.at(bottoms, part, graph.rank)
+    from_top = np.argsort(tops, kind="stable")
+    busy: list[tuple[int, int]] = []
+    free: list[int] = []
+    taken = []
+    for top, bottom in zip(tops[from_top].tolist(), bottoms[from_top].tolist(), strict=True):
+        while busy and busy[0][0] < top:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        taken.append(heapq.heappop(free) if free else len(busy))
+        heapq.heappush(busy, (bottom, taken[-1]))
+    track = np.empty_like(tops)
+    track[from_top] = taken
+    return track[part]

@@ -1,38 +1,37 @@
-"""The steps of the layout, in order."""
+"""The stages of the layout, in order."""
 
 from functools import partial
 
+import networkx as nx
 import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, Mask
-from costviewer.layout.layered.across import across
-from costviewer.layout.layered.acyclic import earliest_layers
-from costviewer.layout.layered.branches import with_late_ends
-from costviewer.layout.layered.crowding import narrowed, spread, without_gaps
-from costviewer.layout.layered.effort import effort_for
-from costviewer.layout.layered.grid import Grid
-from costviewer.layout.layered.links import Links, Pulse
-from costviewer.layout.layered.routes import (
-    LOOP_REACH,
-    Sites,
-    bundle_widths,
-    joined,
-    link_routes,
-    loop_routes,
-)
-from costviewer.layout.layered.shortening import shortened
+from costviewer.layout.layered import ranking, routing
+from costviewer.layout.layered.coordinates import with_short_segments, with_upright_segments
+from costviewer.layout.layered.crossings import CrossingCounter
+from costviewer.layout.layered.cycles import remove_cycles
+from costviewer.layout.layered.model import Digraph, EdgeList, LayeredGraph, components
+from costviewer.layout.layered.ordering import Ordering
+from costviewer.layout.layered.trunk import Trunk
 from costviewer.layout.placement import Diagram, Placement, Style
-from costviewer.progress import Progress, quietly
+from costviewer.progress import Pause, Progress, quietly
 
 _DEFAULT_STYLE = Style()
+# Sifting keeps tables that grow with the square of a rank's width.
+_MOST_PAIRS, _MOST_RELAXED = 600_000, 150_000
+# A straight trunk is the easiest to follow, so any other drawing must be this much clearer.
+_WINDING = 1.2
+_FEW_CROSSINGS = 3
+# A small drawing has time for more attempts at its order: so many vertices, over all of them.
+_VERTICES_TO_ORDER = 1400
 
 
 def layered(
     diagram: Diagram, style: Style = _DEFAULT_STYLE, progress: Progress = quietly
 ) -> Placement:
-    """Places the boxes in layers, so that data flows down, and routes the edges between them."""
+    """Places the boxes in ranks, so that data flows down, and routes the edges between them."""
 
-    def at(done: float) -> Pulse:
+    def at(done: float) -> Pause:
         progress("Laying out", done)
         return partial(progress, "Laying out", done)
 
@@ -41,37 +40,42 @@ def layered(
         nothing = np.zeros(0)
         return Placement(nothing, nothing, np.zeros((0, 2)), np.zeros(1, np.int64), 0, 0, nothing)
 
-    is_loop = diagram.source == diagram.target
-    edges, loops = np.flatnonzero(~is_loop), np.flatnonzero(is_loop)
-    links, link = Links(size, diagram.source, diagram.target, diagram.weights).only(edges).merged()
-    at_hub = _crowds_a_hub(links, style.hub_degree)
-    layer, turn = earliest_layers(links, at(0))
-    if turn.any():
-        links, became = links.turned(turn).merged()
-        link, at_hub = became[link], np.bincount(became, ~at_hub) == 0
-    binds = ~_ties_a_variable(links, at_hub)
+    given = EdgeList(size, diagram.source, diagram.target, diagram.weights)
+    routed = np.flatnonzero(diagram.source != diagram.target)
+    edges, merged = given.only(routed).merged()
+    at_hub = _crowds_a_hub(edges, style.hub_degree)
+    digraph = Digraph.of(edges, at(0))
+    try:
+        rank = ranking.longest_path_ranks(digraph, at(0.1))
+    except nx.NetworkXUnfeasible:
+        edges, became = edges.turned(remove_cycles(digraph, edges, at(0.1))).merged()
+        merged, at_hub = became[merged], np.bincount(became, ~at_hub) == 0
+        rank = ranking.longest_path_ranks(digraph, at(0.15))
+    binds = ~_ties_a_variable(edges, at_hub)
+    digraph.remove_edges_from(edges.only(~binds).pairs())
     drawn = binds.copy()
-    layer, drawn[binds] = _settled(layer, links.only(binds), at_hub[binds], style, at(0.2))
+    rank, drawn[binds], component = _ranked(
+        rank, digraph, edges.only(binds), at_hub[binds], style, at(0.2)
+    )
+    routed, merged = routed[drawn[merged]], (np.cumsum(drawn) - 1)[merged[drawn[merged]]]
+    graph = LayeredGraph.of(rank, edges.only(drawn))
 
-    shown = drawn[link]
-    edges, link, links = edges[shown], (np.cumsum(drawn) - 1)[link[shown]], links.only(drawn)
-    grid = Grid.of(layer, links)
-
-    narrower_end = np.minimum(diagram.widths[links.upper], diagram.widths[links.lower])
-    bundles = bundle_widths(np.bincount(link, minlength=len(links)), narrower_end)
-    lanes = np.repeat(bundles, np.diff(grid.lane_starts))
-    left = np.concatenate([diagram.widths + style.box_gap, lanes + style.lane_gap]) / 2
-    right = left.copy()
-    right[diagram.source[loops]] += LOOP_REACH
-    # Narrow layers are for the many small diagrams of nested groups, which are laid out on a click.
-    effort = effort_for(grid, brisk=style.widest_layer is not None)
-    centres = across(grid, left, right, effort, at(0.4))
-    sites = _sites(diagram, layer, centres, style.layer_gap)
+    narrower = np.minimum(diagram.widths[graph.edges.upper], diagram.widths[graph.edges.lower])
+    bundles = routing.bundle_widths(np.bincount(merged, minlength=len(graph.edges)), narrower)
+    dummies = np.repeat(bundles, np.diff(graph.dummy_starts))
+    left = np.concatenate([diagram.widths + style.box_gap, dummies + style.lane_gap]) / 2
+    right, loops = left.copy(), np.flatnonzero(diagram.source == diagram.target)
+    right[diagram.source[loops]] += routing.LOOP_REACH
+    ordering = Ordering(digraph, graph, component, at(0.4))
+    # Narrow ranks are for the many small diagrams of nested groups, which are laid out on a click.
+    centres = _centres(graph, ordering, left, right, style.widest_layer is not None, at(0.4))
+    digraph.clear()
+    sites = _sites(diagram, rank, centres, style.layer_gap)
 
     at(0.9)
-    routes = link_routes(diagram, grid, sites, edges, link, bundles)
+    routes = routing.edge_routes(diagram, graph, sites, routed, merged, bundles)
     at(0.95)
-    points, starts = joined(len(is_loop), routes, loop_routes(diagram, sites, loops))
+    points, starts = routing.joined(len(given), routes, routing.loop_routes(diagram, sites, loops))
     x = sites.centres[:size] - diagram.widths / 2
     margin = min(x.min(), points[:, 0].min(initial=np.inf))
     x -= margin
@@ -83,39 +87,73 @@ def layered(
     return Placement(x, sites.box_tops, points, starts, float(width), height, cuts)
 
 
-def _crowds_a_hub(links: Links, degree: int | None) -> Mask:
+def _crowds_a_hub(edges: EdgeList, degree: int | None) -> Mask:
     if degree is None:
-        return np.zeros(len(links), bool)
-    return (links.fan_out()[links.upper] > degree) | (links.fan_in()[links.lower] > degree)
+        return np.zeros(len(edges), bool)
+    return (edges.fan_out()[edges.upper] > degree) | (edges.fan_in()[edges.lower] > degree)
 
 
-def _ties_a_variable(links: Links, at_hub: Mask) -> Mask:
+def _ties_a_variable(edges: EdgeList, at_hub: Mask) -> Mask:
     """A call waits for all its variables in one hub, which would hold them far above their uses."""
-    has_one_use = np.bincount(links.upper[~at_hub], minlength=links.size) == 1
-    is_variable = has_one_use & (links.fan_in() == 0) & (links.fan_out() == 2)
-    ties: Mask = at_hub & is_variable[links.upper]
+    has_one_use = np.bincount(edges.upper[~at_hub], minlength=edges.size) == 1
+    is_variable = has_one_use & (edges.fan_in() == 0) & (edges.fan_out() == 2)
+    ties: Mask = at_hub & is_variable[edges.upper]
     return ties
 
 
-def _settled(
-    layer: Ints, links: Links, at_hub: Mask, style: Style, pulse: Pulse
-) -> tuple[Ints, Mask]:
-    """The final layers, from the earliest ones, and the links that are drawn."""
-    layer = shortened(layer, links, ~at_hub, style.longest_edge, pulse)
-    layer = without_gaps(layer)
+def _ranked(
+    rank: Ints, digraph: Digraph, edges: EdgeList, at_hub: Mask, style: Style, pause: Pause
+) -> tuple[Ints, Mask, Ints]:
+    """The final ranks, the edges that are drawn and stay in `digraph`, and each box's component."""
+    rank = ranking.without_gaps(
+        ranking.shortened(rank, digraph, edges, ~at_hub, style.longest_edge, pause)
+    )
     if style.widest_layer is not None:
-        layer = narrowed(layer, links, max(style.widest_layer, 1), pulse)
-    longest = links.size if style.longest_edge is None else style.longest_edge
-    long = ~at_hub & (links.spans(layer) > longest)
+        rank = ranking.narrowed(rank, edges, max(style.widest_layer, 1), pause)
+    longest = edges.size if style.longest_edge is None else style.longest_edge
+    long = ~at_hub & (edges.spans(rank) > longest)
     drawn = ~at_hub & ~long
+    digraph.remove_edges_from(edges.only(~drawn).pairs())
+    component = components(digraph, pause)
     if style.widest_layer is None:
-        layer = spread(layer, links, drawn, long, longest, pulse)
-        layer = with_late_ends(layer, links, drawn)
-    return layer, drawn
+        rank = ranking.spread(rank, edges, component, long, longest, pause)
+        rank = ranking.with_late_ends(rank, edges, drawn)
+    return rank, drawn, component
 
 
-def _sites(diagram: Diagram, layer: Ints, x: Floats, layer_gap: float) -> Sites:
-    bands = np.zeros(layer.max() + 1)
-    np.maximum.at(bands, layer, diagram.heights)
-    tops = np.concatenate([[0], np.cumsum(bands + layer_gap)[:-1]])
-    return Sites(x, tops[layer] + (bands[layer] - diagram.heights) / 2, tops, tops + bands)
+def _centres(
+    graph: LayeredGraph,
+    ordering: Ordering,
+    left: Floats,
+    right: Floats,
+    is_brisk: bool,
+    pause: Pause,
+) -> Floats:
+    """The centre of each vertex, given the room that it needs on its `left` and `right`."""
+    trunk = Trunk.of(graph, pause)
+    pairs = int((np.bincount(graph.gap) ** 2).sum() + (np.diff(graph.rank_starts) ** 2).sum()) // 2
+    relaxes = not is_brisk and len(graph) < _MOST_RELAXED
+    if pairs > _MOST_PAIRS or len(graph.segments) < 2:
+        place = with_short_segments if relaxes else with_upright_segments
+        return place(graph, ordering.quick(), trunk, left, right, pause)
+    counter = CrossingCounter(graph, trunk)
+    attempts = 2 if is_brisk else min(max(_VERTICES_TO_ORDER // len(graph), 4), 8)
+    order = ordering.thorough(counter, attempts)
+    narrow = 1.75 * np.bincount(graph.rank, left + right).max()
+    best, least = np.zeros(0), np.inf
+    ways = [(with_upright_segments, 1.0), (with_short_segments, _WINDING)]
+    for place, handicap in ways if relaxes else ways[:1]:
+        x = place(graph, order, trunk, left, right, pause)
+        crossings, width = counter.direct_crossings(x), (x + right).max() - (x - left).min()
+        if not crossings and width <= narrow:
+            return x
+        if (clutter := handicap * (crossings + _FEW_CROSSINGS) ** 2 * width) < least:
+            best, least = x, clutter
+    return best
+
+
+def _sites(diagram: Diagram, rank: Ints, x: Floats, gap: float) -> routing.Sites:
+    bands = np.zeros(rank.max() + 1)
+    np.maximum.at(bands, rank, diagram.heights)
+    tops = np.concatenate([[0], np.cumsum(bands + gap)[:-1]])
+    return routing.Sites(x, tops[rank] + (bands[rank] - diagram.heights) / 2, tops, tops + bands)

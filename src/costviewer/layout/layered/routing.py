@@ -1,11 +1,11 @@
-"""The points of each edge. Edges are vertical within a layer's band, and slant only between."""
+"""Routing: the points of each edge. It is vertical beside boxes, and slants only between ranks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, ranges, starts_of
-from costviewer.layout.layered.grid import Grid
+from costviewer.layout.layered.model import LayeredGraph
 from costviewer.layout.placement import Diagram
 
 LOOP_REACH = 14.0
@@ -18,7 +18,7 @@ _PORT_LEAN = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Where the vertices and the layers are."""
+    """Where the vertices and the ranks are."""
 
     centres: Floats
     box_tops: Floats
@@ -36,36 +36,36 @@ class Routes:
 
 
 def bundle_widths(copies: Ints, narrower_end: Floats) -> Floats:
-    """The distance between the outermost of the edges that share each link."""
+    """The distance between the outermost of the edges that were merged into each."""
     widths: Floats = np.minimum((copies - 1) * _PARALLEL_GAP, narrower_end * _BUNDLE_WIDTH)
     return widths
 
 
-def link_routes(
-    diagram: Diagram, grid: Grid, sites: Sites, edges: Ints, link: Ints, bundles: Floats
+def edge_routes(
+    diagram: Diagram, graph: LayeredGraph, sites: Sites, edges: Ints, merged: Ints, bundles: Floats
 ) -> Routes:
-    """The routes of `edges`, each along its `link`."""
+    """The routes of `edges`, each along the one of `graph` that it was `merged` into."""
     source, target = diagram.source[edges], diagram.target[edges]
-    backward = grid.layer[source] > grid.layer[target]
+    backward = graph.rank[source] > graph.rank[target]
     upper, lower = np.where(backward, target, source), np.where(backward, source, target)
-    lane, passed = grid.lane_starts[link], np.diff(grid.lane_starts)[link]
-    nth, copies = _among_equals(link)
-    offset = bundles[link] * (nth / np.maximum(copies - 1, 1) - 0.5)
+    dummy, passed = graph.dummy_starts[merged], np.diff(graph.dummy_starts)[merged]
+    nth, copies = _among_equals(merged)
+    offset = bundles[merged] * (nth / np.maximum(copies - 1, 1) - 0.5)
 
     def port(box: Ints, toward: Ints) -> Floats:
         reach = _PORT_RANGE * diagram.widths[box]
         lean = (sites.centres[toward] - sites.centres[box]) * _PORT_LEAN
         return sites.centres[box] + np.clip(lean, -reach, reach)
 
-    # Each edge has a vertical piece in every layer from its upper box to its lower one.
+    # Each edge has a vertical piece in every rank from its upper box to its lower one.
     starts = starts_of(passed + 2)
     first, last = starts[:-1], starts[1:] - 1
-    x = sites.centres.take(ranges(lane - 1, passed + 2), mode="clip")
-    x[first] = port(upper, np.where(passed > 0, lane, lower))
-    x[last] = port(lower, np.where(passed > 0, lane + passed - 1, upper))
+    x = sites.centres.take(ranges(dummy - 1, passed + 2), mode="clip")
+    x[first] = port(upper, np.where(passed > 0, dummy, lower))
+    x[last] = port(lower, np.where(passed > 0, dummy + passed - 1, upper))
     x += np.repeat(offset, passed + 2)
-    layer = ranges(grid.layer[upper], passed + 2)
-    top, bottom = sites.band_tops[layer], sites.band_bottoms[layer]
+    rank = ranges(graph.rank[upper], passed + 2)
+    top, bottom = sites.band_tops[rank], sites.band_bottoms[rank]
     top[first] = sites.box_tops[upper] + diagram.heights[upper]
     bottom[last] = sites.box_tops[lower]
 
