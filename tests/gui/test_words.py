@@ -165,15 +165,19 @@ def four_gpus(app):
 def test_each_pair_of_devices_has_one_edge_as_wide_as_its_traffic(app, monkeypatch, four_gpus):
     routes, traffic = four_gpus.scene.routes, four_gpus.emphasis.traffic
     place = [int(traffic.placement[group.nodes[0]]) for group in four_gpus.scene.groups]
-    pairs = [(place[a], place[b]) for a, b in zip(routes.source, routes.target, strict=True)]
+    drawn = routes.drawn.nonzero()[0]
+    pairs = [(place[routes.source[edge]], place[routes.target[edge]]) for edge in drawn]
     assert sorted(map(sorted, pairs)) == sorted(map(list, combinations(sorted(place), 2)))
-    both_ways = [traffic.bytes_between[a, b] + traffic.bytes_between[b, a] for a, b in pairs]
-    assert four_gpus.edge_bytes.tolist() == both_ways
-    assert (four_gpus.edge_widths.argsort() == four_gpus.edge_bytes.argsort()).all()
+    assert not routes.incomplete.any()
+    sizes, widths = four_gpus.edge_bytes[drawn], four_gpus.edge_widths[drawn]
+    assert sizes.tolist() == [
+        traffic.bytes_between[a, b] + traffic.bytes_between[b, a] for a, b in pairs
+    ]
+    assert (widths.argsort() == sizes.argsort()).all()
     assert {four_gpus.chord_texts(edge)[0] for edge in routes.chords} <= set(
         words(app, monkeypatch, 1)
     )
-    assert "↔" in details(four_gpus, Hit(edge=0))[0]
+    assert "↔" in details(four_gpus, Hit(edge=int(drawn[0])))[0]
 
 
 def test_an_open_device_keeps_its_edges(app, four_gpus):
@@ -182,4 +186,4 @@ def test_an_open_device_keeps_its_edges(app, four_gpus):
     picture = app.canvas.picture
     assert [frame.group for frame in picture.scene.frames] == [four_gpus.scene.groups[0]]
     sizes = picture.edge_bytes[list(picture.scene.routes.chords)]
-    assert sorted(sizes) == sorted(four_gpus.edge_bytes)
+    assert sorted(sizes) == sorted(four_gpus.edge_bytes[four_gpus.scene.routes.drawn])

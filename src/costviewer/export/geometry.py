@@ -49,5 +49,5 @@ def geometry(picture: Picture) -> dict[str, Any]:
             }
             for edge in np.flatnonzero(routes.drawn).tolist()
         ],
-        "hidden_edges": int((~routes.drawn).sum()),
+        "hidden_edges": int((routes.incomplete & ~routes.drawn).sum()),
     }

@@ -8,7 +8,7 @@ import numpy as np
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Floats, Ints, Mask, distinct_pairs
 from costviewer.graph.model import EdgeKind
-from costviewer.layout.grouping.group import Group, Sort
+from costviewer.layout.grouping.group import Group
 from costviewer.layout.grouping.tree import Grouping
 
 _CONTROL_WEIGHT = 0.1
@@ -39,7 +39,7 @@ class GroupEdges:
         relevant = relevant[is_apart[relevant]]
         ends = box_of[sources[relevant]], box_of[edges.target[relevant]]
         inside = (ends[0] >= 0) & (ends[1] >= 0)
-        source, target, which = distinct_pairs(*_paired(boxes, ends[0][inside], ends[1][inside]))
+        source, target, which = distinct_pairs(ends[0][inside], ends[1][inside])
         shown = relevant[inside]
         each = np.where(edges.kind[shown] == EdgeKind.CONTROL, _CONTROL_WEIGHT, 1)
         # A constant that hundreds of nodes share says little about which group comes first.
@@ -53,15 +53,6 @@ class GroupEdges:
         weights = np.bincount(which, each).astype(np.float64)
         has_arrow = np.bincount(which, is_arrow[shown]) > 0
         return cls(relevant, standing_for, source, target, kind, weights, has_arrow)
-
-
-def _paired(boxes: Sequence[Group], source: Ints, target: Ints) -> tuple[Ints, Ints]:
-    """The ends of edges, where those that run both ways between two devices all run one way."""
-    is_device = np.array([box.sort is Sort.DEVICE for box in boxes], bool)
-    turned = is_device[source] & is_device[target] & (source > target)
-    if turned.any():
-        turned &= np.isin(target * len(boxes) + source, source * len(boxes) + target)
-    return np.where(turned, target, source), np.where(turned, source, target)
 
 
 def _relevant(grouping: Grouping, boxes: Sequence[Group], box_of: Ints) -> tuple[Ints, Mask]:

@@ -65,10 +65,16 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
     groups, places = list(boxes.values()), list(boxes)
     box_of = _box_of(grouping, groups)
     edges = GroupEdges.of(grouping, groups, box_of)
-    levels = _levels(grouping.graph, children, places, edges)
+    levels = _levels(grouping, children, places, edges)
     rectangles, lines = _placed(levels)
     ends = enumerate(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
     complete = [edge in lines and places[a][:-1] == places[b][:-1] for edge, (a, b) in ends]
+    chords = _chords(grouping, children[_TOP], levels[_TOP].routed, edges)
+    for route, chord in chords.items():
+        # Between two closed devices, it draws the way back too.
+        if complete[route]:
+            for edge in set(edges.standing_for[chord.edges].tolist()):
+                complete[edge] = True
     polylines = [lines.get(edge, np.zeros((0, 2))) for edge in range(len(complete))]
     routes = Routes(
         edges.source,
@@ -78,7 +84,7 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
         starts_of(ints(map(len, polylines))),
         edges.standing_for,
         ~np.array(complete, bool),
-        _chords(grouping, children[_TOP], levels[_TOP].routed, edges),
+        chords,
     )
     corners = np.array([rectangles[place] for place in places]).reshape(-1, 4).T
     return Scene(
@@ -143,7 +149,7 @@ def _device_level(
 
 
 def _levels(
-    graph: Graph, children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
+    grouping: Grouping, children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
 ) -> dict[_Place, _Level]:
     """An edge is drawn in the innermost frame around both its ends, from child to child."""
     lifted = {frame: dict[tuple[int, int], list[int]]() for frame in children}
@@ -155,7 +161,7 @@ def _levels(
     for frame, inside in reversed(children.items()):
         members = lifted[frame]
         inner = (levels.get((*frame, at)) for at in range(len(inside)))
-        sizes = np.array([_size(graph, *each) for each in zip(inside, inner, strict=True)])
+        sizes = np.array([_size(grouping.graph, *x) for x in zip(inside, inner, strict=True)])
         if _are_devices(inside):
             levels[frame] = _device_level(inside, sizes, members, edges)
             continue
@@ -165,7 +171,8 @@ def _levels(
         is_tangled = len(drawn) > _MOST_ARROWS * len(inside)
         if is_thinned := is_detail or is_tangled:
             drawn = _essential({p: heft[p] for p in drawn}, [c.is_operation for c in inside])
-        pairs = drawn if is_detail else drawn + _unseen_ties(len(inside), drawn, members)
+        by_run = list(map(grouping.goes_by_run, inside))
+        pairs = drawn if is_detail else drawn + _unseen_ties(by_run, drawn, members)
         widths, heights = sizes.reshape(-1, 2).T
         source, target = np.array(pairs, np.int64).reshape(-1, 2).T
         weights = np.array([heft.get(pair, 0.01) for pair in pairs])
@@ -176,13 +183,15 @@ def _levels(
 
 
 def _unseen_ties(
-    size: int, drawn: list[tuple[int, int]], others: Collection[tuple[int, int]]
+    by_run: list[bool], drawn: list[tuple[int, int]], others: Collection[tuple[int, int]]
 ) -> list[tuple[int, int]]:
-    """A box with no arrow stands above one that it feeds, or else at the end of the flow."""
+    """A box with no arrow stands above one that it feeds, or where it ran, or else at the end."""
     wired = {child for pair in drawn for child in pair}
     ties = {a: (a, b) for a, b in sorted(others) if a not in wired and b in wired}
-    loose = [child for child in range(size) if child not in wired and child not in ties]
-    return [*ties.values(), *(pairwise([max(wired), *loose]) if wired else ())]
+    flow = [child for child, ran in enumerate(by_run) if ran or child in wired]
+    in_order = [(a, b) for a, b in pairwise(flow) if by_run[a] or by_run[b]]
+    loose = sorted({*range(len(by_run))} - {*flow, *ties})
+    return [*ties.values(), *in_order, *(pairwise([flow[-1], *loose]) if flow else ())]
 
 
 def _arranged(diagram: Diagram, is_in_frame: bool, may_leave_out: bool) -> Placement:

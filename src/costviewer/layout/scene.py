@@ -77,12 +77,17 @@ class Routes:
         return np.diff(self.starts) > 0
 
     @cached_property
+    def drawn_as(self) -> Ints:
+        """For each edge here, the chord that it runs along, or else itself."""
+        found = np.arange(len(self))
+        for route, chord in self.chords.items():
+            found[self.standing_for[chord.edges]] = route
+        return found
+
+    @cached_property
     def drawn_for(self) -> Ints:
         """`standing_for`, where a chord stands for all edges between its two devices."""
-        found = self.standing_for.copy() if self.chords else self.standing_for
-        for route, chord in self.chords.items():
-            found[chord.edges] = route
-        return found
+        return np.append(self.drawn_as, -1)[self.standing_for] if self.chords else self.standing_for
 
     def line(self, edge: int) -> Floats:
         return self.points[self.starts[edge] : self.starts[edge + 1]]

@@ -65,7 +65,9 @@ def operation_words(
 ) -> list[Words]:
     """The op type, whole or not at all, above the name and the value."""
     width, middle = size[0] - 2 * margin, size[1] / 2
-    upper, centre, lower = (_row(margin, middle + down, width) for down in (-10, -1, 8))
+    # Large letters need the whole height, and reach farther below their line's middle than above.
+    rows = (-8.5, 0, 9) if least <= OPERATION_TITLE_SIZE else (-10, -1, 8)
+    upper, centre, lower = (_row(margin, middle + down, width) for down in rows)
     has_second_line = least <= _TWO_LINES and bool(value or (name and least <= _WITH_NAME))
     row = upper if has_second_line else centre
     if not (words := _on_one_line(row, title, OPERATION_TITLE_SIZE, least, True)):

@@ -23,7 +23,9 @@ def plates(callouts: Sequence[Callout], band: QRectF) -> list[QRectF]:
         name = min(text_width(callout.name[-200:], _SIZE), _WIDEST_NAME)
         rest = text_width(callout.value, _SIZE, True) + 2 * _RADIUS + 26
         room = band.right() - _GAP - left - rest
-        if room < min(name, _NARROWEST_NAME):
+        # The name ends in an op type, which is not cut.
+        op = text_width("…" + callout.name[-200:].replace("/", " ").rpartition(" ")[2], _SIZE)
+        if room < min(name, max(op, _NARROWEST_NAME)):
             break
         found.append(QRectF(left, band.top() + 4, min(name, room) + rest, band.height() - 7))
         left = found[-1].right() + _GAP
@@ -82,4 +84,4 @@ def paint_plates(
         painter.setPen(QColor(theme.ink))
         draw_text(painter, line, callout.value, _SIZE, RIGHT, bold=True)
         line.setRight(line.right() - text_width(callout.value, _SIZE, True) - 7)
-        draw_text(painter, line, callout.name, _SIZE, LEFT, elide=Qt.TextElideMode.ElideMiddle)
+        draw_text(painter, line, callout.name, _SIZE, LEFT, elide=Qt.TextElideMode.ElideLeft)

@@ -27,8 +27,8 @@ from costviewer.present.box_texts import callouts, status_tags, stub_name, stub_
 from costviewer.present.picture import Picture
 
 # Labels come in few font sizes, so that a zoom seldom has to place them anew.
-_SIZES = (10, 12, 14, 17, 20, 24)
-_LARGEST_SHAPE, _LARGEST_STUB_NAME = 12, 14
+_SIZES = (10, 12, 14, 17, 20, 24, 30, 36)
+_LARGEST_SHAPE, _LARGEST_STUB_NAME, _LARGEST_TAG = 12, 14, 24
 # Labels are placed for one square cell at a time. None reaches farther than this out of its own.
 _CELL, _REACH = 900.0, 330.0
 _WIDEST, _LONG_EDGE = 240.0, 360.0
@@ -111,7 +111,7 @@ class Labels:
     def _level(self, size: int) -> _Level:
         if size not in self._levels:
             level, scene = _Level({}, [], {}), self._scene
-            if scene.routes.chords:
+            if scene.routes.chords and size <= _LARGEST_TAG:
                 whole = 0, 0, scene.width, scene.height
                 level.first.extend(self._placed(self._chord_tags(size), whole, []))
             for node in self._called:
@@ -132,6 +132,10 @@ class Labels:
             return inner[0] <= x < inner[2] and inner[1] <= y < inner[3]
 
         boxes, edges = touching(scene.boxes, *inner), touching(scene.routes.bounds, *inner)
+        # An edge's labels stand at its ends.
+        firsts, lasts = scene.routes.starts[edges], scene.routes.starts[edges + 1] - 1
+        ends = scene.routes.points[np.stack([firsts, lasts])]
+        edges = edges[((ends >= inner[:2]) & (ends < inner[2:])).all(axis=2).any(axis=0)]
         wanted = [
             candidates
             for requests in (
@@ -231,8 +235,9 @@ class Labels:
                 (width, height), gap = plate_size(text, size), _FROM_A_BOX + 0.1
                 along = np.arange(right - width, left - width / 2, -12).tolist()
                 above = [(x, top - gap - height) for x in along]
+                # Beside it first, since a tag between two layers could be of either box.
                 beside = product((right + gap, left - gap - width), (top, bottom - height))
-                spots = [*above, *beside, *((x, bottom + gap) for x in along)]
+                spots = [*beside, *above, *((x, bottom + gap) for x in along)]
                 tags = [Label(x, y, x + width, y + height, text, size, ink, True) for x, y in spots]
                 yield (right, top), tags
 

@@ -10,7 +10,7 @@ from costviewer.analysis.analyses import Analyses
 from costviewer.errors import Error
 from costviewer.layout.device_scene import device_scene
 from costviewer.paint import far
-from costviewer.paint.boxes import LABELLED
+from costviewer.paint.boxes import TITLED
 from costviewer.paint.callouts import BAND_HEIGHT, marks, paint_marks, paint_plates, plates
 from costviewer.paint.devices import paint_devices
 from costviewer.paint.drawing import LEFT, draw_text
@@ -84,7 +84,7 @@ def graph_sheet(picture: Picture, name: str, footer: bool) -> Sheet:
         paint_plates(painter, called, band, picture.theme)
         painter.restore()
         # Among labels, the marks are as large as those.
-        is_labelled = detail >= LABELLED and not as_pixels
+        is_labelled = detail >= TITLED and not as_pixels
         placed, size = (labels.marks(detail), scale / detail) if is_labelled else (None, zoom)
         painter.scale(size, size)
         places = marks(picture, called, placed, lambda at: (corner + at * scale) / size)

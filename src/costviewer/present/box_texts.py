@@ -7,7 +7,7 @@ import numpy as np
 from costviewer.analysis.layers.phases import Phase
 from costviewer.graph.arrays import Ints, ints, largest
 from costviewer.graph.model import Graph
-from costviewer.graph.text import printable
+from costviewer.graph.text import printable, shortened
 from costviewer.graph.units import counted, percent
 from costviewer.layout.box_sizes import is_like_an_op_type, op_title, op_title_in_groups
 from costviewer.layout.grouping.group import Group, Sort
@@ -49,8 +49,8 @@ def headings(picture: Picture, group: Group) -> tuple[str, ...]:
     """What the small line above a group's title can say, from the most to the least."""
     if group.remark:
         words = group.remark.split(" ", _MOST_WORDS)
-        cut = (" ".join(words[:count]) + " …" for count in range(len(words) - 1, 0, -1))
-        return group.remark, *cut
+        cut = (" ".join(words[:count]) + " …" for count in range(len(words) - 1, 1, -1))
+        return group.remark, *cut, *(shortened(group.remark, limit) for limit in (24, 16))
     if group.layers > 1 and group.sort is not Sort.LAYER:
         return (counted(group.layers, "layer"),)
     what, shape = _class(picture, group) or _kernels(picture, group), _output_shape(picture, group)

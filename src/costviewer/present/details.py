@@ -14,7 +14,7 @@ from costviewer.graph.metrics import RECORDED
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.units import Unit, counted, percent, readable
 from costviewer.layout.scene import BRIDGE, Frame
-from costviewer.present.box_texts import operations_in, stub_text
+from costviewer.present.box_texts import operations_in, status_tags, stub_text
 from costviewer.present.device_picture import DevicePicture
 from costviewer.present.picture import Picture
 
@@ -48,6 +48,7 @@ def details(picture: Picture, hit: Hit) -> list[str]:
     lines = [scene.label(hit.box)]
     if node >= 0:
         lines.append(" · ".join(filter(None, (graph.ops[node], short_device(graph.devices[node])))))
+    lines += [text.capitalize() for text, _ in status_tags(picture, hit.box)]
     lines += _layer_details(picture, nodes)
     shown = picture.colouring.metric
     if shown and (shown.signed or isinstance(shown, DerivedMetric)) and picture.value_text(hit.box):

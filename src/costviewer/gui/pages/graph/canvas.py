@@ -22,7 +22,6 @@ from costviewer.layout.grouping.group import Group
 from costviewer.layout.scene import touching
 from costviewer.paint.boxes import LABELLED, box_rect
 from costviewer.paint.drawing import draw_text, faded, pen
-from costviewer.paint.labels import paint_labels
 from costviewer.paint.near import draw_edge
 from costviewer.present.box_texts import Callout
 from costviewer.present.details import Hit, details
@@ -104,7 +103,7 @@ class Canvas(Surface):
             return hit.frame.group.nodes, hit.frame.group, None
         if hit.edge is None:
             return ints(), None, None
-        members = np.flatnonzero(scene.routes.standing_for == hit.edge).tolist()
+        members = np.flatnonzero(scene.routes.drawn_for == hit.edge).tolist()
         return ints(), None, members[0] if len(members) == 1 else None
 
     def _handle(self) -> QPointF | None:
@@ -132,10 +131,9 @@ class Canvas(Surface):
             draw_text(painter, self.region, advice, 13)
         if picture.scene is not self._tab.navigation.scene or not self._tab.navigation.is_current:
             return
+        if self.labels:
+            self._highlight.paint_chords(painter, picture, self.labels, self.scale)
         self._highlight.paint(painter, picture, self.region, self.scale)
-        # A selected chord is drawn over its own tag.
-        if self.labels and len(self._highlight.boxes) and self.scale >= LABELLED:
-            paint_labels(painter, self.labels.on_chords(self.scale), colours.paper)
         if (handle := self._handle()) is not None:
             painter.setPen(pen(colours.paper, 1.5, cosmetic=True))
             painter.setBrush(QColor(colours.accent))

@@ -7,8 +7,9 @@ from PySide6.QtGui import QColor, QPainter
 from costviewer.graph.arrays import Ints
 from costviewer.layout.detours import detours
 from costviewer.layout.scene import BRIDGE, Scene, touching
-from costviewer.paint.boxes import LABELLED, box_rect, frame_rect
-from costviewer.paint.drawing import pen
+from costviewer.paint.boxes import LABELLED, TITLED, box_rect, frame_rect
+from costviewer.paint.drawing import faded, pen
+from costviewer.paint.labels import Labels, paint_labels
 from costviewer.paint.near import draw_edge, draw_route
 from costviewer.present.picture import Picture
 from costviewer.session.selection import Selection
@@ -34,7 +35,7 @@ class Highlight:
         inputs = scene.routes_with(into if shows_detours else into & ~out_of)
         inputs |= bridging & chosen[routes.target]
         outputs = scene.routes_with(out_of & ~into) | bridging & chosen[routes.source]
-        shown = routes.drawn | shows_detours
+        shown = routes.drawn[routes.drawn_as] | shows_detours
         self._inputs = np.flatnonzero(inputs & shown)
         self._outputs = np.flatnonzero(outputs & shown)
         if selection.edge is not None and routes.standing_for[selection.edge] >= 0:
@@ -44,6 +45,26 @@ class Highlight:
         left_out = (edges[is_wanted[edges]] for edges in (self._inputs, self._outputs))
         # For each edge that is not drawn all the way, a line from box to box.
         self.detours = detours(scene, *left_out)
+        lit = routes.drawn_as[np.append(self._inputs, self._outputs)].tolist()
+        self._chords = routes.chords.keys() & lit
+
+    def paint_chords(
+        self, painter: QPainter, picture: Picture, labels: Labels, scale: float
+    ) -> None:
+        """A chord's colour tells its link, so the selection's keep theirs and the others fade."""
+        routes, paper = picture.scene.routes, picture.theme.paper
+        if not self._chords:
+            return
+        for edge in sorted(routes.chords, key=self._chords.__contains__):
+            colour = (
+                QColor(picture.chord_colour(edge)) if edge in self._chords else faded(paper, 0.8)
+            )
+            width = max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale)
+            draw_route(painter, routes, edge, colour, width)
+        tags = labels.on_chords(scale) if scale >= LABELLED else []
+        paint_labels(
+            painter, [t._replace(is_dimmed=t.chord not in self._chords) for t in tags], paper
+        )
 
     def paint(self, painter: QPainter, picture: Picture, region: QRectF, scale: float) -> None:
         routes, theme = picture.scene.routes, picture.theme
@@ -52,7 +73,7 @@ class Highlight:
             (self._outputs, routes.target, theme.consumer),
         ):
             for edge in edges.tolist():
-                if routes.drawn[edge]:
+                if routes.drawn[edge] and edge not in routes.chords:
                     width = max(float(picture.edge_widths[edge]) + 0.4, 1.5 / scale)
                     draw_route(painter, routes, edge, QColor(colour), width)
                 if (line := self.detours.get(edge)) is not None:
@@ -86,6 +107,6 @@ def _outline(
         painter.drawPoints([QPointF(x, y) for x, y in centres.T.tolist()])
         return
     # From close by it hugs the box, to stay clear of the labels around it.
-    gap = 1 if scale >= LABELLED else 2.5 / scale
+    gap = 1 if scale >= TITLED else 2.5 / scale
     for box in seen.tolist():
         painter.drawRoundedRect(box_rect(scene, box).adjusted(-gap, -gap, gap, gap), 6, 6)

@@ -95,7 +95,7 @@ class Surface(Viewport):
     def marks(self) -> list[QRectF]:
         if not (self.picture and self.labels and self.callouts):
             return []
-        placed = self.labels.marks(self.scale) if self.scale >= LABELLED else None
+        placed = self.labels.marks(self.scale) if self.scale >= TITLED else None
         return marks(self.picture, self.callouts, placed, self.to_screen)
 
     def paint_over(self, painter: QPainter, picture: Picture) -> None:
@@ -107,10 +107,15 @@ class Surface(Viewport):
         self._was_painted = True
         # An exception that leaves a painter active is a crash, hence the block.
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(picture.theme.paper))
             is_tiled = self.scale < LABELLED or self._is_gliding
-            if is_tiled:
-                self._paint_tile(painter, picture)
+            tile = self._tile(picture) if is_tiled else None
+            target = self._on_screen(tile) if tile else QRectF()
+            if not target.contains(QRectF(self.rect())):
+                painter.fillRect(self.rect(), QColor(picture.theme.paper))
+            if tile:
+                is_smooth = self.scale >= LABELLED or tile.detail >= TITLED
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
+                painter.drawImage(target, tile.image)
             self.look_through(painter)
             if not is_tiled:
                 paint_near(painter, picture, self.region, self.scale, self.labels)
@@ -130,13 +135,14 @@ class Surface(Viewport):
         self._is_gliding = False
         self.update()
 
-    def _paint_tile(self, painter: QPainter, picture: Picture) -> None:
+    def _tile(self, picture: Picture) -> _Tile | None:
+        """A cached image of what is in view, or None if nothing is."""
         # Stubs and tags stand out from the boxes.
         reach = max(4 / self.scale, 30)
         whole = QRectF(QPointF(), self.extent).adjusted(-reach, -reach, reach, reach)
         needed, moving = self.region & QRectF(QPointF(), self.extent), self._rest.isActive()
         if needed.isEmpty():
-            return
+            return None
         stretch = _STRETCH if moving else 1 + 1e-9
         is_close = self.scale >= LABELLED
         stretch = _STRETCH_OF_TEXT if is_close else stretch
@@ -163,11 +169,11 @@ class Surface(Viewport):
             )
             tile = _Tile(region, self.scale, image, detail)
             self._tiles = [tile, *self._tiles[: _TILES_KEPT - 1]]
+        return tile
+
+    def _on_screen(self, tile: _Tile) -> QRectF:
         size = QSizeF(tile.image.size()) * (self.scale / tile.scale / self.devicePixelRatioF())
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_close)
-        painter.drawImage(
-            QRectF(QPointF(self.to_screen(tile.region.topLeft()).toPoint()), size), tile.image
-        )
+        return QRectF(QPointF(self.to_screen(tile.region.topLeft()).toPoint()), size)
 
     @property
     def minimap_rect(self) -> QRectF | None:
