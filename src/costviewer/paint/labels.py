@@ -74,20 +74,24 @@ class Labels:
 
     def __init__(self, picture: Picture, detours: Mapping[int, Floats] | None = None) -> None:
         self._picture, self._scene, self._detours = picture, picture.scene, detours or {}
+        # While the camera moves, labels that are not placed yet wait for it to rest.
+        self.is_paused = False
         self._levels: dict[int, _Level] = {}
         self._obstacles: dict[_Window, tuple[Floats, Ints]] = {}
 
     def within(self, region: QRectF, scale: float) -> list[Label]:
         if not (size := _size_at(scale)):
             return []
+        if self.is_paused and size not in self._levels and not self._scene.routes.chords:
+            return []
         level = self._level(size)
         found = [label for label in level.first if label.text]
         columns = _cells(region.left(), region.right(), self._scene.width)
         rows = _cells(region.top(), region.bottom(), self._scene.height)
         for cell in product(columns, rows):
-            if cell not in level.cells:
+            if cell not in level.cells and not self.is_paused:
                 level.cells[cell] = self._in_cell(cell, size, level)
-            found += level.cells[cell]
+            found += level.cells.get(cell, ())
         left, top = region.left(), region.top()
         right, bottom = region.right(), region.bottom()
         return [

@@ -68,7 +68,7 @@ class Surface(Viewport):
         """Places the labels anew, clear of these lines too."""
         if self.picture and (detours or self._detours):
             self.labels = Labels(self.picture, detours)
-            self._tiles = [tile for tile in self._tiles if tile.scale < LABELLED]
+            self._drop_close_tiles()
         self._detours = detours
 
     def refit(self) -> None:
@@ -105,6 +105,8 @@ class Surface(Viewport):
         if not (picture := self.picture):
             return
         self._was_painted = True
+        if self.labels:
+            self.labels.is_paused = self._is_gliding
         # An exception that leaves a painter active is a crash, hence the block.
         with QPainter(self) as painter:
             is_tiled = self.scale < LABELLED or self._is_gliding
@@ -133,7 +135,12 @@ class Surface(Viewport):
 
     def _come_to_rest(self) -> None:
         self._is_gliding = False
+        self._drop_close_tiles()
         self.update()
+
+    def _drop_close_tiles(self) -> None:
+        """They have only the labels that were placed when they were painted."""
+        self._tiles = [tile for tile in self._tiles if tile.scale < LABELLED]
 
     def _tile(self, picture: Picture) -> _Tile | None:
         """A cached image of what is in view, or None if nothing is."""
