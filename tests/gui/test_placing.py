@@ -50,6 +50,7 @@ def test_the_machine_is_typed_over_saved_opened_and_recovered(app):
     editor = app.page("devices").machine
     editor.devices.item(1, 0).setText("many")
     assert "many" in editor.message.text()
+    app.settle()
     assert editor.devices.item(1, 0).text() == "1"
     editor.devices.item(1, 0).setText("2")
     app.settle()

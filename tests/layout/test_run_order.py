@@ -119,6 +119,17 @@ def test_a_layer_with_no_edges_stands_between_those_that_have_some():
     assert arrows == {(titles[0], "stem"), ("stem", "wide"), ("wide", "head")}
 
 
+@pytest.mark.parametrize("size", [5, 24])
+def test_they_are_drawn_from_top_to_bottom_and_then_column_by_column(size):
+    names = [f"dense_{number}" for number in random.Random(0).sample(range(size), size)]
+    scene = groups_scene(Grouping(opened(training(names)).graph()), ())
+    left, top, right, bottom = scene.boxes
+    assert [group.title for group in scene.groups] == names
+    is_below = (top[1:] >= bottom[:-1]) & (left[1:] < right[:-1]) & (right[1:] > left[:-1])
+    starts_column = (left[1:] >= right[:-1]) & (top[1:] < top[:-1])
+    assert (is_below | starts_column).all()
+
+
 @needs_corpus
 def test_the_24_layers_of_a_profile_that_ends_before_the_forward_pass_are_in_order():
     graph = open_path(CORPUS / "profiles/public/xprof_gpu_multiworker.xplane.pb").graph()

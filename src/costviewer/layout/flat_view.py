@@ -8,8 +8,9 @@ from costviewer.graph.model import EdgeKind, Structure
 from costviewer.layout.bands import in_bands
 from costviewer.layout.box_sizes import op_title, operation_widths
 from costviewer.layout.layered import layered
-from costviewer.layout.placement import Diagram, Style
+from costviewer.layout.placement import Diagram, Drawing, Placement, Style
 from costviewer.layout.scene import ASPECT, BRIDGE, OPERATION_SIZE, Routes, Scene
+from costviewer.layout.steadying import steadily
 from costviewer.layout.wrapping import wrapped
 from costviewer.progress import Progress, quietly
 
@@ -24,6 +25,7 @@ def flat_scene(
     wrap: bool = True,
     progress: Progress = quietly,
     ops: Labels | None = None,
+    earlier: Drawing | None = None,
 ) -> Scene:
     """`bridges` are further edges, as rows of two nodes. Boxes are as wide as `ops` need."""
     nodes = np.flatnonzero(structure.operations) if nodes is None else nodes
@@ -38,12 +40,17 @@ def flat_scene(
     widths = operation_widths(op_title(names[node], types[node]) for node in nodes.tolist())
     heights = np.full(len(nodes), OPERATION_SIZE[1])
     diagram = Diagram(widths, heights, source, target, np.where(kind == EdgeKind.CONTROL, 1.0, 2.0))
-    style = _COMPACT if len(nodes) <= _SMALL else Style()
-    placed = in_bands(diagram, layered(diagram, style, progress), ASPECT)
-    placed = wrapped(diagram, placed, ASPECT) if wrap else placed
+
+    def lay_out() -> Placement:
+        style = _COMPACT if len(nodes) <= _SMALL else Style()
+        placed = in_bands(diagram, layered(diagram, style, progress), ASPECT)
+        return wrapped(diagram, placed, ASPECT) if wrap else placed
+
+    placed, drawing = steadily([names[node] for node in nodes.tolist()], diagram, earlier, lay_out)
     standing_for = np.full(len(edges), -1)
     standing_for[shown] = np.arange(len(shown))
     left_out = np.diff(placed.starts) == 0
     boxes = np.array([placed.x, placed.y, placed.x + widths, placed.y + heights])
     routes = Routes(source, target, kind, placed.points, placed.starts, standing_for, left_out)
-    return Scene(structure, boxes, box_of, nodes, routes, placed.width, placed.height)
+    extent = placed.width, placed.height
+    return Scene(structure, boxes, box_of, nodes, routes, *extent, drawings={(): drawing})

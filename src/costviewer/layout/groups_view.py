@@ -1,8 +1,9 @@
 """Closed groups as boxes, and open ones as frames with a drawing of their own inside."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from costviewer.layout.group_edges import GroupEdges
 from costviewer.layout.grouping.group import Group, Key, Sort
 from costviewer.layout.grouping.tree import Grouping
 from costviewer.layout.layered import layered
-from costviewer.layout.placement import Diagram, Placement, Style
+from costviewer.layout.placement import Diagram, Drawing, Placement, Style
 from costviewer.layout.scene import (
     ASPECT,
     FRAME_HEADER,
@@ -27,6 +28,7 @@ from costviewer.layout.scene import (
     Routes,
     Scene,
 )
+from costviewer.layout.steadying import steadily
 from costviewer.layout.wrapping import wrapped
 
 _STYLE = Style(longest_edge=None, hub_degree=None, widest_layer=4, layer_gap=24, box_gap=16)
@@ -50,9 +52,15 @@ class _Level:
     sizes: Floats
     placed: Placement
     routed: list[int]
+    drawing: Drawing | None = None
 
 
-def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ()) -> Scene:
+def groups_scene(
+    grouping: Grouping,
+    opened: Collection[Key],
+    entered: Key = (),
+    earlier: Mapping[Key, Drawing] | None = None,
+) -> Scene:
     frames, boxes = dict[_Place, Group](), dict[_Place, Group]()
     children, pending = dict[_Place, list[Group]](), [(_TOP, grouping.along(entered)[-1])]
     while pending:
@@ -65,7 +73,8 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
     groups, places = list(boxes.values()), list(boxes)
     box_of = _box_of(grouping, groups)
     edges = GroupEdges.of(grouping, groups, box_of)
-    levels = _levels(grouping, children, places, edges)
+    before = {place: (earlier or {}).get(group.key) for place, group in frames.items()}
+    levels = _levels(grouping, children, places, edges, before)
     rectangles, lines = _placed(levels)
     ends = enumerate(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
     complete = [edge in lines and places[a][:-1] == places[b][:-1] for edge, (a, b) in ends]
@@ -98,6 +107,7 @@ def groups_scene(grouping: Grouping, opened: Collection[Key], entered: Key = ())
         groups,
         [Frame(group, len(place), *rectangles[place]) for place, group in frames.items() if place],
         Grouped(grouping.layers, edges.relevant, _box_of(grouping, children[()])),
+        {frames[place].key: level.drawing for place, level in levels.items() if level.drawing},
     )
 
 
@@ -142,14 +152,17 @@ def _device_level(
 
     arrows = {pair for pair, each in members.items() if edges.is_arrow[each[0]]}
     drawn = sorted((a, b) for a, b in arrows if a < b or (b, a) not in arrows)
-    source, target = np.array(drawn, np.int64).reshape(-1, 2).T
-    diagram = Diagram(sizes[:, 0], sizes[:, 1], source, target, np.ones(len(drawn)))
+    diagram = _diagram(sizes, drawn, {})
     placed = on_ellipse(diagram, ints(sorted(range(len(devices)), key=natural)))
     return _Level(sizes, placed, [members[pair][0] for pair in drawn])
 
 
 def _levels(
-    grouping: Grouping, children: dict[_Place, list[Group]], places: list[_Place], edges: GroupEdges
+    grouping: Grouping,
+    children: dict[_Place, list[Group]],
+    places: list[_Place],
+    edges: GroupEdges,
+    before: dict[_Place, Drawing | None],
 ) -> dict[_Place, _Level]:
     """An edge is drawn in the innermost frame around both its ends, from child to child."""
     lifted = {frame: dict[tuple[int, int], list[int]]() for frame in children}
@@ -173,13 +186,21 @@ def _levels(
             drawn = _essential({p: heft[p] for p in drawn}, [c.is_operation for c in inside])
         by_run = list(map(grouping.goes_by_run, inside))
         pairs = drawn if is_detail else drawn + _unseen_ties(by_run, drawn, members)
-        widths, heights = sizes.reshape(-1, 2).T
-        source, target = np.array(pairs, np.int64).reshape(-1, 2).T
-        weights = np.array([heft.get(pair, 0.01) for pair in pairs])
-        diagram = Diagram(widths, heights, source, target, weights)
-        placed = _arranged(diagram, bool(frame), is_thinned)
-        levels[frame] = _Level(sizes, placed, [members[pair][0] for pair in drawn])
+        arrange = partial(_arranged, _diagram(sizes, pairs, heft), bool(frame), is_thinned)
+        keys, seen = [child.key for child in inside], _diagram(sizes, drawn, heft)
+        placed, drawing = steadily(keys, seen, before[frame], arrange)
+        levels[frame] = _Level(sizes, placed, [members[pair][0] for pair in drawn], drawing)
     return levels
+
+
+def _diagram(
+    sizes: Floats, pairs: list[tuple[int, int]], heft: dict[tuple[int, int], float]
+) -> Diagram:
+    widths, heights = sizes.reshape(-1, 2).T
+    source, target = np.array(pairs, np.int64).reshape(-1, 2).T
+    return Diagram(
+        widths, heights, source, target, np.array([heft.get(pair, 0.01) for pair in pairs])
+    )
 
 
 def _unseen_ties(

@@ -72,11 +72,16 @@ def stub_zones(scene: Scene) -> Floats:
 
 def segments(scene: Scene) -> Floats:
     """The bounds of each segment of the drawn edges, and the frames' borders."""
-    points, firsts = scene.routes.points, _firsts(scene.routes.starts)
-    return np.hstack([_spanned(points[firsts], points[firsts + 1]), frame_borders(scene)])
+    routes = scene.routes
+    return np.hstack([segment_bounds(routes.points, routes.starts), frame_borders(scene)])
 
 
-def _firsts(starts: Ints) -> Ints:
+def segment_bounds(points: Floats, starts: Ints) -> Floats:
+    firsts = first_points(starts)
+    return _spanned(points[firsts], points[firsts + 1])
+
+
+def first_points(starts: Ints) -> Ints:
     """The first point of each segment of the polylines that begin at `starts`."""
     return ranges(starts[:-1], np.maximum(np.diff(starts) - 1, 0))
 
@@ -89,7 +94,7 @@ def along_lines(
     An arrowhead's line is -1. Segments that lie outside the window are skipped.
     """
     starts = starts_of(np.array([len(line) for line in lines], np.int64))
-    points, firsts = np.concatenate([np.zeros((0, 2)), *lines]), _firsts(starts)
+    points, firsts = np.concatenate([np.zeros((0, 2)), *lines]), first_points(starts)
     owner = np.searchsorted(starts, firsts, "right") - 1
     bounds = _spanned(points[firsts], points[firsts + 1])
     is_near = (window[2:] >= bounds[:2].T).all(axis=1) & (window[:2] <= bounds[2:].T).all(axis=1)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.graph.arrays import Floats, Ints, Mask
+from costviewer.layout.obstacles import grown
 from costviewer.layout.scene import touching
 
 _BEND = 40.0
+_BESIDE_A_LINE = 3.0
 # A step through a costly rectangle counts as so many times its length.
 _SURCHARGE = 4.0
 # Dearer than any route, and small enough that sums of it keep fractions of a unit.
@@ -24,6 +26,24 @@ class Terrain(NamedTuple):
     obstacles: Floats
     # Costly for horizontal steps, and for vertical ones.
     costly: tuple[Floats, Floats]
+
+    @classmethod
+    def of(cls, obstacles: Floats, lines: Floats, *zones: Floats) -> "Terrain":
+        """It is costly to run along one of the lines, or through a zone."""
+        across, down = (
+            np.hstack(
+                [*zones, grown(lines[:, lines[axis + 2] - lines[axis] < 0.5], _BESIDE_A_LINE)]
+            )
+            for axis in (1, 0)
+        )
+        return cls(obstacles, (across, down))
+
+
+def simplified(line: Floats) -> Floats:
+    """Without the points at which it does not turn."""
+    is_vertical = line[1:, 0] == line[:-1, 0]
+    turns: Floats = line[np.concatenate([[True], is_vertical[1:] != is_vertical[:-1], [True]])]
+    return turns
 
 
 def route_tree(

@@ -1,6 +1,8 @@
 """What the layered layout is asked, and what it answers. Data flows down, toward larger y."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from costviewer.graph.arrays import Floats, Ints
 
@@ -44,3 +46,11 @@ class Placement:
     height: float
     # The heights between layers, in order, at which the drawing can be cut into columns.
     cuts: Floats
+
+
+class Drawing(NamedTuple):
+    """A diagram as it was laid out, with a key for each box that outlasts edits."""
+
+    keys: Sequence[Hashable]
+    diagram: Diagram
+    placement: Placement

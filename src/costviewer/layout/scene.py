@@ -10,7 +10,8 @@ import numpy as np
 from costviewer.analysis.layers.model import Layers
 from costviewer.graph.arrays import Floats, Ints, Mask
 from costviewer.graph.model import EdgeKind, Structure
-from costviewer.layout.grouping.group import Group
+from costviewer.layout.grouping.group import Group, Key
+from costviewer.layout.placement import Drawing
 
 # The least sizes. A box is wider where its op type needs that.
 OPERATION_SIZE = (196.0, 40.0)
@@ -118,6 +119,8 @@ class Scene:
     groups: Sequence[Group] = ()
     frames: Sequence[Frame] = ()
     grouped: Grouped | None = None
+    # What an edit's scene starts from: of the whole by the empty key, and of each frame by its own.
+    drawings: Mapping[Key, Drawing] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.node_of)

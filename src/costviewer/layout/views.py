@@ -55,12 +55,17 @@ def default_view(graph: Graph) -> View:
 
 
 def scene_of(
-    grouping: Grouping, costs: Column | None, options: ViewOptions, progress: Progress = quietly
+    grouping: Grouping,
+    costs: Column | None,
+    options: ViewOptions,
+    progress: Progress = quietly,
+    earlier: Scene | None = None,
 ) -> Scene:
-    structure = grouping.structure
+    """Boxes stay where they are in the `earlier` scene, which is of the graph before an edit."""
+    structure, drawings = grouping.structure, earlier.drawings if earlier else {}
     progress("Laying out", 0)
     if options.view is View.GROUPS:
-        return groups_scene(grouping, options.opened, options.on_canvas)
+        return groups_scene(grouping, options.opened, options.on_canvas, drawings)
     nodes = bridges = None
     if options.view is View.NEIGHBOURHOOD:
         nodes = excerpts.neighbourhood(structure, ints(options.centres), options.depth)
@@ -68,5 +73,5 @@ def scene_of(
         # A centre is a node that was asked for, however cold.
         nodes = np.union1d(excerpts.hottest(costs, options.share), ints(options.centres))
         bridges = excerpts.bridges(structure, nodes)
-    ops = grouping.graph.ops
-    return flat_scene(structure, nodes, bridges, options.wrap, progress, ops).prepared()
+    ops, drawing = grouping.graph.ops, drawings.get(())
+    return flat_scene(structure, nodes, bridges, options.wrap, progress, ops, drawing).prepared()

@@ -60,11 +60,12 @@ def _drawable(
     grouping: Grouping,
     costs: Column | None,
     options: ViewOptions,
+    earlier: Scene | None = None,
     progress: Progress = quietly,
 ) -> Scene:
     """With the edges' bytes, which the first frame would otherwise work out."""
     _ = graph.edge_bytes
-    return scene_of(grouping, costs, options, progress)
+    return scene_of(grouping, costs, options, progress, earlier)
 
 
 def first_scene(file: OpenFile) -> FirstScene:
@@ -172,7 +173,7 @@ class Navigation:
         self.show_page(GRAPH_PAGE)
 
     def carry_over(self, in_old: Ints, in_new: Ints) -> None:
-        """Open groups and the camera stay through a change of structure."""
+        """Open groups, the boxes and the camera stay through a change of structure."""
         graph, earlier = self._shown.graph, self.in_last_scene
         self.in_last_scene = in_old if earlier is None else np.append(earlier, -1)[in_old]
         self.grouping = Grouping(graph, self.grouping.by_device)
@@ -180,14 +181,23 @@ class Navigation:
         options = replace(self.options, centres=tuple(centres[centres >= 0].tolist()))
         if options.view is View.NEIGHBOURHOOD and not options.centres:
             options = replace(options, view=default_view(graph))
-        self.lay_out(options, Transition(refit=options.view is not self.options.view))
+        is_same_view = replace(self._drawn, centres=options.centres) == options
+        transition = Transition(refit=options.view is not self.options.view)
+        self.lay_out(options, transition, self.scene if is_same_view else None)
 
-    def lay_out(self, options: ViewOptions, transition: Transition = _REFIT) -> None:
+    def tidy_up(self) -> None:
+        self.lay_out(replace(self.options), Transition())
+
+    def lay_out(
+        self, options: ViewOptions, transition: Transition = _REFIT, earlier: Scene | None = None
+    ) -> None:
         # A layout that replaces an unfinished one owes the camera what that one did.
         if self.is_laying_out and self._coming.refit:
             transition = self._coming
         self.options, self._coming, self._ranked_by = options, transition, self._heat.cost_metric
-        work = partial(_drawable, self._shown.graph, self.grouping, self._heat.costs, options)
+        work = partial(
+            _drawable, self._shown.graph, self.grouping, self._heat.costs, options, earlier
+        )
 
         def show(scene: Scene) -> None:
             self.scene, self.transition, self._drawn = scene, transition, options

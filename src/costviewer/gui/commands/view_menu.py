@@ -155,6 +155,7 @@ def view_menu(
         ),
         Command("expand_calls", "E&xpand Calls", _expand_calls, (), _has_calls, "", _expands_calls),
         Command("regroup", "Regroup", _regroup, "Ctrl+G", has_graph),
+        Command("tidy_up", "&Lay Out Again", lambda t: t.navigation.tidy_up(), (), has_graph),
         Command("by_device", "Group by Device", by_device, (), _names_devices, "", _is_by_device),
         Command("back", "&Back", Tab.go_back, "Alt+Left", lambda t: t.can_go_back, "back"),
         None,

@@ -6,11 +6,11 @@ from PySide6.QtCore import QPointF, QRectF
 from costviewer.graph.arrays import Ints
 from costviewer.gui.widgets.viewport import Viewport
 from costviewer.layout.grouping.group import Key
-from costviewer.layout.scene import Scene
+from costviewer.layout.scene import Scene, touching
 from costviewer.paint.boxes import box_rect, frame_rect
 from costviewer.session.tab import Tab
 
-_READABLE, _BARELY_READABLE = 0.7, 0.45
+_READABLE, _BARELY_READABLE = 0.7, 0.5
 _LOWEST_HEADER = 0.45
 
 
@@ -25,19 +25,22 @@ def _top_centre(rect: QRectF) -> QPointF:
 
 
 def _landmark(viewport: Viewport, old: Scene, tab: Tab) -> tuple[QRectF, QRectF] | None:
-    """A box that both scenes have, before and after: the one that was nearest the middle."""
+    """A box that both scenes have, before and after: a selected one, or else the nearest.
+
+    That is the nearest to what was removed, or to the middle of the view.
+    """
     new, in_old = tab.navigation.scene, tab.navigation.in_last_scene
     was = old.box_of if in_old is None else np.append(old.box_of, -1)[in_old]
     if len(was) != len(new.box_of) or not len(
         nodes := np.flatnonzero((was >= 0) & (new.box_of >= 0))
     ):
         return None
-    middle = viewport.region.center()
-    distance = np.hypot(
-        old.boxes[0, was[nodes]] - middle.x(), old.boxes[1, was[nodes]] - middle.y()
-    )
-    # What the user is working on matters more, if it is in view.
-    distance[np.isin(nodes, tab.selection.nodes) & (distance < viewport.region.width() / 2)] = 0
+    region, centres = viewport.region, (old.boxes[:2] + old.boxes[2:]) / 2
+    in_view = touching(old.boxes, region.left(), region.top(), region.right(), region.bottom())
+    removed = np.setdiff1d(in_view, was[nodes])
+    middle = centres[:, removed].mean(axis=1) if len(removed) else region.center().toTuple()
+    distance = np.hypot(*(centres.T[was[nodes]] - np.array(middle)).T)
+    distance[np.isin(nodes, tab.selection.nodes) & np.isin(was[nodes], in_view)] = 0
     node = nodes[distance.argmin()]
     return box_rect(old, int(was[node])), box_rect(new, int(new.box_of[node]))
 

@@ -1,0 +1,173 @@
+"""Keeps a drawing still through edits: boxes stay where they are, and new edges go around them."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from costviewer.graph.arrays import Floats, Ints, Mask, ints, ranges, starts_of
+from costviewer.layout.obstacles import first_points, grown, segment_bounds
+from costviewer.layout.orthogonal_routing import Terrain, route_tree, simplified
+from costviewer.layout.placement import Diagram, Drawing, Placement
+from costviewer.layout.scene import touching
+
+# With more new boxes or edges than these, a new layout is clearer and quicker.
+_MOST_BOXES, _MOST_ROUTES = 24, 60
+# At most one box in so many may be new, and one edge in so many new and against the flow.
+_RARE = 5
+# The room around a new box, and the grid on which a place for it is looked for.
+_ROOM, _PITCH, _REACH = 22.0, 24.0, 600.0
+# Together these keep a route inside the padding of a frame.
+_CLEARANCE, _MARGIN, _LEAD = 4.0, 2.0, 10.0
+
+
+def steadily(
+    keys: Sequence[Hashable],
+    diagram: Diagram,
+    earlier: Drawing | None,
+    lay_out: Callable[[], Placement],
+) -> tuple[Placement, Drawing]:
+    """The earlier drawing with the changes put in or, if they are many, a new layout.
+
+    Also gives the drawing that the next edit starts from. That is always one which `lay_out` made,
+    so that undoing an edit brings the picture back.
+    """
+    if earlier and (placement := _patched(keys, diagram, earlier)):
+        return placement, earlier
+    placement = lay_out()
+    return placement, Drawing(keys, diagram, placement)
+
+
+def _patched(keys: Sequence[Hashable], diagram: Diagram, earlier: Drawing) -> Placement | None:
+    was, old = _former_boxes(keys, earlier.keys), earlier.placement
+    if not len(earlier.keys) or 2 * (was >= 0).sum() < len(earlier.keys):
+        return None
+    stays = (was >= 0) & (diagram.widths == earlier.diagram.widths[was])
+    stays &= diagram.heights == earlier.diagram.heights[was]
+    if (~stays).sum() > _MOST_BOXES or (was < 0).sum() > len(keys) // _RARE:
+        return None
+    boxes = _rectangles(earlier)[:, was]
+    if not stays.any() or not _place_the_others(boxes, was >= 0, stays, diagram):
+        return None
+
+    former = _former_edges(diagram, np.where(stays, was, -1), earlier.diagram)
+    former[np.isin(former, _running_through(old, boxes[:, ~stays]))] = -1
+    new = np.flatnonzero(former < 0)
+    against = (boxes[1, diagram.target[new]] < boxes[3, diagram.source[new]]).sum()
+    if len(new) > _MOST_ROUTES or against > len(former) // _RARE:
+        return None
+
+    kept = former[former >= 0]
+    counts = np.zeros(len(former), np.int64)
+    counts[former >= 0] = np.diff(old.starts)[kept]
+    points = old.points[ranges(old.starts[kept], counts[former >= 0])]
+    lines = _routes(boxes, diagram.source[new], diagram.target[new], points, starts_of(counts))
+    lengths = ints(map(len, lines))
+    before = np.repeat(starts_of(counts)[new], lengths)
+    points = np.insert(points, before, np.concatenate([points[:0], *lines]), axis=0)
+    counts[new] = lengths
+    extent = max(old.width, float(boxes[2].max())), max(old.height, float(boxes[3].max()))
+    return Placement(boxes[0], boxes[1], points, starts_of(counts), *extent, np.zeros(0))
+
+
+def _rectangles(drawing: Drawing) -> Floats:
+    x, y = drawing.placement.x, drawing.placement.y
+    return np.array([x, y, x + drawing.diagram.widths, y + drawing.diagram.heights])
+
+
+def _former_boxes(keys: Sequence[Hashable], old_keys: Sequence[Hashable]) -> Ints:
+    """Each box's place among the old ones, or -1. A renamed one is known by its place in line."""
+    index = {key: box for box, key in reversed(list(enumerate(old_keys)))}
+    was = ints(index.pop(key, -1) for key in keys)
+    gone = set(range(len(old_keys))).difference(was.tolist())
+    for box in np.flatnonzero(was < 0).tolist():
+        if (following := was[box - 1] + 1 if box else 0) in gone:
+            was[box] = following
+            gone.remove(following)
+    return was
+
+
+def _former_edges(diagram: Diagram, was: Ints, old: Diagram) -> Ints:
+    """Each edge's place among the old ones, or -1."""
+    size, source, target = len(old.widths), was[diagram.source], was[diagram.target]
+    pairs = np.where((source >= 0) & (target >= 0), source * size + target, -1)
+    old_order = np.argsort(old_pairs := old.source * size + old.target, kind="stable")
+    old_pairs = np.append(old_pairs[old_order], size * size)
+    pairs = pairs[order := np.argsort(pairs, kind="stable")]
+    nth = np.arange(len(pairs)) - np.searchsorted(pairs, pairs)
+    at = np.minimum(np.searchsorted(old_pairs, pairs) + nth, len(old_order))
+    former = np.empty_like(pairs)
+    former[order] = np.where(old_pairs[at] == pairs, np.append(old_order, -1)[at], -1)
+    return former
+
+
+def _place_the_others(boxes: Floats, had_place: Mask, stays: Mask, diagram: Diagram) -> bool:
+    """Puts each new or resized box at the nearest free spot. False if one finds none."""
+    is_placed = stays.copy()
+    steps = np.arange(-_REACH, _REACH + 1, _PITCH)
+    offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    offsets = offsets[np.argsort(np.hypot(*offsets.T), kind="stable")]
+    for box in np.flatnonzero(~stays).tolist():
+        size = np.array([diagram.widths[box], diagram.heights[box]])
+        middle, top = (boxes[0, box] + boxes[2, box]) / 2, boxes[1, box]
+        if not had_place[box]:
+            middle, top = _beside_a_neighbour(boxes, is_placed, diagram, box)
+        # A frame that has outgrown its place is no help anywhere else.
+        is_frame = had_place[box] and abs(boxes[3, box] - boxes[1, box] - size[1]) > 1
+        spots = np.maximum([middle - size[0] / 2, top], 0) + offsets[: 1 if is_frame else None]
+        spots = spots[(spots >= 0).all(axis=1)]
+        # A box that was there already has had room enough.
+        others = grown(boxes[:, is_placed], _LEAD + _CLEARANCE if had_place[box] else _ROOM)
+        others = others[:, touching(others, *spots.min(axis=0), *(spots.max(axis=0) + size))]
+        overlaps = (spots[:, :, None] < others[2:]) & ((spots + size)[:, :, None] > others[:2])
+        if not len(free := spots[~overlaps.all(axis=1).any(axis=1)]):
+            return False
+        boxes[:, box], is_placed[box] = (*free[0], *(free[0] + size)), True
+    return True
+
+
+def _beside_a_neighbour(
+    boxes: Floats, is_placed: Mask, diagram: Diagram, box: int
+) -> tuple[float, float]:
+    """A middle and a top: below its lowest input, above a reader, or by the box before it."""
+    inputs, readers = diagram.source[diagram.target == box], diagram.target[diagram.source == box]
+    if len(inputs := inputs[is_placed[inputs]]):
+        near = inputs[boxes[3, inputs].argmax()]
+        top = boxes[3, near] + _ROOM
+    elif len(readers := readers[is_placed[readers]]):
+        near = readers[boxes[1, readers].argmin()]
+        top = boxes[1, near] - _ROOM - diagram.heights[box]
+    else:
+        near = np.flatnonzero(is_placed)[max(is_placed[:box].sum() - 1, 0)]
+        top = boxes[1, near]
+    return float(boxes[0, near] + boxes[2, near]) / 2, float(top)
+
+
+def _running_through(placement: Placement, boxes: Floats) -> Ints:
+    """The edges that touch one of these boxes."""
+    firsts = first_points(placement.starts)
+    bounds = segment_bounds(placement.points, placement.starts)
+    hit = np.concatenate([ints(), *(touching(bounds, *box) for box in grown(boxes, 1).T)])
+    edges: Ints = np.searchsorted(placement.starts, firsts[hit], "right") - 1
+    return edges
+
+
+def _routes(
+    boxes: Floats, source: Ints, target: Ints, points: Floats, starts: Ints
+) -> list[Floats]:
+    """From a box's bottom to another's top, and off the edges that are there. Empty if none."""
+    obstacles, lead, lines = grown(boxes, _CLEARANCE), np.array([0, _LEAD]), []
+    taken, middles = segment_bounds(points, starts), (boxes[0] + boxes[2]) / 2
+    for a, b in zip(source.tolist(), target.tolist(), strict=True):
+        # Off the middle, which most edges use.
+        lean = 0.3 if middles[b] >= middles[a] else -0.3
+        start = np.array([middles[a] + lean * (boxes[2, a] - boxes[0, a]), boxes[3, a]])
+        end = np.array([middles[b] - lean * (boxes[2, b] - boxes[0, b]), boxes[1, b]])
+        left, right = sorted([start[0], end[0]])
+        line = np.array([start, end])
+        if end[1] <= start[1] or len(touching(boxes, left, start[1] + 1, right, end[1] - 1)):
+            terrain = Terrain.of(obstacles, taken)
+            [corners] = route_tree(terrain, start + lead, (end - lead)[None], _MARGIN)
+            line = line[:0] if corners is None else simplified(np.vstack([start, corners, end]))
+        lines.append(line)
+        taken = np.hstack([taken, segment_bounds(line, ints([0, len(line)]))])
+    return lines
