@@ -18,6 +18,8 @@ _RARE = 5
 _ROOM, _PITCH, _REACH = 22.0, 24.0, 600.0
 # Together these keep a route inside the padding of a frame.
 _CLEARANCE, _MARGIN, _LEAD = 4.0, 2.0, 10.0
+# An edge's ends lean toward each other, within this share of a box, and beside the old edges'.
+_PORT_RANGE, _OFF_CENTRE = 0.3, 10.0
 
 
 def steadily(
@@ -158,10 +160,9 @@ def _routes(
     obstacles, lead, lines = grown(boxes, _CLEARANCE), np.array([0, _LEAD]), []
     taken, middles = segment_bounds(points, starts), (boxes[0] + boxes[2]) / 2
     for a, b in zip(source.tolist(), target.tolist(), strict=True):
-        # Off the middle, which most edges use.
-        lean = 0.3 if middles[b] >= middles[a] else -0.3
-        start = np.array([middles[a] + lean * (boxes[2, a] - boxes[0, a]), boxes[3, a]])
-        end = np.array([middles[b] - lean * (boxes[2, b] - boxes[0, b]), boxes[1, b]])
+        reach = _PORT_RANGE * (boxes[2, [a, b]] - boxes[0, [a, b]])
+        lean = np.clip(_OFF_CENTRE + (middles[[b, a]] - middles[[a, b]]) / 4, -reach, reach)
+        start, end = np.array([middles[[a, b]] + lean, [boxes[3, a], boxes[1, b]]]).T
         left, right = sorted([start[0], end[0]])
         line = np.array([start, end])
         if end[1] <= start[1] or len(touching(boxes, left, start[1] + 1, right, end[1] - 1)):
