@@ -4,10 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
-
-from google.protobuf.message import Message
-from google.protobuf.unknown_fields import UnknownFieldSet
+from typing import NamedTuple
 
 from costviewer.errors import Error
 from costviewer.files import foreign, limits, wire
@@ -42,8 +39,6 @@ _TYPES = {
 _RUNS_INSIDE = frozenset({"while", "conditional", "call", "async-start"})
 _HANDS_ON = frozenset({"bitcast", "get-tuple-element", "tuple", "while", "parameter"})
 _KNOWN_TRIP_COUNT = re.compile(rb'"known_trip_count"\s*:\s*\{\s*(?:"n"\s*:\s*"?(\d{1,18})|\})')
-# Fields of XLA's `HloInstructionProto` that the schema leaves out.
-_TUPLE_INDEX, _BACKEND_CONFIG = 13, 43
 _NO_TIMES = (
     "A module of HLO holds sizes, and no times. Profile the program, and open its log directory."
 )
@@ -65,15 +60,8 @@ def _tensor(instruction: HloInstructionProto, has_inputs: bool) -> Tensor:
     return Tensor(_size(shape), alias, dtype, tuple(shape.dimensions))
 
 
-def _field(message: Message, number: int) -> Any:
-    """The value of a field that the schema lacks, or None."""
-    fields: Any = UnknownFieldSet(message)
-    return next((each.data for each in fields if each.field_number == number), None)
-
-
 def _known_trip_count(instruction: HloInstructionProto) -> int | None:
-    config = _field(instruction, _BACKEND_CONFIG)
-    found = _KNOWN_TRIP_COUNT.search(config) if isinstance(config, bytes) else None
+    found = _KNOWN_TRIP_COUNT.search(instruction.backend_config)
     return int(found[1] or 0) if found else None
 
 
@@ -122,8 +110,7 @@ class Module:
         kernels = (each.metadata.op_name for each in contents[::-1] if each.opcode in XLA_KERNELS)
         made.attr[ORIGIN].s = next(filter(None, kernels), origin).encode()
         if instruction.opcode == "get-tuple-element":
-            index = _field(instruction, _TUPLE_INDEX)
-            made.attr[TUPLE_INDEX].i = min(index, INT64_MAX) if isinstance(index, int) else 0
+            made.attr[TUPLE_INDEX].i = instruction.tuple_index
         for each in contents:
             made.attr[FUSED].list.s.append(
                 f"{each.opcode} {each.metadata.op_name}".strip().encode()

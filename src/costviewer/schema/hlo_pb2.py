@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ostviewer/schema/hlo.proto\x12\x11\x63ostviewer.schema\"A\n\x08HloProto\x12\x35\n\nhlo_module\x18\x01 \x01(\x0b\x32!.costviewer.schema.HloModuleProto\"z\n\x0eHloModuleProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12<\n\x0c\x63omputations\x18\x03 \x03(\x0b\x32&.costviewer.schema.HloComputationProto\x12\x1c\n\x14\x65ntry_computation_id\x18\x06 \x01(\x03\"p\n\x13HloComputationProto\x12<\n\x0cinstructions\x18\x02 \x03(\x0b\x32&.costviewer.schema.HloInstructionProto\x12\n\n\x02id\x18\x05 \x01(\x03\x12\x0f\n\x07root_id\x18\x06 \x01(\x03\"\x8e\x02\n\x13HloInstructionProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06opcode\x18\x02 \x01(\t\x12,\n\x05shape\x18\x03 \x01(\x0b\x32\x1d.costviewer.schema.ShapeProto\x12/\n\x08metadata\x18\x07 \x01(\x0b\x32\x1d.costviewer.schema.OpMetadata\x12\x18\n\x10parameter_number\x18\t \x01(\x03\x12\n\n\x02id\x18# \x01(\x03\x12\x13\n\x0boperand_ids\x18$ \x03(\x03\x12\x1f\n\x17\x63ontrol_predecessor_ids\x18% \x03(\x03\x12\x1e\n\x16\x63\x61lled_computation_ids\x18& \x03(\x03\"k\n\nShapeProto\x12\x14\n\x0c\x65lement_type\x18\x02 \x01(\x05\x12\x12\n\ndimensions\x18\x03 \x03(\x03\x12\x33\n\x0ctuple_shapes\x18\x04 \x03(\x0b\x32\x1d.costviewer.schema.ShapeProto\"\x1d\n\nOpMetadata\x12\x0f\n\x07op_name\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ostviewer/schema/hlo.proto\x12\x11\x63ostviewer.schema\"A\n\x08HloProto\x12\x35\n\nhlo_module\x18\x01 \x01(\x0b\x32!.costviewer.schema.HloModuleProto\"z\n\x0eHloModuleProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12<\n\x0c\x63omputations\x18\x03 \x03(\x0b\x32&.costviewer.schema.HloComputationProto\x12\x1c\n\x14\x65ntry_computation_id\x18\x06 \x01(\x03\"p\n\x13HloComputationProto\x12<\n\x0cinstructions\x18\x02 \x03(\x0b\x32&.costviewer.schema.HloInstructionProto\x12\n\n\x02id\x18\x05 \x01(\x03\x12\x0f\n\x07root_id\x18\x06 \x01(\x03\"\xbb\x02\n\x13HloInstructionProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06opcode\x18\x02 \x01(\t\x12,\n\x05shape\x18\x03 \x01(\x0b\x32\x1d.costviewer.schema.ShapeProto\x12/\n\x08metadata\x18\x07 \x01(\x0b\x32\x1d.costviewer.schema.OpMetadata\x12\x18\n\x10parameter_number\x18\t \x01(\x03\x12\x13\n\x0btuple_index\x18\r \x01(\x03\x12\n\n\x02id\x18# \x01(\x03\x12\x13\n\x0boperand_ids\x18$ \x03(\x03\x12\x1f\n\x17\x63ontrol_predecessor_ids\x18% \x03(\x03\x12\x1e\n\x16\x63\x61lled_computation_ids\x18& \x03(\x03\x12\x16\n\x0e\x62\x61\x63kend_config\x18+ \x01(\x0c\"k\n\nShapeProto\x12\x14\n\x0c\x65lement_type\x18\x02 \x01(\x05\x12\x12\n\ndimensions\x18\x03 \x03(\x03\x12\x33\n\x0ctuple_shapes\x18\x04 \x03(\x0b\x32\x1d.costviewer.schema.ShapeProto\"\x1d\n\nOpMetadata\x12\x0f\n\x07op_name\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,9 +28,9 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_HLOCOMPUTATIONPROTO']._serialized_start=241
   _globals['_HLOCOMPUTATIONPROTO']._serialized_end=353
   _globals['_HLOINSTRUCTIONPROTO']._serialized_start=356
-  _globals['_HLOINSTRUCTIONPROTO']._serialized_end=626
-  _globals['_SHAPEPROTO']._serialized_start=628
-  _globals['_SHAPEPROTO']._serialized_end=735
-  _globals['_OPMETADATA']._serialized_start=737
-  _globals['_OPMETADATA']._serialized_end=766
+  _globals['_HLOINSTRUCTIONPROTO']._serialized_end=671
+  _globals['_SHAPEPROTO']._serialized_start=673
+  _globals['_SHAPEPROTO']._serialized_end=780
+  _globals['_OPMETADATA']._serialized_start=782
+  _globals['_OPMETADATA']._serialized_end=811
 # @@protoc_insertion_point(module_scope)

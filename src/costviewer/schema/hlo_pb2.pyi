@@ -92,18 +92,24 @@ class HloInstructionProto(google.protobuf.message.Message):
     SHAPE_FIELD_NUMBER: builtins.int
     METADATA_FIELD_NUMBER: builtins.int
     PARAMETER_NUMBER_FIELD_NUMBER: builtins.int
+    TUPLE_INDEX_FIELD_NUMBER: builtins.int
     ID_FIELD_NUMBER: builtins.int
     OPERAND_IDS_FIELD_NUMBER: builtins.int
     CONTROL_PREDECESSOR_IDS_FIELD_NUMBER: builtins.int
     CALLED_COMPUTATION_IDS_FIELD_NUMBER: builtins.int
+    BACKEND_CONFIG_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Unique within the program."""
     opcode: builtins.str
     """What it does."""
     parameter_number: builtins.int
     """Which argument a parameter is."""
+    tuple_index: builtins.int
+    """Which element a get-tuple-element takes."""
     id: builtins.int
     """The number by which others refer to it."""
+    backend_config: builtins.bytes
+    """JSON, which may hold a loop's trip count."""
     @property
     def shape(self) -> global___ShapeProto:
         """Of its result."""
@@ -132,13 +138,15 @@ class HloInstructionProto(google.protobuf.message.Message):
         shape: global___ShapeProto | None = ...,
         metadata: global___OpMetadata | None = ...,
         parameter_number: builtins.int = ...,
+        tuple_index: builtins.int = ...,
         id: builtins.int = ...,
         operand_ids: collections.abc.Iterable[builtins.int] | None = ...,
         control_predecessor_ids: collections.abc.Iterable[builtins.int] | None = ...,
         called_computation_ids: collections.abc.Iterable[builtins.int] | None = ...,
+        backend_config: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["metadata", b"metadata", "shape", b"shape"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["called_computation_ids", b"called_computation_ids", "control_predecessor_ids", b"control_predecessor_ids", "id", b"id", "metadata", b"metadata", "name", b"name", "opcode", b"opcode", "operand_ids", b"operand_ids", "parameter_number", b"parameter_number", "shape", b"shape"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["backend_config", b"backend_config", "called_computation_ids", b"called_computation_ids", "control_predecessor_ids", b"control_predecessor_ids", "id", b"id", "metadata", b"metadata", "name", b"name", "opcode", b"opcode", "operand_ids", b"operand_ids", "parameter_number", b"parameter_number", "shape", b"shape", "tuple_index", b"tuple_index"]) -> None: ...
 
 global___HloInstructionProto = HloInstructionProto
 
