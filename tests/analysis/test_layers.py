@@ -152,3 +152,14 @@ def test_ops_are_compared_by_their_sums():
 def test_sends_and_receives_make_no_layers():
     rows = costviewer.open(sample("gpu_copies_streams.run.pbtxt")).report(by="layer")["rows"]
     assert all(row["value"] for row in rows)
+
+
+def test_a_layers_output_is_its_batch_and_not_a_vector_that_leaves_beside_it():
+    message = keras_mlp([4, 3])
+    ids = {node.name.removeprefix("sequential/"): node for node in message.node}
+    offset = message.node.add(name="sequential/dense/Mean", id=len(ids))
+    offset.input_info.add(preceding_node=ids["dense/MatMul"].id)
+    offset.output_info.add(dtype=ids["dense/MatMul"].output_info[0].dtype).shape.dim.add(size=4)
+    ids["dense_1/MatMul"].input_info.add(preceding_node=offset.id)
+    found = layers(opened(message).graph())
+    assert found.outputs[found.names.index("dense")].endswith("[1, 4]")

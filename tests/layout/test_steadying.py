@@ -1,5 +1,6 @@
 """Boxes stay where they are through edits, and the drawing stays sound."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -109,3 +110,22 @@ def test_a_real_graph_stays_still_and_undo_brings_its_picture_back(view, edit):
     doc.undo()
     assert rectangles(undone := scene(edited)) == before
     assert np.array_equal(undone.routes.points, first.routes.points)
+
+
+def test_a_box_that_grows_pushes_only_what_is_in_its_way():
+    names, edges = list(range(6)), [(0, 1), (1, 2), (3, 4), (4, 5)]
+    diagram, before, first = drawn(names, edges)
+    taller = replace(diagram, heights=np.array([40.0, 200, 40, 40, 40, 40]))
+    after, _ = steadily(names, taller, first, None)
+    assert np.flatnonzero((after.x != before.x) | (after.y != before.y)).tolist() == [2]
+    boxes = np.array([after.x, after.y, after.x + taller.widths, after.y + taller.heights])
+    assert_clear(boxes, after.points, after.starts)
+
+
+def test_undo_brings_a_picture_back_that_was_laid_out_anew():
+    names, chain = list(range(20)), list(pairwise(range(20)))
+    _, before, first = drawn(names, chain)
+    _, _, second = drawn(names, [*chain[:9], *((b, a) for a, b in chain[9:])], first)
+    assert second is not first
+    assert corners(names, drawn(names, chain, second)[1]) == corners(names, before)
+    assert drawn(names, chain, second)[2] is first

@@ -54,3 +54,5 @@ class Drawing(NamedTuple):
     keys: Sequence[Hashable]
     diagram: Diagram
     placement: Placement
+    # The drawings that edits made it replace, from the oldest.
+    replaced: tuple["Drawing", ...] = ()

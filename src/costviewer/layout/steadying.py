@@ -12,12 +12,14 @@ from costviewer.layout.scene import touching
 
 # With more new boxes or edges than these, a new layout is clearer and quicker.
 _MOST_BOXES, _MOST_ROUTES = 24, 60
+# How many new layouts in a row Undo can take back.
+_DEPTH = 4
 # At most one box in so many may be new, and one edge in so many new and against the flow.
 _RARE = 5
 # The room around a new box, and the grid on which a place for it is looked for.
 _ROOM, _PITCH, _REACH = 22.0, 24.0, 600.0
-# Together these keep a route inside the padding of a frame.
-_CLEARANCE, _MARGIN, _LEAD = 4.0, 2.0, 10.0
+# A route passes beyond the stubs of boxes, and within the padding of a frame.
+_CLEARANCE, _MARGIN, _LEAD = 4.0, 8.0, 12.0
 # An edge's ends lean toward each other, within this share of a box, and beside the old edges'.
 _PORT_RANGE, _OFF_CENTRE = 0.3, 10.0
 
@@ -30,26 +32,30 @@ def steadily(
 ) -> tuple[Placement, Drawing]:
     """The earlier drawing with the changes put in or, if they are many, a new layout.
 
-    Also gives the drawing that the next edit starts from. That is always one which `lay_out` made,
-    so that undoing an edit brings the picture back.
+    Also gives the drawing that the next edit starts from. Changes always go into one that `lay_out`
+    made, the oldest that will do, so that undoing an edit brings the picture back.
     """
-    if earlier and (placement := _patched(keys, diagram, earlier)):
-        return placement, earlier
+    history = (*earlier.replaced, earlier) if earlier else ()
+    for drawing in history:
+        if placement := _patched(keys, diagram, drawing):
+            return placement, drawing
     placement = lay_out()
-    return placement, Drawing(keys, diagram, placement)
+    return placement, Drawing(keys, diagram, placement, history if len(history) < _DEPTH else ())
 
 
 def _patched(keys: Sequence[Hashable], diagram: Diagram, earlier: Drawing) -> Placement | None:
     was, old = _former_boxes(keys, earlier.keys), earlier.placement
     if not len(earlier.keys) or 2 * (was >= 0).sum() < len(earlier.keys):
         return None
-    stays = (was >= 0) & (diagram.widths == earlier.diagram.widths[was])
-    stays &= diagram.heights == earlier.diagram.heights[was]
-    if (~stays).sum() > _MOST_BOXES or (was < 0).sum() > len(keys) // _RARE:
+    if (was < 0).sum() > min(len(keys) // _RARE, _MOST_BOXES):
         return None
-    boxes = _rectangles(earlier)[:, was]
-    if not stays.any() or not _place_the_others(boxes, was >= 0, stays, diagram):
+    before, sizes = _rectangles(earlier)[:, was], np.array([diagram.widths, diagram.heights])
+    boxes = np.vstack([before[:2], before[:2] + sizes])
+    if not _make_room(boxes, before, was >= 0):
         return None
+    if not _place_new_boxes(boxes, was >= 0, diagram, (old.width, old.height)):
+        return None
+    stays = (was >= 0) & (boxes == before).all(axis=0)
 
     former = _former_edges(diagram, np.where(stays, was, -1), earlier.diagram)
     former[np.isin(former, _running_through(old, boxes[:, ~stays]))] = -1
@@ -64,8 +70,8 @@ def _patched(keys: Sequence[Hashable], diagram: Diagram, earlier: Drawing) -> Pl
     points = old.points[ranges(old.starts[kept], counts[former >= 0])]
     lines = _routes(boxes, diagram.source[new], diagram.target[new], points, starts_of(counts))
     lengths = ints(map(len, lines))
-    before = np.repeat(starts_of(counts)[new], lengths)
-    points = np.insert(points, before, np.concatenate([points[:0], *lines]), axis=0)
+    places = np.repeat(starts_of(counts)[new], lengths)
+    points = np.insert(points, places, np.concatenate([points[:0], *lines]), axis=0)
     counts[new] = lengths
     extent = max(old.width, float(boxes[2].max())), max(old.height, float(boxes[3].max()))
     return Placement(boxes[0], boxes[1], points, starts_of(counts), *extent, np.zeros(0))
@@ -102,28 +108,43 @@ def _former_edges(diagram: Diagram, was: Ints, old: Diagram) -> Ints:
     return former
 
 
-def _place_the_others(boxes: Floats, had_place: Mask, stays: Mask, diagram: Diagram) -> bool:
-    """Puts each new or resized box at the nearest free spot. False if one finds none."""
-    is_placed = stays.copy()
+def _make_room(boxes: Floats, before: Floats, is_old: Mask) -> bool:
+    """Pushes what a grown box would cover down, or to the right. False if that moves many."""
+    pushing = np.flatnonzero(is_old & (boxes[2:] > before[2:]).any(axis=0)).tolist()
+    for count, box in enumerate(pushing):
+        if count > _MOST_BOXES:
+            return False
+        left, top, right, bottom = boxes[:, box].tolist()
+        covered = touching(boxes, left, top, right + _CLEARANCE, bottom + _LEAD)
+        for other in covered[is_old[covered] & (covered != box)].tolist():
+            axis = int(before[1, other] >= before[3, box])
+            if before[axis, other] >= before[axis + 2, box]:
+                boxes[axis::2, other] += boxes[axis + 2, box] + _ROOM + 2 - boxes[axis, other]
+                pushing.append(other)
+    moved = boxes[:, pushing].T
+    return all(is_old[touching(boxes, *rectangle)].sum() == 1 for rectangle in moved)
+
+
+def _place_new_boxes(
+    boxes: Floats, is_old: Mask, diagram: Diagram, extent: tuple[float, float]
+) -> bool:
+    """Each at the nearest free spot, if possible within the extent. False if one finds none."""
+    is_placed = is_old.copy()
     steps = np.arange(-_REACH, _REACH + 1, _PITCH)
     offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     offsets = offsets[np.argsort(np.hypot(*offsets.T), kind="stable")]
-    for box in np.flatnonzero(~stays).tolist():
+    for box in np.flatnonzero(~is_old).tolist():
         size = np.array([diagram.widths[box], diagram.heights[box]])
-        middle, top = (boxes[0, box] + boxes[2, box]) / 2, boxes[1, box]
-        if not had_place[box]:
-            middle, top = _beside_a_neighbour(boxes, is_placed, diagram, box)
-        # A frame that has outgrown its place is no help anywhere else.
-        is_frame = had_place[box] and abs(boxes[3, box] - boxes[1, box] - size[1]) > 1
-        spots = np.maximum([middle - size[0] / 2, top], 0) + offsets[: 1 if is_frame else None]
+        middle, top = _beside_a_neighbour(boxes, is_placed, diagram, box)
+        spots = np.maximum([middle - size[0] / 2, top], 0) + offsets
         spots = spots[(spots >= 0).all(axis=1)]
-        # A box that was there already has had room enough.
-        others = grown(boxes[:, is_placed], _LEAD + _CLEARANCE if had_place[box] else _ROOM)
+        others = grown(boxes[:, is_placed], _ROOM)
         others = others[:, touching(others, *spots.min(axis=0), *(spots.max(axis=0) + size))]
         overlaps = (spots[:, :, None] < others[2:]) & ((spots + size)[:, :, None] > others[:2])
         if not len(free := spots[~overlaps.all(axis=1).any(axis=1)]):
             return False
-        boxes[:, box], is_placed[box] = (*free[0], *(free[0] + size)), True
+        spot = free[(free + size <= extent).all(axis=1).argmax()]
+        boxes[:, box], is_placed[box] = (*spot, *(spot + size)), True
     return True
 
 

@@ -21,7 +21,7 @@ _WITH_NAME, _TWO_LINES = 15, 18
 THREE_LINES, _TWO_GROUP_LINES = 15, 24
 _GROUP_MARGIN, _ICON_ROOM = 9.0, 19.0
 _SHORTEST_NAME = 40.0
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^_][_.-])")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|(?<=[^_][_.-])")
 
 
 class Words(NamedTuple):

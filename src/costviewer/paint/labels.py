@@ -1,9 +1,10 @@
 """The labels beside boxes and edges: each stands where it is clear of all else, or is left out."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -147,6 +148,7 @@ class Labels:
                 self._link_tags(edges, size),
                 self._stub_names(boxes, size),
                 self._shapes(edges, size),
+                self._detours_shapes(size),
             )
             for anchor, candidates in requests
             if owns(*anchor)
@@ -277,7 +279,7 @@ class Labels:
                 text = picture.link_text(edge)
                 ink = picture.theme.crossing if picture.links[edge] else picture.theme.danger
                 look = Label(0, 0, *plate_size(text, size), text, size, ink, True)
-                yield from self._beside(edge, look)
+                yield from self._beside(edge, routes.line(edge), look)
 
     def _shapes(self, edges: Ints, size: int) -> Iterator[tuple[_Point, list[Label]]]:
         """A tensor that several boxes read has its shape on the first edge."""
@@ -286,13 +288,24 @@ class Labels:
             text = "" if edge in routes.chords else picture.shape_text(edge)
             if text and (key := (int(routes.source[edge]), text)) not in seen:
                 seen.add(key)
-                if (width := text_width(text, size)) <= _WIDEST:
-                    look = Label(0, 0, width, size * 1.1, text, size, picture.theme.faint)
-                    yield from self._beside(edge, look)
+                yield from self._shape(edge, routes.line(edge), size)
 
-    def _beside(self, edge: int, look: Label) -> Iterator[tuple[_Point, list[Label]]]:
+    def _detours_shapes(self, size: int) -> Iterator[tuple[_Point, list[Label]]]:
+        """Where several inputs end as one line, only their starts tell their shapes apart."""
+        ends = Counter(tuple(line[-1]) for line in self._detours.values())
+        for edge, line in self._detours.items() if size <= _LARGEST_SHAPE else ():
+            places = self._shape(edge, line, size)
+            yield from places if ends[tuple(line[-1])] == 1 else islice(places, 1)
+
+    def _shape(self, edge: int, line: Floats, size: int) -> Iterator[tuple[_Point, list[Label]]]:
+        text = self._picture.shape_text(edge)
+        if text and (width := text_width(text, size)) <= _WIDEST:
+            look = Label(0, 0, width, size * 1.1, text, size, self._picture.theme.faint)
+            yield from self._beside(edge, line, look)
+
+    def _beside(self, edge: int, line: Floats, look: Label) -> Iterator[tuple[_Point, list[Label]]]:
         """Places for a label next to an edge's start, and for another at the end of a long one."""
-        line, (width, height) = self._scene.routes.line(edge), look[2:4]
+        width, height = look[2:4]
         widest = max(float(self._picture.edge_widths[edge]), 2.4) + 0.4
         rest = *look[4:8], self._picture.is_edge_dimmed(edge)
         start, end = line[:4].tolist(), line[:-5:-1].tolist()

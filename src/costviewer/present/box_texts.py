@@ -51,6 +51,8 @@ def headings(picture: Picture, group: Group) -> tuple[str, ...]:
         words = group.remark.split(" ", _MOST_WORDS)
         cut = (" ".join(words[:count]) + " …" for count in range(len(words) - 1, 1, -1))
         return group.remark, *cut, *(shortened(group.remark, limit) for limit in (24, 16))
+    if group.sort is Sort.DEVICE:
+        return (counted(len(group.nodes), "op"),)
     if group.layers > 1 and group.sort is not Sort.LAYER:
         return (counted(group.layers, "layer"),)
     what, shape = _class(picture, group) or _kernels(picture, group), _output_shape(picture, group)

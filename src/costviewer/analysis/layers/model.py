@@ -225,7 +225,10 @@ def _finished(flow: Dataflow, found: Layers, kept: list[int]) -> Layers:
         found.is_activation,
     )
     leaves = active[flow.source] & active[flow.target] & (row[flow.source] != row[flow.target])
-    edges = flow.edges[leaves][np.argsort(depth[flow.source[leaves]], kind="stable")]
+    # Grappler may hand a batch norm's offsets to the next addition, beside the batch itself.
+    is_vector = flow.graph.outputs.mapped(lambda each: len(each.shape or ()) == 1)
+    is_batch = np.append(is_vector, 0)[flow.graph.edge_tensors[flow.edges[leaves]]] == 0
+    edges = flow.edges[leaves][np.lexsort((depth[flow.source[leaves]], is_batch))]
     output = np.full(len(kept), -1)
     output[row[flow.graph.edges.source[edges]]] = flow.graph.edge_tensors[edges]
     cut, whole = len(found.model), set(scopes)

@@ -43,8 +43,7 @@ class Problems(TablePanel):
             return "Checking…"
         if not problems:
             unchecked = " Whether its devices exist is checked once a device list is attached."
-            sentence = "No problems. Wrong inputs, attributes and types would be listed here."
-            return sentence + unchecked * (not tab.file.topology)
+            return "No problems were found." + unchecked * (not tab.file.topology)
         self.fix.setVisible(any(problem.fix for _, problem in problems))
         self._choose(problems[0] if len(problems) == 1 else None)
         return problems_table([problem for _, problem in problems])

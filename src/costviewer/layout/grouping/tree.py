@@ -78,9 +78,13 @@ class Grouping:
         if (key := (group.key, has_canvas)) not in self._screens:
             is_detail = any(child.is_detail for child in self.children(group))
             counted = self.layers.is_active if is_detail else self.layers.is_activation
+            room = CANVAS if has_canvas else FRAME
+            # With no arrows, the first block's parts would read as layers between the blocks.
+            if self.structure.is_isolated[group.nodes].all():
+                room = room._replace(layers=0)
             self._screens[key] = screen(
                 group,
-                CANVAS if has_canvas else FRAME,
+                room,
                 self.children,
                 lambda each: int(counted[each.nodes].sum()),
             )
