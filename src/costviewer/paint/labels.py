@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import islice, pairwise, product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -294,8 +294,8 @@ class Labels:
         """Where several inputs end as one line, only their starts tell their shapes apart."""
         ends = Counter(tuple(line[-1]) for line in self._detours.values())
         for edge, line in self._detours.items() if size <= _LARGEST_SHAPE else ():
-            places = self._shape(edge, line, size)
-            yield from places if ends[tuple(line[-1])] == 1 else islice(places, 1)
+            own = line if ends[tuple(line[-1])] == 1 else line[: min(3, max(len(line) - 1, 2))]
+            yield from self._shape(edge, own, size)
 
     def _shape(self, edge: int, line: Floats, size: int) -> Iterator[tuple[_Point, list[Label]]]:
         text = self._picture.shape_text(edge)
