@@ -38,7 +38,8 @@ def test_each_format_gives_costs_ops_a_trace_and_true_sizes(models, tmp_path, mo
     pool = nodes["cnn/pool/MaxPool2d"].output_info[0]
     assert (pool.size, pool.alias_input_port) == (8 * 14 * 14 * 32 * FLOAT, -1)
     assert nodes["cnn/flat/Reshape"].output_info[0].alias_input_port == 0
-    assert ops_of(document)["cnn/pool/MaxPool2d"] == "MaxPool"
+    # On some CPUs, oneDNN's kernel runs in its place.
+    assert ops_of(document)["cnn/pool/MaxPool2d"] in ("MaxPool", "_MklNativeMaxPool")
     assert document.report()["rows"][0]["name"].startswith("cnn/conv")
     assert document.report("traced_time")["rows"][0]["name"].startswith("cnn/conv")
     assert costviewer.open(tmp_path / "d.txt").message.device[0].device_type == "CPU"

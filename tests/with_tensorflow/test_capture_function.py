@@ -97,7 +97,9 @@ def facts(folder, run_script):
 
 
 def ops_in(path):
-    return {row["name"] for row in costviewer.open(path).report(by="op", top=None)["rows"]}
+    """Under their plain names, as some CPUs run oneDNN's kernels in their place."""
+    rows = costviewer.open(path).report(by="op", top=None)["rows"]
+    return {row["name"].removeprefix("_Mkl") for row in rows}
 
 
 def test_the_calling_script_is_not_run_again(folder):
