@@ -67,8 +67,7 @@ def test_grouped_by_device_every_transfer_is_drawn_and_the_saved_file_has_the_sa
     app.run("by_device")
     routes, transfers = app.tab.navigation.scene.routes, app.tab.results.analyses.traffic.transfers
     assert (
-        len(transfers) == 19
-        and routes.drawn[routes.drawn_for[[t.edge for t in transfers]]].all()
+        len(transfers) == 19 and routes.drawn[routes.drawn_for[[t.edge for t in transfers]]].all()
     )
     app.tab.edit("Set", lambda editors: Edit(editors).node("block0/Relu").set("compute_cost", 1))
     app.settle()

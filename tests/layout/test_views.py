@@ -76,3 +76,11 @@ def test_wide_ranks_wrap_to_the_shape_of_a_screen(name):
     scene = scene_of(Grouping(graph), None, ViewOptions(View.FLAT))
     assert 1 < scene.width / scene.height < 2 * ASPECT
     assert_nothing_overlaps(scene)
+
+
+def test_resnet_50s_forward_pass_is_a_straight_trunk():
+    graph = open_path(sample("resnet50_train.cost.pb")).graph()
+    scene = scene_of(Grouping(graph), None, ViewOptions(View.FLAT, wrap=False))
+    nodes = [n for n, name in enumerate(graph.names) if name.endswith("_out/Relu")]
+    middles = scene.boxes[::2, scene.box_of[nodes]].mean(axis=0)
+    assert len(nodes) == 16 and len(set(middles.round())) <= 4

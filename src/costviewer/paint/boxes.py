@@ -24,12 +24,12 @@ from costviewer.paint.drawing import (
     pen,
     text_width,
 )
-from costviewer.present.box_texts import figures, headings, operation_texts
+from costviewer.present.box_texts import figures, headings, operation_texts, status_tags
 from costviewer.present.picture import STRIP_LENGTH, Picture
 
 # Below the first scale a box has no icons and no labels around it, and below the second no title.
 LABELLED, TITLED = 0.38, 0.25
-_ICON, _STRIP_WIDTH, _CUT_CORNER, _RING = 13.0, 36.0, 8.0, 2.5
+_ICON, _STRIP_WIDTH, _CUT_CORNER, _RING, _DOT = 13.0, 36.0, 8.0, 2.5, 5.5
 
 
 def box_rect(scene: Scene, box: int) -> QRectF:
@@ -119,6 +119,11 @@ def paint_box(painter: QPainter, picture: Picture, box: int, scale: float) -> No
     _mark_devices(painter, picture, box, rect.adjusted(radius, 0, -radius, 0))
     if scale < TITLED:
         return
+    if picture.has_status[box]:
+        # Its tag may find no room.
+        painter.setPen(pen(theme.paper, 1))
+        painter.setBrush(QColor(status_tags(picture, box)[0][1]))
+        painter.drawEllipse(QPointF(rect.left() - 1, rect.center().y()), _DOT, _DOT)
     ink = faded(theme.ink, 0.42) if dimmed else ink_on(fill)
     painter.setPen(ink)
     least = least_size(scale)

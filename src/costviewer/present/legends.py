@@ -71,6 +71,8 @@ def graph_legend(picture: Picture, name: str = "") -> Legend:
     is_grouped = bool(picture.scene.groups)
     _add_colours(legend, picture.colouring.key, heat, picture.categories, is_grouped)
     legend.entries.extend(_chord_lines(picture))
+    if (picture.added + picture.removed + picture.changed).any():
+        legend.entries.append("● added, removed or changed")
     if picture.devices:
         legend.entries.extend(["Bar below"] * bool(picture.categories))
         legend.entries.extend(

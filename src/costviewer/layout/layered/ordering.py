@@ -70,24 +70,25 @@ class Ordering:
         """Each rank as a search meets its boxes, and passes the edges that its dummies are on."""
         graph, digraph = self._graph, self._digraph
         rank = graph.rank[: graph.boxes]
-        # One search from a root above all boxes is much faster than one for each of them.
+        # One search from a root above all sources is much faster than one for each of them.
         boxes = np.argsort(rank if downward else -rank, kind="stable")
-        for batch in batches(graph.boxes, self._pause):
+        boxes = boxes[(graph.edges.fan_in() if downward else graph.edges.fan_out())[boxes] == 0]
+        for batch in batches(len(boxes), self._pause):
             some = boxes[batch].tolist()
             digraph.add_edges_from((_ROOT, box) if downward else (box, _ROOT) for box in some)
         searched = digraph if downward else digraph.reverse(copy=False)
-        met, passed = [0] * graph.boxes, dict[tuple[int, int], int]()
+        dummies, met = np.diff(graph.dummy_starts), [0] * graph.boxes
+        passed = dict.fromkeys(graph.edges.only(dummies > 0).pairs(), 0)
         for time, (near, far, label) in enumerate(nx.dfs_labeled_edges(searched, _ROOT)):
             if label == "forward":
                 met[far] = time
-            if label != "reverse" and near != _ROOT:
-                passed[(near, far) if downward else (far, near)] = time
+            if label != "reverse" and (edge := (near, far) if downward else (far, near)) in passed:
+                passed[edge] = time
             if not time % 16384:
                 self._pause()
         digraph.remove_node(_ROOT)
-        dummies = np.diff(graph.dummy_starts)
-        lanes = ints(map(passed.__getitem__, graph.edges.only(dummies > 0).pairs()))
-        return np.lexsort((np.append(met, np.repeat(lanes, dummies[dummies > 0])), graph.rank))
+        lanes = np.repeat(ints(passed.values()), dummies[dummies > 0])
+        return np.lexsort((np.append(met, lanes), graph.rank))
 
     def _finished(self, order: Ints) -> Ints:
         side_by_side = order[np.lexsort((self._track[order], self._graph.rank[order]))]

@@ -19,8 +19,9 @@ from costviewer.progress import Pause, Progress, quietly
 _DEFAULT_STYLE = Style()
 # Sifting keeps tables that grow with the square of a rank's width.
 _MOST_PAIRS, _MOST_RELAXED = 600_000, 150_000
-# A straight trunk is the easiest to follow, so any other drawing must be this much clearer.
-_WINDING = 1.2
+# A straight trunk is the easiest to follow, so any other drawing must be this much clearer. In a
+# deep drawing, the trunk is most of what is seen from afar.
+_WINDING, _WINDING_IF_DEEP, _DEEP = 1.2, 3.0, 200
 _FEW_CROSSINGS = 3
 # A small drawing has time for more attempts at its order: so many vertices, over all of them.
 _VERTICES_TO_ORDER = 1400
@@ -141,7 +142,8 @@ def _centres(
     order = ordering.thorough(counter, attempts)
     narrow = 1.75 * np.bincount(graph.rank, left + right).max()
     best, least = np.zeros(0), np.inf
-    ways = [(with_upright_segments, 1.0), (with_short_segments, _WINDING)]
+    winding = _WINDING_IF_DEEP if graph.depth > _DEEP else _WINDING
+    ways = [(with_upright_segments, 1.0), (with_short_segments, winding)]
     for place, handicap in ways if relaxes else ways[:1]:
         x = place(graph, order, trunk, left, right, pause)
         crossings, width = counter.direct_crossings(x), (x + right).max() - (x - left).min()

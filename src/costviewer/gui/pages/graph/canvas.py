@@ -52,6 +52,7 @@ class Canvas(Surface):
         self.setAccessibleDescription(
             "Arrow keys walk along edges. Enter opens a group, Backspace closes it."
         )
+        self._selected: object = None
         tab.changed.connect(self._follow)
         tab.selection.revealed.connect(self._reveal)
         self._follow(Aspect.ALL)
@@ -71,7 +72,10 @@ class Canvas(Surface):
                 self.show_picture(picture)
                 self.pictured.emit()
         is_new_scene = before is None or before.scene is not tab.navigation.scene
-        if is_new_scene or aspects & (Aspect.SELECTION | Aspect.GRAPH):
+        # Routing its hidden edges takes too long to repeat after each edit of a value.
+        selected = tab.selection.nodes.tobytes(), tab.selection.edge, tab.selection.group
+        if is_new_scene or selected != self._selected:
+            self._selected = selected
             self._highlight = Highlight(tab.navigation.scene, tab.selection)
             self.keep_labels_off(self._highlight.detours)
         if is_new_scene:
