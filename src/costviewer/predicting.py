@@ -24,8 +24,7 @@ def _file_notes(file: OpenFile) -> list[str]:
     analyses = Analyses(graph := file.graph(file.model))
     found = notes.warnings(graph) + notes.cautions(file) + notes.remarks(file, graph)
     found += notes.on_edits(analyses) + notes.on_sizes(analyses)
-    if file.costs and (match := file.match(file.model)):
-        found.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
+    found += notes.on_attached_costs(file, file.model)
     return list(dict.fromkeys(found))
 
 

@@ -50,7 +50,7 @@ def has_edited_times(graph: Graph) -> bool:
 
 def _has_moved(graph: Graph, trace: Trace) -> bool:
     own, ran = merged_devices(graph), trace.devices
-    counts = graph.structure.operations & (relays(graph).origin < 0)
+    counts = relays(graph).is_computing
     pairs = set(zip(own.codes[counts].tolist(), ran.codes[counts].tolist(), strict=True))
     spelled = ((device_name(own.names[a]), device_name(ran.names[b])) for a, b in pairs)
     return any(
@@ -94,10 +94,8 @@ class _NodeCheck:
         self._sources = grouped(edges.target[data], edges.source[data], len(graph))
         self._ports = grouped(edges.target[data], edges.port[data], len(graph))
         self._ops, operations = graph.ops.tolist(), trace.of_node.tolist()
-        self._temporary, self._persistent = (
-            column.values.tolist() if column else [0] * len(graph)
-            for column in (graph.column(TEMPORARY.key), graph.column(PERSISTENT.key))
-        )
+        self._temporary = graph.values(TEMPORARY.key).tolist()
+        self._persistent = graph.values(PERSISTENT.key).tolist()
         self._seen = [trace.observed[at] if at >= 0 else None for at in operations]
         self._ran_once = (trace.by_node(trace.turns).values == 1).tolist()
         self._is_outer = (trace.by_node(trace.callers + 1).values == 0).tolist()
@@ -105,8 +103,7 @@ class _NodeCheck:
         self._index = graph.structure.index | traced
 
     def finds_a_difference(self) -> bool:
-        is_computing = self._graph.structure.operations & (relays(self._graph).origin < 0)
-        return any(map(self._differs, np.flatnonzero(is_computing).tolist()))
+        return any(map(self._differs, np.flatnonzero(relays(self._graph).is_computing).tolist()))
 
     def _differs(self, node: int) -> bool:
         seen, tensors = self._seen[node], self._graph.outputs.by_node[node]

@@ -18,6 +18,8 @@ class Relays(NamedTuple):
     join: Ints
     # For either, the edge by which its tensor leaves the node that made it; else -1.
     origin: Ints
+    # The operations that are neither.
+    is_computing: Mask
 
 
 def relays(graph: Graph) -> Relays:
@@ -34,4 +36,4 @@ def relays(graph: Graph) -> Relays:
         further = origin[edges.source[into]]
         origin[edges.target[into]] = np.where(further < 0, into, further)
         origin[edges.target[joins]] = origin[edges.source[joins]]
-    return Relays(is_send, join, origin)
+    return Relays(is_send, join, origin, graph.structure.operations & (origin < 0))

@@ -71,8 +71,7 @@ def _meant(spelled: Labels, topology: Topology) -> list[DeviceName | None]:
 def device_names(graph: Graph, topology: Topology | None) -> set[DeviceName]:
     """Those that are listed, linked to, or run a node."""
     topology = topology or Topology()
-    listed = (*(each.name for each in topology.devices), *(link.target for link in topology.links))
-    return {*listed, *filter(None, _meant(merged_devices(graph), topology))}
+    return {*topology.names, *filter(None, _meant(merged_devices(graph), topology))}
 
 
 def node_places(graph: Graph, topology: Topology) -> tuple[list[DeviceName], Ints]:
@@ -95,8 +94,7 @@ def traffic(graph: Graph, topology: Topology | None = None) -> Traffic:
     names, placement = node_places(graph, topology)
     devices = [known.get(name) or Device(name) for name in names]
     place = {name: index for index, name in enumerate(names)}
-    by_strength = sorted(topology.links, key=lambda link: link.strength)
-    links = {(place[link.source], place[link.target]): link for link in by_strength}
+    links = {(place[a], place[b]): link for (a, b), link in topology.strongest_links.items()}
     times = graph.column(TIME.key)
     unknown: list[int | None] = [None] * len(devices)
     loads = combined(times, placement, len(devices)).tolist() if times else unknown

@@ -45,10 +45,9 @@ class KnownDevices(NamedTuple):
         cls, graph: Graph, topology: Topology | None = None, given: Sequence[MachineFigures] = ()
     ) -> "KnownDevices":
         topology = topology or Topology()
-        listed = {each.name for each in topology.devices} | {each.target for each in topology.links}
         named = [name for name in map(device_name, graph.devices.names) if name.number >= 0]
         named += (name for machine in given for name in devices_of(machine))
-        in_order = sorted(listed, key=lambda name: name.order)
+        in_order = sorted(topology.names, key=lambda name: name.order)
         return cls(named, in_order, sole_task(graph.devices.names))
 
     @classmethod

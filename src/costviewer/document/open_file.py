@@ -148,8 +148,12 @@ class OpenFile:
 
     def graph(self, function: str | None = None) -> Graph:
         """As it is shown: with attached costs, the step that was chosen, and the model's layers."""
-        is_edited = self.storage.side is not None and self.history.position > 0
-        return self.steps.of(self.costed_graph(function), is_edited)
+        return self.steps.of(self.costed_graph(function), self.is_edited_profile)
+
+    @property
+    def is_edited_profile(self) -> bool:
+        """Whether its side record is to say that it was edited, as shown and as saved."""
+        return self.storage.side is not None and self.history.position > 0
 
     def show_step(self, place: int) -> None:
         self.steps.choose(place)

@@ -145,7 +145,7 @@ def write(file: OpenFile, plan: SavePlan) -> None:
     except Error as error:
         raise Error(f"{plan.path}: not saved: {error}") from None
     side = storage.side
-    if side and file.history.position > 0:
+    if side and file.is_edited_profile:
         side = replace(side, is_edited=True)
     try:
         side_files.write_beside(plan.path, side, storage.saved.sha256)

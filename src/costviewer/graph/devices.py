@@ -122,3 +122,14 @@ class Topology:
     # What the strengths are our ranking of, such as "nvidia-smi's link types". Empty if they
     # are TensorFlow's own figures.
     derived: str = ""
+
+    @property
+    def names(self) -> set[DeviceName]:
+        """The devices that are listed, or linked to."""
+        return {each.name for each in self.devices} | {link.target for link in self.links}
+
+    @property
+    def strongest_links(self) -> dict[tuple[DeviceName, DeviceName], Link]:
+        """By source and target."""
+        by_strength = sorted(self.links, key=lambda link: link.strength)
+        return {(link.source, link.target): link for link in by_strength}

@@ -206,6 +206,11 @@ class Graph:
         column = self._output_column if metric == OUTPUT.key else self.costs.get(metric)
         return column if column is not None and column.has_values else None
 
+    def values(self, metric: str) -> Ints:
+        """With 0 for each node if the graph has none."""
+        column = self.column(metric)
+        return column.values if column else np.zeros(len(self), np.int64)
+
     def as_recorded(self) -> "Graph":
         """With the cost graph's own times."""
         if self.own_times is None:

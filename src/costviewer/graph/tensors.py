@@ -171,6 +171,10 @@ class Outputs:
     def owners(self) -> Ints:
         return np.repeat(np.arange(len(self.by_node)), self.counts)
 
+    @cached_property
+    def ports(self) -> Ints:
+        return np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
+
     def index(self, nodes: Ints, ports: Ints) -> Ints:
         """Each tensor's place in the flat arrays, or -1 where there is no such port."""
         exists = (ports >= 0) & (ports < self.counts[nodes])

@@ -5,10 +5,11 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from costviewer.ops.signatures import plain
+
 # oneDNN and Grappler put these in only on a CPU. On a GPU the graph has the ops that they replaced.
 _ONEDNN_PREFIX = re.compile(r"\A_Mkl(?:Native)?")
 _CPU_FUSIONS = frozenset({"_FusedConv3D", "_FusedDepthwiseConv2dNative", "_UnaryOpsComposition"})
-_REFERENCE_OFFSET = 100
 
 
 @cache
@@ -28,4 +29,4 @@ def is_cpu_only(op: str, dtype: int = 0) -> bool:
     if op in _CPU_FUSIONS:
         return False
     types = _recorded().get(_ONEDNN_PREFIX.sub("", op), [])
-    return types is None or dtype % _REFERENCE_OFFSET in types
+    return types is None or plain(dtype) in types

@@ -306,7 +306,7 @@ class Labels:
     def _beside(self, edge: int, line: Floats, look: Label) -> Iterator[tuple[_Point, list[Label]]]:
         """Places for a label next to an edge's start, and for another at the end of a long one."""
         width, height = look[2:4]
-        widest = max(float(self._picture.edge_widths[edge]), 2.4) + 0.4
+        [widest] = self._widths(ints([edge])).tolist()
         rest = *look[4:8], self._picture.is_edge_dimmed(edge)
         start, end = line[:4].tolist(), line[:-5:-1].tolist()
         is_long = math.dist(start[0], end[0]) > _LONG_EDGE

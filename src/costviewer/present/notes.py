@@ -55,6 +55,12 @@ def on_sizes(analyses: Analyses) -> list[str]:
     return [f"An output's size is known for only {share}, so the true peak of memory is higher."]
 
 
+def on_attached_costs(file: OpenFile, function: str | None) -> list[str]:
+    if not (file.costs and (match := file.match(function))):
+        return []
+    return [f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}."]
+
+
 def remarks(file: OpenFile, graph: Graph) -> list[str]:
     """What was chosen when the files were opened, and what they can't tell."""
     found = [*(graph.side.notes if graph.side else ()), *unexpanded_notes(graph)]

@@ -37,13 +37,6 @@ def predicted_text(now: Prediction, before: Prediction | None) -> str:
     return f"{_time(now.step_time)}{change or ''}"
 
 
-def peak_text(now: Prediction, before: Prediction | None) -> str:
-    """Of the fullest device, with the tensors that are copied to it."""
-    peak, old = (max((d.peak for d in p.memory.values()), default=0) for p in (now, before or now))
-    change = f" ({relative_change(old, peak)})" if old != peak else ""
-    return readable(peak, Unit.BYTES) + change
-
-
 def bound_text(prediction: Prediction) -> str:
     parts = sorted(prediction.bound._asdict().items(), key=lambda part: -part[1])
     return ", ".join(

@@ -20,7 +20,15 @@ from costviewer.errors import Error
 from costviewer.graph.metrics import TIME
 from costviewer.graph.model import EdgeKind
 from costviewer.graph.problems import Problem
-from costviewer.present.notes import cautions, on_edits, on_sizes, remarks, warnings, why_no_values
+from costviewer.present.notes import (
+    cautions,
+    on_attached_costs,
+    on_edits,
+    on_sizes,
+    remarks,
+    warnings,
+    why_no_values,
+)
 from costviewer.present.table import Table
 from costviewer.present.tables.hotspots import by_node, rolled_up
 from costviewer.present.tables.layers import hottest_layers, layer_values, layers_table
@@ -100,8 +108,7 @@ class Report:
         if self.function:
             why = ", which holds the model" * (self.function == file.model)
             notes.append(f"The rows are of {self.function}{why}.")
-        if file.costs and (match := file.match(self.function)):
-            notes.append(f"Costs from {file.costs.name}: {match.describe(file.costs.own_graph())}.")
+        notes += on_attached_costs(file, self.function)
         if memory and memory.spoiled:
             how = "; peak memory is from shape × type" * (not memory.fullest.is_measured)
             notes.append(f"Eager code spoiled the recorded output sizes{how}.")

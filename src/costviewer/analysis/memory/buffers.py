@@ -43,12 +43,11 @@ class Buffers(NamedTuple):
 def _reads(graph: Graph) -> tuple[Ints, Mask]:
     """For `Buffers.read` and `Buffers.is_computing`."""
     edges, found = graph.edges, relays(graph)
-    is_computing = graph.structure.operations & (found.origin < 0)
     left_by = found.origin[edges.source]
     left_by = np.where(left_by >= 0, left_by, np.arange(len(edges)))
     tensors = graph.outputs.index(edges.source[left_by], edges.port[left_by])
-    counts = (edges.kind == EdgeKind.DATA) & is_computing[edges.target]
-    return np.where(counts, tensors, -1), is_computing
+    counts = (edges.kind == EdgeKind.DATA) & found.is_computing[edges.target]
+    return np.where(counts, tensors, -1), found.is_computing
 
 
 def _is_spoiled(graph: Graph, aliased: Ints, inputs: Ints) -> bool:
@@ -125,11 +124,6 @@ def _only_written(graph: Graph, read: Ints, buffer: Ints, is_handle: Mask, seen:
     return sizes
 
 
-def _values(graph: Graph, metric: metrics.Metric) -> Ints:
-    column = graph.column(metric.key)
-    return column.values if column else np.zeros(len(graph), np.int64)
-
-
 def buffers(graph: Graph) -> Buffers | None:
     """None for a graph that gives no sizes."""
     outputs, edges = graph.outputs, graph.edges
@@ -139,7 +133,7 @@ def buffers(graph: Graph) -> Buffers | None:
     aliased = np.append(read, -1)[alias_edge]
     spoiled = _is_spoiled(graph, aliased, inputs)
     sizes = np.where(is_computing[owners], _sizes(graph, aliased, spoiled), 0)
-    temporary, persistent = _values(graph, metrics.TEMPORARY), _values(graph, metrics.PERSISTENT)
+    temporary, persistent = map(graph.values, (metrics.TEMPORARY.key, metrics.PERSISTENT.key))
     if not (sizes.any() or temporary.any() or persistent.any()):
         return None
 

@@ -110,10 +110,7 @@ class MemoryModel:
             last[kept] = np.maximum(last[kept], until[piled.readers].max())
         sizes = np.append(found.allocated, found.sizes[copied])
         own = np.flatnonzero(sizes > 0)
-        buffers_on, ports = (
-            dict(parted(device[own], own)),
-            tensor - np.searchsorted(owners, producer),
-        )
+        buffers_on, ports = dict(parted(device[own], own)), graph.outputs.ports[tensor]
         result = {}
         for place, nodes in parted(placement[self._in_order], self._in_order):
             if place < 0:

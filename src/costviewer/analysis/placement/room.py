@@ -29,7 +29,7 @@ class Room:
         self._work, self._machine, self._freedom = present.work, present.machine, freedom
         self.limits = [limit or np.inf for limit in present.machine.each("memory")]
         is_limited = any(self.limits[device] < np.inf for device in freedom.devices)
-        self._model = MemoryModel.of(present.work.graph) if is_limited else None
+        self._model = present.memory_model if is_limited else None
         self._names = list(map(str, present.machine.devices))
         if self._model:
             self._kept = present.work.summed(self._model.buffers.kept)

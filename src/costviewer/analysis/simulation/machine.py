@@ -32,8 +32,7 @@ class Links:
     ) -> None:
         self._given, self._fitted = given, fitted or MachineFigures()
         self._is_derived = bool(topology.derived)
-        by_strength = sorted(topology.links, key=lambda link: link.strength)
-        self._links = {(link.source, link.target): link for link in by_strength}
+        self._links = topology.strongest_links
         self._in_gbps = any(each.strength_in_gbps for each in given) and not topology.derived
 
     def is_rank(self, link: Link) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costviewer.analysis.analyses import Analyses
+from costviewer.analysis.memory.estimate import MemoryModel
 from costviewer.analysis.memory.usage import DeviceMemory
 from costviewer.analysis.relays import relays
 from costviewer.analysis.simulation.fitting import fitted
@@ -78,6 +79,11 @@ class Prediction:
     def busy_share(self, place: int) -> float:
         lanes = int(self.simulator.lanes[self.simulator.pool[place]])
         return self.busy[place] / (lanes * self.schedule.step or 1)
+
+    @cached_property
+    def memory_model(self) -> MemoryModel | None:
+        """For the peaks of other placements of the same graph."""
+        return MemoryModel.of(self.work.graph)
 
     @cached_property
     def memory(self) -> dict[int, DeviceMemory]:

@@ -23,8 +23,7 @@ def _impossible_aliases(graph: Graph) -> list[tuple[int, int]]:
     outputs = graph.outputs
     aliased = np.append(graph.edge_tensors, -1)[graph.alias_edges]
     tensors = np.flatnonzero(outputs.cannot_share(aliased))
-    nodes = outputs.owners[tensors]
-    ports = tensors - np.searchsorted(outputs.owners, nodes)
+    nodes, ports = outputs.owners[tensors], outputs.ports[tensors]
     return list(zip(nodes.tolist(), ports.tolist(), strict=True))
 
 
